@@ -75,11 +75,11 @@ def test_key_covers_source_compiler_and_processor(monkeypatch, cache):
     compiler = build.find_compiler()
     build.load_library("regression")
     for name, changed in [
-        ("_digest_of_sources", "edited"),
+        ("_digest", "edited"),
         ("find_compiler", compiler._replace(version="newer")),
         ("_processor", "other"),
     ]:
-        monkeypatch.setattr(build, name, lambda changed=changed: changed)
+        monkeypatch.setattr(build, name, lambda *_, changed=changed: changed)
         build.load_library("regression")
     assert len(libraries(cache)) == 4
 

@@ -2,17 +2,37 @@
 
 Those functions allocate the results and check what a kernel cannot see for itself. A kernel checks
 dtypes and contiguity, and declines by returning None.
+
+`compile` runs the same functions on placeholders, to learn which kernels they call. A function can
+be planned so if it gets new arrays from this module, and otherwise only takes views.
 """
 
 from __future__ import annotations
 
+import contextvars
 from typing import Any
 
 import numpy as np
 
+from autograd_core.backends import layout
 from autograd_core.backends.generic import Array
+from autograd_core.backends.layout import Order, Shape
 
 FLOAT32 = np.dtype(np.float32)
+PLANNER: contextvars.ContextVar[Any] = contextvars.ContextVar("planner", default=None)
+
+_planner = PLANNER.get
+_empty = np.empty
+
+
+def is_planning() -> bool:
+    """Tell whether the arrays are placeholders. A result may then have any gapless layout."""
+    return _planner() is not None
+
+
+def is_array(x: Any) -> bool:
+    """Tell an array from an argument that is absent, or of which only the shape was saved."""
+    return hasattr(x, "dtype")
 
 
 def takes(x: Array) -> bool:
@@ -20,6 +40,21 @@ def takes(x: Array) -> bool:
     return bool(x.dtype == FLOAT32 and x.size)
 
 
+def empty(shape: Shape, dtype: Any = FLOAT32) -> Array:
+    planner = _planner()
+    return _empty(shape, dtype) if planner is None else planner.empty(shape, dtype)
+
+
 def dense(x: Any) -> Array | None:
     """Return an array in row-major order, or None for an argument that is absent or not saved."""
-    return np.asarray(x, order="C") if type(x) is np.ndarray else None
+    if not hasattr(x, "dtype"):
+        return None
+    return x if x.flags.c_contiguous else x.copy()
+
+
+def in_order(x: Array, order: Order) -> Array:
+    """Return the array itself if it is gapless in this order, and otherwise such a copy."""
+    if order is None:
+        return dense(x)
+    permuted: Array = dense(x.transpose(order))
+    return permuted.transpose(layout.inverse(order))

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import stat
@@ -78,7 +79,7 @@ def load_library(name: str, defines: Sequence[str] = ()) -> ctypes.PyDLL:
     )
     flags = [*_FLAGS, *_platform_flags(), *(f"-D{each}" for each in defines), *options[split:]]
     command = [program, *options[:split], *flags]
-    identity = repr((command, compiler.version, _processor(), _digest_of_sources()))
+    identity = repr((command, compiler.version, _processor(), _digest(f"{name}.cpp")))
     file_name = f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}.so"
 
     failure: OSError | None = None
@@ -126,9 +127,11 @@ def _processor() -> str:
 
 
 @functools.cache
-def _digest_of_sources() -> str:
-    files = sorted(path for path in SOURCES.iterdir() if path.suffix in (".h", ".cpp"))
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()
+def _digest(file_name: str) -> str:
+    """Hash a source file, with all that it includes."""
+    text = (SOURCES / file_name).read_text("utf-8")
+    included = re.findall(r'^#include "(.+)"', text, re.MULTILINE)
+    return hashlib.sha256("\0".join([text, *map(_digest, included)]).encode()).hexdigest()
 
 
 def _cache_candidates() -> Iterator[Path]:
