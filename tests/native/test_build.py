@@ -1,12 +1,13 @@
 """The compiler and the build cache."""
 
+import ctypes
 import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from autograd_core.backends.cpu.native import build
+from autograd_core.backends.cpu.native import build, runtime
 from tests.interpreter import run_source
 
 TRAIN = """
@@ -17,6 +18,7 @@ for _ in range(2):
 print(loss.item(), backend_for("cpu").kernel_family)
 """
 NATIVE, NUMPY = "3.0 native\n", "3.0 numpy\n"
+VISIBLE = '__attribute__((visibility("default")))'
 
 
 @pytest.fixture
@@ -73,14 +75,14 @@ def test_home_that_cannot_be_written(tmp_path, others_can_write):
 def test_key_covers_source_compiler_and_processor(monkeypatch, cache):
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     compiler = build.find_compiler()
-    build.load_library("regression")
+    build.load_library(build.Source("regression"))
     for name, changed in [
         ("_digest", "edited"),
         ("find_compiler", compiler._replace(version="newer")),
         ("_processor", "other"),
     ]:
         monkeypatch.setattr(build, name, lambda *_, changed=changed: changed)
-        build.load_library("regression")
+        build.load_library(build.Source("regression"))
     assert len(libraries(cache)) == 4
 
 
@@ -106,3 +108,32 @@ def test_failing_compiler_is_quoted(tmp_path, cache):
 def test_turned_off_builds_and_says_nothing(cache):
     done = run_source(TRAIN, XDG_CACHE_HOME=cache, AUTOGRAD_CORE_NATIVE=0)
     assert (done.stdout, done.stderr, cache.exists()) == (NUMPY, "", False)
+
+
+def returning(value):
+    return f'#include "runtime.h"\nextern "C" {VISIBLE} int value() {{ return {value}; }}'
+
+
+def test_generated_source_gives_the_address_of_a_symbol():
+    address = runtime.Library.from_source(returning("round_up(5, 4)")).address_of("value")
+    assert ctypes.CFUNCTYPE(ctypes.c_int)(address)() == 8
+
+
+def test_generated_source_that_does_not_build_has_no_address():
+    done = run_source(
+        "from autograd_core.backends.cpu.native.runtime import Library\n"
+        "print(Library.from_source('int value = undeclared;').address_of('value'))"
+    )
+    assert done.stdout == "None\n" and "undeclared" in done.stderr
+
+
+def test_cache_drops_the_least_recently_loaded(monkeypatch, cache):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    sources = [build.Source(name, text=returning(1)) for name in "abc"]
+    for age, source in enumerate(sources[:2]):
+        build.load_library(source)
+        os.utime(libraries(cache)[-1], (age, age))
+    monkeypatch.setattr(build, "CACHE_BYTES", 2.5 * libraries(cache)[0].stat().st_size)
+    build.load_library(sources[0])
+    build.load_library(sources[2])
+    assert {path.name[0] for path in build.cache_directory().iterdir()} == {"a", "c"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import ctypes
 import functools
 import hashlib
@@ -20,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SOURCES = Path(__file__).parent / "src"
+CACHE_BYTES = 128 << 20
 _BUILD_SECONDS = 600
 
 # Never -ffast-math: it drops NaN checks, and turns off subnormals for the whole process.
@@ -36,6 +38,14 @@ class BuildError(RuntimeError):
 class Compiler(NamedTuple):
     command: tuple[str, ...]
     version: str
+
+
+class Source(NamedTuple):
+    """What a library is made from: the file `name`.cpp, unless generated `text` is given."""
+
+    name: str
+    defines: tuple[str, ...] = ()
+    text: str | None = None
 
 
 @functools.cache
@@ -62,8 +72,8 @@ def cache_directory() -> Path:
     return base / "autograd-core" / "native"
 
 
-def load_library(name: str, defines: Sequence[str] = ()) -> ctypes.PyDLL:
-    """Load the library made from one source file, building it if no cache has a sound copy."""
+def load_library(source: Source) -> ctypes.PyDLL:
+    """Load a library, building it if no cache has a sound copy."""
     compiler = find_compiler()
     if compiler is None:
         named = os.environ.get("CXX", "").strip()
@@ -77,17 +87,22 @@ def load_library(name: str, defines: Sequence[str] = ()) -> ctypes.PyDLL:
     split = next(
         (place for place, word in enumerate(options) if word.startswith("-")), len(options)
     )
-    flags = [*_FLAGS, *_platform_flags(), *(f"-D{each}" for each in defines), *options[split:]]
-    command = [program, *options[:split], *flags]
-    identity = repr((command, compiler.version, _processor(), _digest(f"{name}.cpp")))
-    file_name = f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}.so"
+    defines = [f"-D{each}" for each in source.defines]
+    command = [program, *options[:split], *_FLAGS, *_platform_flags(), *defines, *options[split:]]
+    text = _read(f"{source.name}.cpp") if source.text is None else source.text
+    identity = repr((command, compiler.version, _processor(), _digest(text)))
+    file_name = f"{source.name}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}.so"
 
     failure: OSError | None = None
     for directory in _cache_candidates():
         try:
             library = directory / file_name
-            if not _is_sound(library):
-                _build([*command, str(SOURCES / f"{name}.cpp")], library)
+            if _is_sound(library):
+                with contextlib.suppress(OSError):  # A read-only cache still serves.
+                    os.utime(library)
+            else:
+                _build(command, text, library)
+                _trim(directory)
             return ctypes.PyDLL(str(library))
         except OSError as error:  # Read-only, full, or mounted noexec.
             failure = error
@@ -127,10 +142,14 @@ def _processor() -> str:
 
 
 @functools.cache
-def _digest(file_name: str) -> str:
-    """Hash a source file, with all that it includes."""
-    text = (SOURCES / file_name).read_text("utf-8")
-    included = re.findall(r'^#include "(.+)"', text, re.MULTILINE)
+def _read(file_name: str) -> str:
+    return (SOURCES / file_name).read_text("utf-8")
+
+
+@functools.lru_cache(maxsize=256)
+def _digest(text: str) -> str:
+    """Hash source text, with all that it includes."""
+    included = map(_read, re.findall(r'^\s*#include "(.+)"', text, re.MULTILINE))
     return hashlib.sha256("\0".join([text, *map(_digest, included)]).encode()).hexdigest()
 
 
@@ -173,7 +192,7 @@ def _is_sound(library: Path) -> bool:
         return False
 
 
-def _build(command: list[str], library: Path) -> None:
+def _build(command: list[str], text: str, library: Path) -> None:
     import filelock
 
     library.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -182,8 +201,10 @@ def _build(command: list[str], library: Path) -> None:
             return
         with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
             built = Path(scratch, library.name)
+            source = built.with_suffix(".cpp")
+            source.write_text(text, "utf-8")
             try:
-                reply = _run([*command, "-o", str(built)])
+                reply = _run([*command, "-I", str(SOURCES), str(source), "-o", str(built)])
             except subprocess.TimeoutExpired:
                 raise BuildError(f"{command[0]} took over {_BUILD_SECONDS} s") from None
             if "No space left" in reply.stderr:
@@ -195,3 +216,17 @@ def _build(command: list[str], library: Path) -> None:
             built.with_suffix(".sha256").write_bytes(_checksum(built))
             for suffix in (".so", ".sha256"):
                 built.with_suffix(suffix).replace(library.with_suffix(suffix))
+
+
+def _trim(directory: Path) -> None:
+    """Remove the libraries that were loaded least recently, until the rest fit CACHE_BYTES."""
+    with contextlib.suppress(OSError):  # Another process may be doing the same.
+        entries = [(library.stat(), library) for library in directory.glob("*.so")]
+        entries.sort(key=lambda entry: entry[0].st_mtime_ns)
+        excess = sum(status.st_size for status, _ in entries) - CACHE_BYTES
+        for status, library in entries[:-1]:
+            if excess <= 0:
+                break
+            excess -= status.st_size
+            for suffix in (".so", ".sha256", ".lock"):
+                library.with_suffix(suffix).unlink(missing_ok=True)

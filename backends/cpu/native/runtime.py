@@ -27,9 +27,14 @@ _lock = fork_safe_lock()
 _has_notified = False
 
 
+class _Loaded(NamedTuple):
+    handle: ctypes.PyDLL
+    kernels: dict[str, Kernel]
+
+
 class _Runtime(NamedTuple):
     address: int
-    kernels: dict[str, Kernel]
+    library: _Loaded
 
 
 def is_turned_off() -> bool:
@@ -54,14 +59,30 @@ class Library:
     """The kernels of one source file, as attributes. Each returns None to decline a call."""
 
     def __init__(self, name: str, defines: Sequence[str] = ()) -> None:
-        self._source = name, tuple(defines)
+        self._source: tuple[str, tuple[str, ...], str | None] = name, tuple(defines), None
+
+    @classmethod
+    def from_source(cls, text: str) -> Library:
+        """Return the library made from generated C++, which may include the headers in src/.
+
+        Only with EXPORT_KERNELS does it have kernels as attributes, and a `runtime` to call.
+        """
+        library = cls("generated")
+        library._source = "generated", (), text
+        return library
+
+    def address_of(self, name: str) -> int | None:
+        """Return where an exported symbol is, or None if the library could not be built."""
+        with _lock:
+            loaded = _load(*self._source)
+        return None if loaded is None else ctypes.cast(loaded.handle[name], ctypes.c_void_p).value
 
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("_"):
             raise AttributeError(name)
         with _lock:
-            kernels = _load(*self._source)
-        kernel = _decline if kernels is None else kernels[name]
+            loaded = _load(*self._source)
+        kernel = _decline if loaded is None else loaded.kernels[name]
         setattr(self, name, kernel)
         return kernel
 
@@ -71,7 +92,7 @@ def _decline(*_: Any) -> None:
 
 
 @functools.cache
-def _load(name: str, defines: tuple[str, ...]) -> dict[str, Kernel] | None:
+def _load(name: str, defines: tuple[str, ...], text: str | None) -> _Loaded | None:
     from autograd_core.backends.cpu.native import build
 
     started = _start()
@@ -79,12 +100,14 @@ def _load(name: str, defines: tuple[str, ...]) -> dict[str, Kernel] | None:
         _notify_once(started)
         return None
     if name == "runtime":
-        return started.kernels
+        return started.library
     try:
-        return _kernels_of(build.load_library(name, defines), started.address)
+        handle = build.load_library(build.Source(name, defines, text))
     except build.BuildError as error:
         _notify_once(str(error))
         return None
+    has_kernels = hasattr(handle, "kernels")
+    return _Loaded(handle, _kernels_of(handle, started.address) if has_kernels else {})
 
 
 def _notify_once(reason: str) -> None:
@@ -109,7 +132,7 @@ def _start() -> _Runtime | str:
     if os.name != "posix" or sys.implementation.name != "cpython" or object.__basicsize__ != 16:
         return "they need a standard 64-bit CPython on Linux or macOS"
     try:
-        library = build.load_library("runtime")
+        library = build.load_library(build.Source("runtime"))
     except build.BuildError as error:
         return str(error)
     address = _function(library, "shared_runtime", ctypes.c_void_p)()
@@ -121,7 +144,7 @@ def _start() -> _Runtime | str:
         return f"the arrays of NumPy {np.__version__} have a layout that they do not know"
     threads.follow(kernels["set_threads"])
     _give_to_numpy(_function(library, "allocator", ctypes.c_void_p)())
-    return _Runtime(address, kernels)
+    return _Runtime(address, _Loaded(library, kernels))
 
 
 def _function(library: ctypes.PyDLL, name: str, result: Any, *params: Any) -> Any:
