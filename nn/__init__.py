@@ -49,6 +49,7 @@ from autograd_core.nn.modules.pooling import (
     MaxPool2d,
     MaxPool3d,
 )
+from autograd_core.nn.modules.rnn import LSTM, LSTMCell
 from autograd_core.nn.modules.sparse import Embedding
 from autograd_core.nn.parameter import Parameter
 
@@ -56,6 +57,7 @@ __all__ = [
     "ELU",
     "GELU",
     "GLU",
+    "LSTM",
     "AdaptiveAvgPool1d",
     "AdaptiveAvgPool2d",
     "AdaptiveAvgPool3d",
@@ -80,6 +82,7 @@ __all__ = [
     "Identity",
     "KLDivLoss",
     "L1Loss",
+    "LSTMCell",
     "LayerNorm",
     "LeakyReLU",
     "Linear",
