@@ -71,20 +71,29 @@ _remainder = Elementwise(
 )
 
 
+# A generated kernel takes numbers as operands, so these formulas must not branch on their values.
 def _pow_by_base(g: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    if not is_tensor(y):
-        return g * (y * x ** (y - 1)) if y != 0 else maths.flat(g)
-    # The slope of x**0 is 0 even at x = 0, where x**-1 is infinite.
-    return g * (y * where((y == 0) & (x == 0), 1, x) ** (y - 1))
+    if is_tensor(y):  # The slope of x**0 is 0 even at x = 0, where x**-1 is infinite.
+        x = where(y == 0, where(x == 0, 1, x), x)
+    return g * (y * x ** (y - 1))
 
 
 def _pow_by_exponent(g: Tensor, x: Tensor, y: Tensor, out: Tensor) -> Tensor:
     base = x if is_tensor(x) else out.new_full((), x)
-    is_flat = (base == 0) & ((y.real if is_tensor(y) else y) >= 0)
-    return g * out * where(is_flat, 1, base).log()
+    # The slope of 0**y is 0 from y = 0 up, although log(0) is infinite.
+    return g * out * where(y.real >= 0, where(base == 0, 1, base), base).log()
 
 
-_pow = Elementwise("pow", "x y", promotion=NUMERIC, derivatives=[_pow_by_base, _pow_by_exponent])
+_pow = Elementwise(
+    "pow",
+    "x y",
+    promotion=NUMERIC,
+    scalar_code="pow({x}, {y})",
+    derivatives=[_pow_by_base, _pow_by_exponent],
+)
+_zeroth_power = Elementwise(
+    "pow", "x y", promotion=NUMERIC, scalar_code="pow({x}, {y})", derivatives=[maths.flat, None]
+)
 
 
 def _over_squared_radius(numerator: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -96,6 +105,7 @@ _atan2 = Elementwise(
     "atan2",
     "x y",
     promotion=REAL_TO_FLOAT,
+    scalar_code="atan2({x}, {y})",
     derivatives=[
         lambda g, x, y: g * _over_squared_radius(y, x, y),
         lambda g, x, y: -g * _over_squared_radius(x, x, y),
@@ -225,7 +235,8 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
                     "convert the base with .float()."
                 )
             _promotion.fit_number("pow", exponent, _promotion.result_type(input, exponent))
-    return apply_binary(_pow, input, exponent)
+    is_zeroth = isinstance(exponent, int | float | complex | np.generic) and exponent == 0
+    return apply_binary(_zeroth_power if is_zeroth else _pow, input, exponent)
 
 
 def atan2(input: Operand, other: Operand) -> Tensor:

@@ -37,9 +37,9 @@ _bitwise_right_shift = Elementwise(
     "bitwise_right_shift", "x y", promotion=BITWISE.without(Kind.BOOL)
 )
 _bitwise_not = Elementwise("bitwise_not", promotion=BITWISE)
-_isnan = Elementwise("isnan", promotion=PREDICATE)
-_isinf = Elementwise("isinf", promotion=PREDICATE)
-_isfinite = Elementwise("isfinite", promotion=PREDICATE)
+_isnan = Elementwise("isnan", promotion=PREDICATE, scalar_code="isnan({x})")
+_isinf = Elementwise("isinf", promotion=PREDICATE, scalar_code="isinf({x})")
+_isfinite = Elementwise("isfinite", promotion=PREDICATE, scalar_code="isfinite({x})")
 _where = Elementwise(
     "where",
     "mask x y",

@@ -117,7 +117,12 @@ def exp(input: Tensor) -> Tensor:
     return apply_unary(_exp, input)
 
 
-_expm1 = Elementwise("expm1", promotion=INT_TO_FLOAT, derivatives=[lambda g, out: g * (out + 1)])
+_expm1 = Elementwise(
+    "expm1",
+    promotion=INT_TO_FLOAT,
+    scalar_code="expm1({x})",
+    derivatives=[lambda g, out: g * (out + 1)],
+)
 
 
 def expm1(input: Tensor) -> Tensor:
@@ -125,7 +130,9 @@ def expm1(input: Tensor) -> Tensor:
     return apply_unary(_expm1, input)
 
 
-_log = Elementwise("log", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g / x])
+_log = Elementwise(
+    "log", promotion=INT_TO_FLOAT, scalar_code="log({x})", derivatives=[lambda g, x: g / x]
+)
 
 
 def log(input: Tensor) -> Tensor:
@@ -133,7 +140,12 @@ def log(input: Tensor) -> Tensor:
     return apply_unary(_log, input)
 
 
-_log1p = Elementwise("log1p", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g / (x + 1)])
+_log1p = Elementwise(
+    "log1p",
+    promotion=INT_TO_FLOAT,
+    scalar_code="log1p({x})",
+    derivatives=[lambda g, x: g / (x + 1)],
+)
 
 
 def log1p(input: Tensor) -> Tensor:
@@ -142,7 +154,10 @@ def log1p(input: Tensor) -> Tensor:
 
 
 _log2 = Elementwise(
-    "log2", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g / (x * math.log(2))]
+    "log2",
+    promotion=INT_TO_FLOAT,
+    scalar_code="log2({x})",
+    derivatives=[lambda g, x: g / (x * math.log(2))],
 )
 
 
@@ -152,7 +167,10 @@ def log2(input: Tensor) -> Tensor:
 
 
 _log10 = Elementwise(
-    "log10", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g / (x * math.log(10))]
+    "log10",
+    promotion=INT_TO_FLOAT,
+    scalar_code="log10({x})",
+    derivatives=[lambda g, x: g / (x * math.log(10))],
 )
 
 
@@ -161,7 +179,9 @@ def log10(input: Tensor) -> Tensor:
     return apply_unary(_log10, input)
 
 
-_sin = Elementwise("sin", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g * cos(x)])
+_sin = Elementwise(
+    "sin", promotion=INT_TO_FLOAT, scalar_code="sin({x})", derivatives=[lambda g, x: g * cos(x)]
+)
 
 
 def sin(input: Tensor) -> Tensor:
@@ -169,7 +189,9 @@ def sin(input: Tensor) -> Tensor:
     return apply_unary(_sin, input)
 
 
-_cos = Elementwise("cos", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: -g * sin(x)])
+_cos = Elementwise(
+    "cos", promotion=INT_TO_FLOAT, scalar_code="cos({x})", derivatives=[lambda g, x: -g * sin(x)]
+)
 
 
 def cos(input: Tensor) -> Tensor:
@@ -177,7 +199,12 @@ def cos(input: Tensor) -> Tensor:
     return apply_unary(_cos, input)
 
 
-_tan = Elementwise("tan", promotion=INT_TO_FLOAT, derivatives=[lambda g, out: g * (1 + out * out)])
+_tan = Elementwise(
+    "tan",
+    promotion=INT_TO_FLOAT,
+    scalar_code="tan({x})",
+    derivatives=[lambda g, out: g * (1 + out * out)],
+)
 
 
 def tan(input: Tensor) -> Tensor:
@@ -185,7 +212,12 @@ def tan(input: Tensor) -> Tensor:
     return apply_unary(_tan, input)
 
 
-_asin = Elementwise("asin", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g * rsqrt(1 - x * x)])
+_asin = Elementwise(
+    "asin",
+    promotion=INT_TO_FLOAT,
+    scalar_code="asin({x})",
+    derivatives=[lambda g, x: g * rsqrt(1 - x * x)],
+)
 
 
 def asin(input: Tensor) -> Tensor:
@@ -194,7 +226,10 @@ def asin(input: Tensor) -> Tensor:
 
 
 _acos = Elementwise(
-    "acos", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: -g * rsqrt(1 - x * x)]
+    "acos",
+    promotion=INT_TO_FLOAT,
+    scalar_code="acos({x})",
+    derivatives=[lambda g, x: -g * rsqrt(1 - x * x)],
 )
 
 
@@ -203,7 +238,12 @@ def acos(input: Tensor) -> Tensor:
     return apply_unary(_acos, input)
 
 
-_atan = Elementwise("atan", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g / (1 + x * x)])
+_atan = Elementwise(
+    "atan",
+    promotion=INT_TO_FLOAT,
+    scalar_code="atan({x})",
+    derivatives=[lambda g, x: g / (1 + x * x)],
+)
 
 
 def atan(input: Tensor) -> Tensor:
@@ -211,7 +251,9 @@ def atan(input: Tensor) -> Tensor:
     return apply_unary(_atan, input)
 
 
-_sinh = Elementwise("sinh", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g * cosh(x)])
+_sinh = Elementwise(
+    "sinh", promotion=INT_TO_FLOAT, scalar_code="sinh({x})", derivatives=[lambda g, x: g * cosh(x)]
+)
 
 
 def sinh(input: Tensor) -> Tensor:
@@ -219,7 +261,9 @@ def sinh(input: Tensor) -> Tensor:
     return apply_unary(_sinh, input)
 
 
-_cosh = Elementwise("cosh", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g * sinh(x)])
+_cosh = Elementwise(
+    "cosh", promotion=INT_TO_FLOAT, scalar_code="cosh({x})", derivatives=[lambda g, x: g * sinh(x)]
+)
 
 
 def cosh(input: Tensor) -> Tensor:
@@ -241,7 +285,10 @@ def tanh(input: Tensor) -> Tensor:
 
 
 _asinh = Elementwise(
-    "asinh", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g * rsqrt(x * x + 1)]
+    "asinh",
+    promotion=INT_TO_FLOAT,
+    scalar_code="asinh({x})",
+    derivatives=[lambda g, x: g * rsqrt(x * x + 1)],
 )
 
 
@@ -251,7 +298,10 @@ def asinh(input: Tensor) -> Tensor:
 
 
 _acosh = Elementwise(
-    "acosh", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g * rsqrt(x - 1) * rsqrt(x + 1)]
+    "acosh",
+    promotion=INT_TO_FLOAT,
+    scalar_code="acosh({x})",
+    derivatives=[lambda g, x: g * rsqrt(x - 1) * rsqrt(x + 1)],
 )
 
 
@@ -260,7 +310,12 @@ def acosh(input: Tensor) -> Tensor:
     return apply_unary(_acosh, input)
 
 
-_atanh = Elementwise("atanh", promotion=INT_TO_FLOAT, derivatives=[lambda g, x: g / (1 - x * x)])
+_atanh = Elementwise(
+    "atanh",
+    promotion=INT_TO_FLOAT,
+    scalar_code="atanh({x})",
+    derivatives=[lambda g, x: g / (1 - x * x)],
+)
 
 
 def atanh(input: Tensor) -> Tensor:
@@ -307,7 +362,7 @@ def relu(input: Tensor) -> Tensor:
     return apply_unary(_relu, input)
 
 
-_floor = Elementwise("floor", promotion=REAL_NUMERIC, derivatives=[flat])
+_floor = Elementwise("floor", promotion=REAL_NUMERIC, scalar_code="floor({x})", derivatives=[flat])
 
 
 def floor(input: Tensor) -> Tensor:
@@ -315,7 +370,7 @@ def floor(input: Tensor) -> Tensor:
     return apply_unary(_floor, input)
 
 
-_ceil = Elementwise("ceil", promotion=REAL_NUMERIC, derivatives=[flat])
+_ceil = Elementwise("ceil", promotion=REAL_NUMERIC, scalar_code="ceil({x})", derivatives=[flat])
 
 
 def ceil(input: Tensor) -> Tensor:
@@ -323,7 +378,7 @@ def ceil(input: Tensor) -> Tensor:
     return apply_unary(_ceil, input)
 
 
-_trunc = Elementwise("trunc", promotion=REAL_NUMERIC, derivatives=[flat])
+_trunc = Elementwise("trunc", promotion=REAL_NUMERIC, scalar_code="trunc({x})", derivatives=[flat])
 
 
 def trunc(input: Tensor) -> Tensor:
@@ -331,7 +386,7 @@ def trunc(input: Tensor) -> Tensor:
     return apply_unary(_trunc, input)
 
 
-_round = Elementwise("round", promotion=REAL_NUMERIC, derivatives=[flat])
+_round = Elementwise("round", promotion=REAL_NUMERIC, scalar_code="rint({x})", derivatives=[flat])
 
 
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:

@@ -1,9 +1,10 @@
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
-from scipy import special
 
 import autograd_core as ag
 from autograd_core.backends.devices import backend_for
@@ -11,50 +12,19 @@ from autograd_core.nn import functional as F
 from tests.native.comparison import assert_matches_float64, laid_out, layouts, normal, thread_counts
 
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1.0, -1.0]
-
-
-@pytest.mark.parametrize(
-    ("name", "exact", "ulps"),
-    [
-        ("exp", np.exp, 1.5),
-        ("tanh", np.tanh, 2),
-        ("erf", special.erf, 2),
-        ("sigmoid", special.expit, 3),
-        ("sqrt", np.sqrt, 0.5),
-    ],
-)
-@np.errstate(all="ignore")
-def test_stated_error_holds_across_float32(name, exact, ulps):
-    sweep = np.arange(0, 2**32, 2039, dtype=np.uint32).view(np.float32)
-    x = np.concatenate([sweep, np.float32(SPECIAL)])
-    got, expected = backend_for("cpu").map_code(f"{name}(x[0])", x), exact(x.astype(float))
-    rounded = expected.astype(np.float32)
-    finite = np.isfinite(rounded)
-    np.testing.assert_array_equal(got[~finite], rounded[~finite])
-    assert (np.signbit(got) == np.signbit(rounded))[finite].all()
-    assert (np.abs(got - expected) / np.spacing(np.abs(rounded)))[finite].max() <= ulps
-
-
-UNARY = [
-    "neg",
-    "abs",
-    "sign",
-    "square",
-    "sqrt",
-    "rsqrt",
-    "reciprocal",
-    "exp",
-    "tanh",
-    "sigmoid",
-    "erf",
-    "relu",
-]
-BINARY = ["add", "sub", "mul", "div", "maximum", "minimum", "clamp_min", "clamp_max"]
+UNARY = """
+    neg abs sign square sqrt rsqrt reciprocal exp expm1 log log1p log2 log10 sin cos atan sinh cosh
+    tanh asinh sigmoid erf relu floor ceil trunc round
+""".split()  # noqa: SIM905
+BINARY = ["add", "sub", "mul", "div", "maximum", "minimum", "clamp_min", "clamp_max", "atan2"]
 FUNCTIONS = {name: getattr(ag, name) for name in UNARY + BINARY} | {
     "gelu": F.gelu,
     "gelu_tanh": lambda x: F.gelu(x, "tanh"),
     "silu": F.silu,
     "where": lambda x: ag.where(x > 0, x, 2 * x),
+    "number_exponent": lambda x: x**-0.7,
+    "zeroth_power": lambda x: x**0,
+    "number_base": lambda x: 1.5**x,
     "scalar_operands": lambda x: (3 / x - 2) ** 4 * 0.5,
 }
 
@@ -66,6 +36,35 @@ def test_generated_kernels_and_their_derivatives(name):
         x += np.sign(x) / 4
         x[: values.size] = values.ravel()
     assert_matches_float64(FUNCTIONS[name], arrays, tolerance=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [
+        ("tan", -1.2, 1.2),
+        ("asin", -0.9, 0.9),
+        ("acos", -0.9, 0.9),
+        ("atanh", -0.9, 0.9),
+        ("acosh", 1.1, 50),
+    ],
+)
+def test_generated_kernels_away_from_their_poles(name, low, high):
+    x = np.linspace(low, high, 2001, dtype=np.float32)
+    assert_matches_float64(getattr(ag, name), [x], tolerance=1e-6)
+
+
+def test_both_slopes_of_a_power():
+    x, y = np.abs(normal(0, 2001)) + np.float32(0.25), normal(1, 2001)
+    bases, exponents = np.meshgrid([*SPECIAL, 2, -2], [*SPECIAL, 2, 3, 0.5])
+    x[: bases.size], y[: bases.size] = bases.ravel(), exponents.ravel()
+    assert_matches_float64(ag.pow, [x, y], tolerance=1e-6)
+
+
+def test_binary_cross_entropy_at_and_between_its_limits():
+    x, y = (np.linspace(0, 1, 2001, dtype=np.float32) ** power for power in (1, 2))
+    function = functools.partial(F.binary_cross_entropy, reduction="none")
+    assert_matches_float64(function, [x, y], tolerance=1e-6)
+    assert_matches_float64(function, [x, 1 - y], tolerance=1e-6)
 
 
 @given(

@@ -1,0 +1,91 @@
+// The exponential, and the functions made of it.
+#pragma once
+
+#include "maths_basic.h"
+
+namespace maths {
+
+// A number as power * log(2) + rest, with the rest as small as it can be.
+struct InOctaves {
+  Ints power;
+  Vec rest;
+};
+
+ALWAYS_INLINE InOctaves in_octaves(Vec x) {
+  const Vec rounded = x * 1.44269504f + kRounder, whole = rounded - kRounder;
+  return {Ints(rounded) - Ints(constant(kRounder)), x - whole * kLog2High - whole * kLog2Low};
+}
+
+// For a power from -126 to 127.
+ALWAYS_INLINE Vec two_to_the(Ints power) { return Vec((power + 127) << 23); }
+
+// Returns exp(x) * 2^Shift, for x from -104 up.
+template <int Shift>
+ALWAYS_INLINE Vec shifted_exp(Vec x) {
+  const auto [power, rest] = in_octaves(select(x > 90.0f, constant(90), x));
+  const Vec curve =
+      polynomial(rest, 0.49999994f, 0.166665211f, 0.041668389f, 0.00836871006f, 0.00138146128f);
+  // Two factors, because 2 to the whole power may be subnormal or too large by itself.
+  const Ints half = power >> 1;
+  return (rest + rest * rest * curve + 1.0f) * two_to_the(half) * two_to_the(power - half + Shift);
+}
+
+}  // namespace maths
+
+// 1.5 ulp.
+ALWAYS_INLINE Vec exp(Vec x) {
+  // Masked scores are -inf. They skip the arithmetic, as underflow is slow on some processors.
+  const Ints vanishes = x < -104.0f;
+  return select(vanishes, Vec{}, maths::shifted_exp<0>(select(vanishes, Vec{}, x)));
+}
+
+// 2 ulp.
+ALWAYS_INLINE Vec expm1(Vec x) {
+  const Vec bounded = select(x < -20.0f, constant(-20), select(x > 89.0f, constant(89), x));
+  const auto [power, rest] = maths::in_octaves(bounded);
+  const Vec curve = polynomial(rest, 0.5f, 0.166666657f, 0.0416664928f, 0.00833354611f,
+                               0.00139323203f, 0.000197616188f);
+  const Vec half_scale = maths::two_to_the(power - 1);  // The whole may be too large by itself.
+  const Vec half = half_scale * (rest + rest * rest * curve) + (half_scale - 0.5f);
+  return select(abs(x) < 0x1p-25f, x, half + half);
+}
+
+// 3 ulp.
+ALWAYS_INLINE Vec sigmoid(Vec x) {
+  const Vec small = exp(-abs(x));
+  return select(x < 0, small, constant(1)) / (1.0f + small);
+}
+
+// 2 ulp.
+ALWAYS_INLINE Vec sinh(Vec x) {
+  const Vec size = abs(x), square = x * x, half = maths::shifted_exp<-1>(size);
+  const Vec curve =
+      polynomial(square, 0.166666672f, 0.00833331048f, 0.000198428956f, 2.78221319e-06f);
+  return with_sign_of(x, select(size < 1.0f, size + size * square * curve, half - 0.25f / half));
+}
+
+// 2 ulp.
+ALWAYS_INLINE Vec cosh(Vec x) {
+  const Vec half = maths::shifted_exp<-1>(abs(x));
+  return half + 0.25f / half;
+}
+
+// 2 ulp.
+ALWAYS_INLINE Vec tanh(Vec x) {
+  const Vec size = abs(x), square = x * x;
+  const Vec curve = polynomial(square, -0.333332837f, 0.133314908f, -0.0537434965f, 0.0206505861f,
+                               -0.0057170447f);
+  const Vec far = 1.0f - 2.0f / (exp(size + size) + 1.0f);
+  return with_sign_of(x, select(size < 0.625f, size + size * square * curve, far));
+}
+
+// 2 ulp.
+ALWAYS_INLINE Vec erf(Vec x) {
+  const Vec size = abs(x), beyond_one = select(size > 4.0f, constant(3), size - 1.0f);
+  const Vec curve = polynomial(x * x, 0.128379166f, -0.37612626f, 0.112835854f, -0.0268538129f,
+                               0.00518832775f, -0.000801019371f, 7.85386073e-05f);
+  const Vec log_complement =
+      polynomial(beyond_one, -1.84960556f, -2.63896751f, -0.843107104f, -0.0415634811f,
+                 0.0100464523f, -0.00201196643f, 0.000289527961f, -2.16867629e-05f);
+  return with_sign_of(x, select(size < 1.0f, size + size * curve, 1.0f - exp(log_complement)));
+}
