@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core.backends import layout
+from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array
 from autograd_core.backends.layout import Order, Shape
 
@@ -23,6 +24,8 @@ PLANNER: contextvars.ContextVar[Any] = contextvars.ContextVar("planner", default
 
 _planner = PLANNER.get
 _empty = np.empty
+_copies = Library("copies")
+_SMALLEST_NATIVE_COPY = 1 << 14  # Below this, NumPy's copy is too short to be worth a build.
 
 
 def is_planning() -> bool:
@@ -49,7 +52,13 @@ def dense(x: Any) -> Array | None:
     """Return an array in row-major order, or None for an argument that is absent or not saved."""
     if not hasattr(x, "dtype"):
         return None
-    return x if x.flags.c_contiguous else x.copy()
+    if x.flags.c_contiguous:
+        return x
+    if x.size >= _SMALLEST_NATIVE_COPY and x.dtype == FLOAT32 and _planner() is None:
+        out = _empty(x.shape, FLOAT32)
+        if _copies.copy(x, out):
+            return out
+    return x.copy()
 
 
 def in_order(x: Array, order: Order) -> Array:
