@@ -55,6 +55,12 @@ def result_order(shape: Shape, operand_strides: Sequence[Shape]) -> Order:
     return None if order == tuple(range(len(shape))) else order
 
 
+def rows_order(shape: Shape, strides: Shape) -> Order:
+    """Return the order of an array's leading dimensions, with the last kept innermost."""
+    leading = result_order(shape[:-1], [strides[:-1]])
+    return None if leading is None else (*leading, len(leading))
+
+
 def inverse(permutation: Sequence[int]) -> Shape:
     """Return the permutation that undoes this one."""
     return tuple(sorted(range(len(permutation)), key=permutation.__getitem__))

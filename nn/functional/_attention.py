@@ -6,9 +6,15 @@ import math
 
 from autograd_core import Tensor, full, where
 from autograd_core.backends import dtypes
-from autograd_core.backends.layout import broadcasts_to
+from autograd_core.backends.layout import Order, Shape, broadcasts_to, inverse, rows_order
 from autograd_core.nn.functional._dropout import dropout
-from autograd_core.ops._arguments import check_same_device, check_same_dtype, check_tensor
+from autograd_core.ops._arguments import (
+    broadcast_shapes,
+    check_same_device,
+    check_same_dtype,
+    check_tensor,
+)
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
 
 _OP = "scaled_dot_product_attention"
@@ -33,8 +39,63 @@ def scaled_dot_product_attention(
     _check_operands(query, key, value)
     if enable_gqa:
         key, value = _repeat_heads(key, query), _repeat_heads(value, query)
-    weights = attention_weights(query, key, attn_mask, is_causal, scale)
-    return (dropout(weights, dropout_p) @ widened(value)).to(query.dtype)
+    if attn_mask is not None:
+        _check_mask(attn_mask, query, key)
+    if dropout_p:
+        weights = attention_weights(query, key, attn_mask, is_causal, scale)
+        return (dropout(weights, dropout_p) @ widened(value)).to(query.dtype)
+    order = _result_order(query, key, value, attn_mask)
+    selects = attn_mask is not None and attn_mask.dtype is dtypes.bool
+    if not query.shape[:-2] == key.shape[:-2] == value.shape[:-2]:
+        batch = _batch_of(query, key, value)
+        query, key, value = (each.expand(*batch, -1, -1) for each in (query, key, value))
+    if attn_mask is not None:
+        attn_mask = attn_mask.to(dtypes.float32 if query.dtype.is_half else query.dtype)
+        attn_mask = attn_mask.expand(*query.shape[:-1], key.size(-2))
+    out: Tensor = _attention(
+        query, key, value, attn_mask, selects, bool(is_causal), _scale_for(query, scale), order
+    )
+    return out
+
+
+def _attention_by_ops(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    mask_selects: bool,
+    is_causal: bool,
+    scale: float,
+    order: Order,
+) -> Tensor:
+    """All have the same leading dimensions. A mask that selects holds ones and zeros."""
+    if mask is not None and mask_selects:
+        mask = mask != 0
+    out = attention_weights(query, key, mask, is_causal, scale) @ value
+    return out if order is None else out.permute(order).contiguous().permute(inverse(order))
+
+
+_attention = Fused("attention", _attention_by_ops, reads=[range(4)] * 3)
+
+
+def _result_order(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Order:
+    """PyTorch follows the query's order in the calls that its own blockwise kernel takes."""
+    follows_query = (
+        query.ndim == key.ndim == value.ndim == 4
+        and query.shape[:2] == key.shape[:2]
+        and key.shape == value.shape
+        and query.stride(-1) == key.stride(-1) == value.stride(-1) == 1
+        and (mask is None or (mask.ndim in (2, 4) and not mask.requires_grad))
+    )
+    return rows_order(query.shape, query.stride()) if follows_query else None
+
+
+def _batch_of(*operands: Tensor) -> Shape:
+    return broadcast_shapes(_OP, [each.shape[:-2] for each in operands])
+
+
+def _scale_for(query: Tensor, scale: float | None) -> float:
+    return 1 / math.sqrt(max(query.size(-1), 1)) if scale is None else scale
 
 
 def attention_weights(
@@ -45,9 +106,7 @@ def attention_weights(
     scale: float | None = None,
 ) -> Tensor:
     """Return how much each query attends to each key, for half types in float32."""
-    if scale is None:
-        scale = 1 / math.sqrt(max(query.size(-1), 1))
-    scores = (widened(query) * scale) @ widened(key).mT
+    scores = (widened(query) * _scale_for(query, scale)) @ widened(key).mT
     if is_causal:
         future = full(scores.shape[-2:], -math.inf, dtype=scores.dtype, device=scores.device)
         scores = scores + future.triu(1)
@@ -78,12 +137,18 @@ def _repeat_heads(x: Tensor, query: Tensor) -> Tensor:
     return x.unsqueeze(-3).expand(*x.shape[:-2], group, -1, -1).flatten(-4, -3)
 
 
-def _masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
-    if not broadcasts_to(mask.shape, scores.shape) or mask.dtype.kind is dtypes.Kind.INTEGER:
+def _check_mask(mask: Tensor, query: Tensor, key: Tensor) -> None:
+    check_tensor(_OP, mask)
+    check_same_device(_OP, query, mask)
+    shape = (*_batch_of(query, key), query.size(-2), key.size(-2))
+    if not broadcasts_to(mask.shape, shape) or mask.dtype.kind is dtypes.Kind.INTEGER:
         raise RuntimeError(
             f"{_OP}: attn_mask is {mask.dtype.name} of shape {tuple(mask.shape)}, but must be bool "
-            f"or floating, and broadcast to {tuple(scores.shape)}."
+            f"or floating, and broadcast to {shape}."
         )
+
+
+def _masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     if mask.dtype is dtypes.bool:
         scores = where(mask, scores, -math.inf)
     else:

@@ -13,7 +13,15 @@ from autograd_core.backends import layout
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu import fused
 from autograd_core.backends.cpu.backend import NumPyBackend
-from autograd_core.backends.cpu.native import losses, norms, products, runtime, windows
+from autograd_core.backends.cpu.native import (
+    attention,
+    losses,
+    norms,
+    products,
+    recurrent,
+    runtime,
+    windows,
+)
 from autograd_core.backends.cpu.native._arrays import FLOAT32
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.devices import device
@@ -50,6 +58,7 @@ class NativeBackend(NumPyBackend):
             accumulate=self._accumulate,
         )
         self.fused |= products.FUSED | windows.FUSED | norms.FUSED | losses.FUSED
+        self.fused |= attention.FUSED | recurrent.FUSED
         self.fused["sgd"] = FusedKernel(lambda *args: _optimizers.sgd(*args))
         self.fused["adam"] = FusedKernel(lambda *args: _optimizers.adam(*args) or fused.adam(*args))
 

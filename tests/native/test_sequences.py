@@ -1,0 +1,178 @@
+"""The LSTM layer and attention."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import autograd_core as ag
+from autograd_core.nn import functional as F
+from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
+from tests.native.comparison import (
+    assert_close,
+    assert_matches_float64,
+    layouts,
+    never_declining,
+    normal,
+    thread_counts,
+)
+
+
+def lstm_arrays(steps, batch, features, units):
+    states = [normal(seed, batch, units) for seed in (1, 2)]
+    weights = [normal(3, 4 * units, size) / np.float32(size**0.5) for size in (features, units)]
+    return [normal(0, steps, batch, features), *states, *weights, normal(4, 4 * units)]
+
+
+def run_lstm(x, hidden, cell, *weights, reverse=False):
+    output, cell = lstm_layer(x, hidden, cell, LayerWeights(*weights), reverse)
+    return ag.cat([output, cell[None]])
+
+
+@given(
+    sizes=st.tuples(
+        st.integers(1, 24),
+        st.one_of(st.integers(1, 15), st.integers(16, 70)),
+        st.integers(1, 140),
+        st.one_of(st.integers(1, 40), st.integers(100, 150)),
+    ),
+    biased=st.booleans(),
+    reverse=st.booleans(),
+    layout=layouts,
+    threads=thread_counts,
+)
+@example((300, 1, 3, 20), True, True, "dense", 2)  # Several chunks each way.
+@example((30, 13, 20, 33), True, False, "dense", 3)  # Few examples, shared among threads.
+@example((3, 270, 270, 40), True, True, "dense", 8)  # Sums that are split.
+@example((9, 50, 500, 33), True, False, "dense", 8)  # Threads share examples and units.
+def test_lstm(sizes, biased, reverse, layout, threads):
+    ag.set_num_threads(threads)
+    *arrays, bias = lstm_arrays(*sizes)
+    arrays.append(bias if biased else None)
+    for tracked in (None, set()):
+        with never_declining("lstm"):
+            assert_matches_float64(
+                lambda *tensors: run_lstm(*tensors, reverse=reverse),
+                arrays,
+                layout=layout,
+                tracked=tracked,
+            )
+
+
+@pytest.mark.parametrize("place", range(6))
+def test_lstm_with_one_tracked_input(place):
+    with never_declining("lstm"):
+        assert_matches_float64(run_lstm, lstm_arrays(20, 17, 5, 19), tracked={place})
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e30])
+def test_lstm_keeps_an_extreme_input_to_its_own_example(value):
+    arrays = lstm_arrays(4, 3, 5, 19)
+    arrays[0][2, 1, 0] = value
+    assert_matches_float64(run_lstm, arrays)
+
+
+def test_lstm_output_can_be_overwritten_and_the_graph_run_twice():
+    layer, x = ag.nn.LSTM(5, 19), ag.randn(4, 3, 5, requires_grad=True)
+    (expected,) = ag.autograd.grad((layer(x)[0] * 2).sum(), x)
+    loss = layer(x)[0].mul_(2).sum()
+    for _ in range(2):
+        assert_close(ag.autograd.grad(loss, x, retain_graph=True)[0], expected, 0)
+
+
+def test_lstm_has_a_second_derivative():
+    def slope(*tensors):
+        return ag.autograd.grad(run_lstm(*tensors).square().sum(), tensors[0], create_graph=True)[0]
+
+    assert_matches_float64(slope, lstm_arrays(3, 2, 4, 5))
+
+
+def test_lstm_refuses_a_replaced_parameter_of_another_shape():
+    layer = ag.nn.LSTM(5, 19)
+    layer.weight_hh_l0 = ag.nn.Parameter(ag.zeros(76, 3))
+    with pytest.raises(RuntimeError, match="shape"):
+        layer(ag.randn(4, 3, 5))
+
+
+lengths = st.one_of(st.integers(1, 20), st.integers(60, 300))
+head_sizes = st.one_of(st.integers(1, 34), st.integers(60, 70))
+batches = st.sampled_from(
+    [((), ()), ((3,), (3,)), ((2, 4), (2, 4)), ((2, 3), (1, 3)), ((1,), (2, 1)), ((1, 2, 2), ())]
+)
+
+
+def attention_mask(kind, batch, queries, keys):
+    """Return a mask. The full ones hide everything from the first query."""
+    if kind is None:
+        return None
+    if kind == "padding":
+        return np.arange(keys) < keys * 0.7
+    allowed = normal(4, *batch[-1:], queries, keys) > -0.5
+    allowed[..., 0, :] = False
+    return allowed if kind == "bool" else np.where(allowed, normal(5, queries, keys), -np.inf)
+
+
+@given(
+    batches,
+    st.tuples(lengths, lengths, head_sizes, head_sizes),
+    st.sampled_from([None, None, "bool", "float", "padding"]),
+    st.booleans(),
+    layouts,
+    thread_counts,
+)
+@example(((), ()), (300, 290, 25, 50), None, True, "dense", 8)  # Threads share a head.
+@example(((3,), (3,)), (130, 300, 300, 7), None, True, "dense", 2)
+def test_attention(batches, sizes, mask, is_causal, layout, threads):
+    ag.set_num_threads(threads)
+    queries, keys, width, value_width = sizes
+    arrays = [
+        normal(0, *batches[0], queries, width),
+        normal(1, *batches[1], keys, width),
+        normal(2, *batches[1], keys, value_width),
+        attention_mask(mask, batches[0], queries, keys),
+    ]
+    with never_declining("attention"):
+        assert_matches_float64(
+            lambda *tensors: F.scaled_dot_product_attention(*tensors, is_causal=is_causal),
+            arrays,
+            layout=layout,
+            tracked={0, 1, 2},
+        )
+
+
+@pytest.mark.parametrize("tracked", [{0}, {1}, {2}, {3}])
+def test_attention_with_one_tracked_input(tracked):
+    ag.set_num_threads(2)
+    arrays = [*(normal(seed, 150, 9) for seed in range(3)), normal(3, 150, 150)]
+    assert_matches_float64(
+        lambda *tensors: F.scaled_dot_product_attention(*tensors, scale=-0.7),
+        arrays,
+        tracked=tracked,
+    )
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize("row", [0, 70])
+@pytest.mark.parametrize("mask", ["causal", "bool", "float"])
+def test_attention_spreads_what_is_not_finite_as_the_composite_does(mask, row, place, value):
+    arrays = [normal(seed, 2, 90, 5) for seed in range(4)]
+    arrays[place][1, row, 2] = value
+    arrays.append(None if mask == "causal" else attention_mask(mask, (), 90, 90))
+
+    def attend(query, key, value, grad_factor, mask):
+        out = F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
+        return out * grad_factor
+
+    with never_declining("attention"):
+        assert_matches_float64(attend, arrays, tracked={0, 1, 2})
+
+
+def test_attention_on_views_of_one_projection_needs_no_copy_to_merge_the_heads():
+    def attend(x):
+        parts = (part.view(3, 70, 2, 25).transpose(1, 2) for part in x.split(50, 2))
+        out = F.scaled_dot_product_attention(*parts, is_causal=True)
+        return out.transpose(1, 2).view(3, 70, 50).mul_(2)
+
+    with never_declining("attention"):
+        assert_matches_float64(attend, [normal(0, 3, 70, 150)])
