@@ -53,6 +53,11 @@ from autograd_core.backends.dtypes import (
     uint32,
     uint64,
 )
+from autograd_core.backends.settings import (
+    are_deterministic_algorithms_enabled,
+    is_deterministic_algorithms_warn_only_enabled,
+    use_deterministic_algorithms,
+)
 from autograd_core.ops._layout import (
     channels_last,
     channels_last_3d,
@@ -263,6 +268,7 @@ __all__ = [
     "amin",
     "any",
     "arange",
+    "are_deterministic_algorithms_enabled",
     "argmax",
     "argmin",
     "argsort",
@@ -360,6 +366,7 @@ __all__ = [
     "int32",
     "int64",
     "is_complex",
+    "is_deterministic_algorithms_warn_only_enabled",
     "is_floating_point",
     "is_grad_enabled",
     "is_tensor",
@@ -472,6 +479,7 @@ __all__ = [
     "unbind",
     "unflatten",
     "unsqueeze",
+    "use_deterministic_algorithms",
     "utils",
     "var",
     "where",

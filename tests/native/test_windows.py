@@ -1,12 +1,15 @@
+import contextlib
 import functools
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import autograd_core as ag
+from autograd_core.backends.cpu.native import convolution
 from autograd_core.nn import functional as F
 from tests.native.comparison import (
     assert_matches_float64,
@@ -17,6 +20,7 @@ from tests.native.comparison import (
 )
 
 more_examples = settings(max_examples=5 * settings.default.max_examples)
+channel_counts = st.sampled_from([1, 3, 8, 16, 24, 32, 50, 80])
 
 
 class Geometry(NamedTuple):
@@ -50,9 +54,9 @@ def operator(name, geometry):
     geometries(),
     st.integers(1, 5),
     st.integers(1, 3),
-    st.integers(1, 5),
-    st.sampled_from([1, 2, 3, 7, 8, 21]),
-    st.sets(st.integers(0, 2), min_size=1),
+    st.sampled_from([1, 2, 3, 5, 16]),
+    st.sampled_from([1, 2, 3, 7, 8, 16, 21, 64]),
+    st.just({0, 1, 2}) | st.sets(st.integers(0, 2), min_size=1),
     layouts,
     thread_counts,
 )
@@ -95,14 +99,109 @@ def test_convolution_cut_into_many_boxes(x_shape, weight_shape, options, threads
 @pytest.mark.parametrize("value", [np.inf, np.nan])
 @pytest.mark.parametrize("place", [0, 1])
 @pytest.mark.parametrize("filters", [2, 20])
-def test_margins_do_not_spread_what_is_not_finite(filters, place, value):
+@pytest.mark.parametrize(("stride", "padding"), [(1, 0), (1, 1), (2, 1)])
+def test_padding_does_not_spread_what_is_not_finite(stride, padding, filters, place, value):
     arrays = [normal(0, 2, 3, 6, 6), normal(1, filters, 3, 3, 3)]
     arrays[place][1, 2, 1, 0] = value
-    assert_matches_float64(F.conv2d, arrays)
+    with never_declining("convolution"):
+        assert_matches_float64(functools.partial(F.conv2d, stride=stride, padding=padding), arrays)
+
+
+@contextlib.contextmanager
+def by_winograd():
+    with mock.patch.object(convolution, "_winograd_pays", return_value=True) as pays:
+        yield
+    assert pays.called
 
 
 @more_examples
-@given(geometries(pooling=True), st.integers(1, 40), st.booleans(), layouts, thread_counts)
+@given(
+    st.tuples(st.integers(1, 5), st.integers(1, 2), st.integers(3, 18), st.integers(3, 30)),
+    st.tuples(channel_counts, channel_counts),
+    st.tuples(st.integers(0, 3), st.integers(0, 3)),
+    layouts,
+    thread_counts,
+)
+def test_winograd(sizes, counts, padding, layout, threads):
+    ag.set_num_threads(threads)
+    (images, groups, *lengths), (channels, filters) = sizes, counts
+    assume(groups == 1 or counts != (1, 1))
+    arrays = [
+        normal(0, images, groups * channels, *lengths),
+        normal(1, groups * filters, channels, 3, 3),
+        normal(2, groups * filters),
+    ]
+    convolve = functools.partial(F.conv2d, padding=padding, groups=groups)
+    with by_winograd(), never_declining("convolution"):
+        assert_matches_float64(convolve, arrays, layout=layout)
+
+
+def _results(x, weight, grad):
+    leaves = [ag.from_numpy(each).requires_grad_() for each in (x, weight)]
+    out = F.conv2d(*leaves, padding=1)
+    results = out, *ag.autograd.grad(out, leaves, ag.from_numpy(grad))
+    return [each.numpy(force=True) for each in results]
+
+
+@pytest.fixture
+def deterministic():
+    yield ag.use_deterministic_algorithms
+    ag.use_deterministic_algorithms(False)
+
+
+@pytest.mark.parametrize("value", [np.inf, np.nan])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_winograd_gives_way_to_direct_on_what_is_not_finite(place, value, deterministic):
+    arrays = [normal(0, 3, 20, 9, 10), normal(1, 24, 20, 3, 3), normal(2, 3, 24, 9, 10)]
+    arrays[place][2, 17, 0, 2] = value
+    with by_winograd():
+        results = _results(*arrays)
+    deterministic(True)
+    unaffected = (1, 2, 0)[place]
+    for number, (got, expected) in enumerate(zip(results, _results(*arrays), strict=True)):
+        assert np.isfinite(got).all() == (number == unaffected)
+        np.testing.assert_allclose(got, expected, rtol=0, atol=2e-4 * (number == unaffected))
+
+
+def test_deterministic_mode_keeps_a_huge_value_from_its_neighbours(deterministic):
+    x, weight = normal(0, 8, 32, 16, 16), normal(1, 32, 32, 3, 3)
+    spiked = x.copy()
+    spiked[0, 0, 4, 4] = 1e12
+
+    def beside(values):
+        return F.conv2d(ag.from_numpy(values), ag.from_numpy(weight), padding=1)[0, :, 6:, 6:]
+
+    assert not ag.are_deterministic_algorithms_enabled()
+    assert not ag.equal(beside(x), beside(spiked))
+    deterministic(True, warn_only=True)
+    assert ag.are_deterministic_algorithms_enabled()
+    assert ag.is_deterministic_algorithms_warn_only_enabled()
+    assert ag.equal(beside(x), beside(spiked))
+    with pytest.raises(TypeError, match="mode=1"):
+        deterministic(1)
+
+
+@more_examples
+@given(
+    geometries(), st.integers(1, 3), st.sampled_from([2, 16, 19, 48, 150]), layouts, thread_counts
+)
+def test_depthwise(geometry, images, channels, layout, threads):
+    ag.set_num_threads(threads)
+    arrays = [
+        normal(0, images, channels, *geometry.lengths),
+        normal(1, channels, 1, *geometry.size),
+        normal(2, channels),
+    ]
+    with never_declining("convolution"):
+        assert_matches_float64(
+            lambda *tensors: operator("conv", geometry)(*tensors, *geometry[2:], channels),
+            arrays,
+            layout=layout,
+        )
+
+
+@more_examples
+@given(geometries(pooling=True), channel_counts, st.booleans(), layouts, thread_counts)
 def test_max_pool(geometry, planes, ceil_mode, layout, threads):
     ag.set_num_threads(threads)
     with_ties = np.round(normal(0, 2, planes, *geometry.lengths))
@@ -114,18 +213,39 @@ def test_max_pool(geometry, planes, ceil_mode, layout, threads):
         )
 
 
-@pytest.mark.parametrize("padding", [0, 1])
-def test_max_pool_of_nan_and_minus_infinity(padding):
+@pytest.mark.parametrize("layout", ["dense", "channels_last"])
+@pytest.mark.parametrize(("padding", "dilation"), [(0, 1), (1, 1), (1, 3)])
+def test_max_pool_of_nan_and_minus_infinity(padding, dilation, layout):
     x = normal(0, 1, 3, 7, 7)
-    x[0, 0], x[0, 1, 2, 3], x[0, 2, :3] = -np.inf, np.nan, np.inf
-    assert_matches_float64(lambda x: F.max_pool2d(x, 3, 2, padding, ceil_mode=True), [x])
+    x[0, 0], x[0, 1, 2, 3:5], x[0, 2, :3] = -np.inf, np.nan, np.inf
+    with never_declining("max_pool"):
+        assert_matches_float64(
+            lambda x: F.max_pool2d(x, 3, 2, padding, dilation, ceil_mode=True), [x], layout=layout
+        )
 
 
-@given(geometries(pooling=True, dilated=False), st.sampled_from([None, 3]), layouts)
-def test_avg_pool(geometry, divisor, layout):
+@pytest.mark.parametrize("layout", ["dense", "channels_last"])
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+@pytest.mark.parametrize("size", [16, 17, 40])
+def test_pooling_over_large_windows(size, name, layout):
+    pool = functools.partial(getattr(F, f"{name}2d"), kernel_size=size, stride=9, padding=2)
+    with never_declining(name):
+        assert_matches_float64(pool, [normal(0, 2, 35, 50, 61)], layout=layout)
+
+
+@more_examples
+@given(
+    geometries(pooling=True, dilated=False),
+    channel_counts,
+    st.tuples(st.booleans(), st.booleans(), st.sampled_from([None, None, 3])),
+    layouts,
+    thread_counts,
+)
+def test_avg_pool(geometry, planes, options, layout, threads):
+    ag.set_num_threads(threads)
     with never_declining("avg_pool"):
         assert_matches_float64(
-            lambda x: operator("avg_pool", geometry)(x, *geometry[1:4], divisor_override=divisor),
-            [normal(0, 2, 3, *geometry.lengths)],
+            lambda x: operator("avg_pool", geometry)(x, *geometry[1:4], *options),
+            [normal(0, 2, planes, *geometry.lengths)],
             layout=layout,
         )

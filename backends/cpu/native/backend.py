@@ -15,12 +15,13 @@ from autograd_core.backends.cpu import fused
 from autograd_core.backends.cpu.backend import NumPyBackend
 from autograd_core.backends.cpu.native import (
     attention,
+    convolution,
     losses,
     norms,
+    pooling,
     products,
     recurrent,
     runtime,
-    windows,
 )
 from autograd_core.backends.cpu.native._arrays import FLOAT32
 from autograd_core.backends.cpu.native.runtime import Library
@@ -57,7 +58,8 @@ class NativeBackend(NumPyBackend):
             matmul=products.matmul,
             accumulate=self._accumulate,
         )
-        self.fused |= products.FUSED | windows.FUSED | norms.FUSED | losses.FUSED
+        self.fused |= products.FUSED | norms.FUSED | losses.FUSED
+        self.fused |= convolution.FUSED | pooling.FUSED
         self.fused |= attention.FUSED | recurrent.FUSED
         self.fused["sgd"] = FusedKernel(lambda *args: _optimizers.sgd(*args))
         self.fused["adam"] = FusedKernel(lambda *args: _optimizers.adam(*args) or fused.adam(*args))

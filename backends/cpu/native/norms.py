@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-from numpy import empty
-
+from autograd_core.backends import layout
 from autograd_core.backends.base import FusedKernel
-from autograd_core.backends.cpu.native._arrays import FLOAT32, dense, takes
+from autograd_core.backends.cpu.native._arrays import dense, empty, is_array, takes
+from autograd_core.backends.cpu.native._images import empty_images, has_channels_last
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array
 
-_library = Library("norms")
+_layers = Library("layer_norm")
+_batches = Library("batch_norm")
 
 
 def _layer_norm(
@@ -21,8 +21,8 @@ def _layer_norm(
 ) -> tuple[Array, Array] | None:
     if not takes(x):
         return None
-    out, statistics = empty(x.shape, FLOAT32), empty((math.prod(x.shape[:-rank]), 2), FLOAT32)
-    done = _library.layer_norm(dense(x), dense(weight), dense(bias), eps, out, statistics)
+    out, statistics = empty(x.shape), empty((math.prod(x.shape[:-rank]), 2))
+    done = _layers.layer_norm(dense(x), dense(weight), dense(bias), eps, out, statistics)
     return (out, statistics) if done else None
 
 
@@ -36,34 +36,29 @@ def _layer_norm_backward(
     rank: int,
     _: float,
 ) -> tuple[Array | None, ...] | None:
-    x_grad = empty(x.shape, FLOAT32) if wanted[0] else None
-    totals = empty((2, *x.shape[-rank:]), FLOAT32)
-    done = _library.layer_norm_backward(
+    x_grad = empty(x.shape) if wanted[0] else None
+    totals = empty((2, *x.shape[-rank:]))
+    done = _layers.layer_norm_backward(
         dense(grad), dense(x), dense(weight), statistics, x_grad, totals
     )
     return (x_grad, totals[0], totals[1]) if done else None
 
 
-def _has_channels_last(x: Array) -> bool:
-    return bool(not x.flags.c_contiguous and np.moveaxis(x, 1, -1).flags.c_contiguous)
-
-
 def _by_channel(x: Array, channels_last: bool) -> Array:
     """Return (outer, channels, inner) in row-major order. It is a view if `x` is laid out so."""
-    shape = (-1, x.shape[1], 1) if channels_last else (*x.shape[:2], -1)
-    return np.ascontiguousarray(np.moveaxis(x, 1, -1) if channels_last else x).reshape(shape)
-
-
-def _empty_like(x: Array, channels_last: bool) -> Array:
-    return np.empty_like(x, order="K" if channels_last else "C")
+    channels, places = x.shape[1], math.prod(x.shape[2:])
+    ordered: Array = dense(x.transpose(layout.channels_last(x.ndim)) if channels_last else x)
+    return ordered.reshape(
+        (len(x) * places, channels, 1) if channels_last else (len(x), channels, places)
+    )
 
 
 def _batch_norm(x: Array, weight: Any, bias: Any, eps: float) -> tuple[Array, Array] | None:
     if not takes(x):
         return None
-    last = _has_channels_last(x)
-    out, statistics = _empty_like(x, last), empty((2, x.shape[1]), FLOAT32)
-    done = _library.batch_norm(
+    last = has_channels_last(x)
+    out, statistics = empty_images(x.shape, last), empty((2, x.shape[1]))
+    done = _batches.batch_norm(
         _by_channel(x, last), dense(weight), dense(bias), eps, _by_channel(out, last), statistics
     )
     return (out, statistics) if done else None
@@ -72,13 +67,13 @@ def _batch_norm(x: Array, weight: Any, bias: Any, eps: float) -> tuple[Array, Ar
 def _batch_norm_backward(
     grad: Array, wanted: list[bool], statistics: Array, x: Any, weight: Any, bias: Any, eps: float
 ) -> tuple[Array | None, ...] | None:
-    if type(x) is not np.ndarray:  # Only the bias wants a gradient.
+    if not is_array(x):  # Only the bias wants a gradient.
         return None
-    last = _has_channels_last(x)
-    x_grad = _empty_like(x, last) if wanted[0] else None
-    totals = empty(statistics.shape, FLOAT32)
+    last = has_channels_last(x)
+    x_grad = empty_images(x.shape, last) if wanted[0] else None
+    totals = empty(statistics.shape)
     rows = None if x_grad is None else _by_channel(x_grad, last)
-    done = _library.batch_norm_backward(
+    done = _batches.batch_norm_backward(
         _by_channel(grad, last), _by_channel(x, last), dense(weight), statistics, eps, rows, totals
     )
     return (x_grad, totals[0], totals[1]) if done else None
