@@ -53,7 +53,7 @@ def parity(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Time the workloads beside PyTorch."""
+    """Time the workloads beside PyTorch and JAX."""
     session.install(".", *groups("parity"))
     session.run("python", "-m", "autograd_core", "bench", *session.posargs)
 

@@ -1,1 +1,1 @@
-"""Workloads, and the means to time them fairly on each backend and beside PyTorch."""
+"""Workloads, and the means to time them fairly on each backend and beside PyTorch and JAX."""

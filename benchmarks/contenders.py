@@ -5,32 +5,65 @@ from __future__ import annotations
 import functools
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
+import autograd_core as ag
 from autograd_core.backends.cuda import availability
+from autograd_core.benchmarks.workloads import Workload
 
-OURS, PEER = "autograd_core", "torch"
+OURS, PEER, JAX = "autograd_core", "torch", "jax"
 
 
 class Contender(NamedTuple):
-    """A library on a device. One of ours is named after its family of kernels."""
+    """A library on a device, used in one way. An eager one of ours is named after its kernels."""
 
     name: str
     library: str
     device: str
+    fused: bool = False  # The optimizer.
+    channels_last: bool = False
+    compiled: bool = False  # For PyTorch the model and loss, and otherwise the whole step.
 
-    def environment(self) -> dict[str, str]:
+    @property
+    def kernel_family(self) -> str:
+        return "native" if self.compiled else self.name
+
+    @property
+    def cache_variable(self) -> str | None:
+        """Return the variable that says where it keeps the kernels it builds, if it keeps any."""
+        if self.library == OURS:
+            return "XDG_CACHE_HOME" if self.kernel_family == "native" else None
+        return "TORCHINDUCTOR_CACHE_DIR" if self.library == PEER and self.compiled else None
+
+    def environment(self, cache: Path | None = None) -> dict[str, str]:
         """Return the variables for a fresh interpreter that imports what this one does."""
         switches = {"AUTOGRAD_CORE_NATIVE": "0"} if self.name == "numpy" else {}
+        if self.library == JAX:
+            switches["JAX_PLATFORMS"] = self.device
+        if cache is not None and self.cache_variable is not None:
+            switches[self.cache_variable] = str(cache)
         return {**os.environ, **switches, "PYTHONPATH": os.pathsep.join(sys.path)}
+
+    def suits(self, workload: Workload) -> bool:
+        """Tell whether it can run the workload, and would differ there from a plainer contender."""
+        if self.library == JAX:
+            layers = {type(each).__name__ for each in workload.model.modules()}
+            return layers <= {"Sequential", "Linear", "ReLU", "Tanh"}
+        if self.compiled or not self.fused:
+            return True
+        return workload.has_convolutions if self.channels_last else workload.optimizer is not None
 
     def problem(self) -> str | None:
         """Return why it cannot run here, or None if it can."""
-        if self.library == PEER:
+        if self.library != OURS:
             return _peer_problem(self)
-        if self.name == "native":
+        if self.compiled and not hasattr(ag, "compile"):
+            return "this version has no compile"
+        if self.kernel_family == "native":
             from autograd_core.backends.cpu.native import runtime
 
             return runtime.problem()
@@ -39,8 +72,13 @@ class Contender(NamedTuple):
 
 CONTENDERS = (
     Contender("native", OURS, "cpu"),
+    Contender("compiled", OURS, "cpu", compiled=True),
     Contender("numpy", OURS, "cpu"),
     Contender("torch", PEER, "cpu"),
+    Contender("torch-fused", PEER, "cpu", fused=True),
+    Contender("torch-channels-last", PEER, "cpu", fused=True, channels_last=True),
+    Contender("torch-compile", PEER, "cpu", fused=True, channels_last=True, compiled=True),
+    Contender("jax", JAX, "cpu", compiled=True),
     Contender("cuda", OURS, "cuda"),
     Contender("torch-cuda", PEER, "cuda"),
 )
@@ -71,16 +109,24 @@ def cause(stderr: str, exit_code: int) -> str:
 
 
 def _peer_problem(contender: Contender) -> str | None:
-    if importlib.util.find_spec(PEER) is None:
-        return "PyTorch is not installed"
-    try:
-        has_cuda = _peer_has_cuda()
-    except BenchmarkError as error:
-        return str(error)
-    return "PyTorch finds no GPU" if contender.device == "cuda" and not has_cuda else None
+    if importlib.util.find_spec(contender.library) is None:
+        return f"{'JAX' if contender.library == JAX else 'PyTorch'} is not installed"
+    answer = _probe(contender.library)
+    if isinstance(answer, str):
+        return answer
+    if contender.library == PEER and contender.compiled:
+        compiler = os.environ.get("CXX") or ("clang++" if sys.platform == "darwin" else "g++")
+        if shutil.which(compiler) is None:
+            return f"torch.compile needs a C++ compiler, and {compiler!r} is no program"
+    return "PyTorch finds no GPU" if contender.device == "cuda" and not answer else None
 
 
 @functools.cache
-def _peer_has_cuda() -> bool:
-    code = f"import {PEER}; print({PEER}.cuda.is_available())"
-    return run_python(Contender(PEER, PEER, "cpu"), code) == "True"
+def _probe(library: str) -> bool | str:
+    """Return whether a peer could use CUDA here, or why it cannot even be imported."""
+    has_cuda = f"{PEER}.cuda.is_available()" if library == PEER else "False"
+    try:
+        code = f"import {library}; print({has_cuda})"
+        return run_python(Contender(library, library, "cpu"), code) == "True"
+    except BenchmarkError as error:
+        return str(error)

@@ -15,21 +15,26 @@ import numpy as np
 
 import autograd_core as ag
 from autograd_core.backends.cpu.threads import usable_cpus
-from autograd_core.benchmarks.contenders import PEER
+from autograd_core.benchmarks.contenders import JAX, PEER
 from autograd_core.benchmarks.timing import Measurement
+from autograd_core.benchmarks.workloads import UNSCALED, Scale
 
 FORMAT = 1
-_PACKAGES = ("numpy", "scipy", "cupy", "cupy-cuda12x", "cupy-cuda13x", PEER)
+_PACKAGES = ("numpy", "scipy", "cupy", "cupy-cuda12x", "cupy-cuda13x", PEER, JAX)
 
 
 def report(
-    measurements: Sequence[Measurement], unavailable: Mapping[str, str], failed: Mapping[str, str]
+    measurements: Sequence[Measurement],
+    unavailable: Mapping[str, str],
+    failed: Mapping[str, str],
+    scale: Scale = UNSCALED,
 ) -> dict[str, Any]:
     """Return a run ready for JSON, with why any contender was unavailable or workload failed."""
     return {
         "format": FORMAT,
         "hardware": hardware(),
         "versions": versions(),
+        "scale": scale._asdict(),
         "unavailable": dict(unavailable),
         "failed": dict(failed),
         "results": results(measurements),
@@ -37,16 +42,19 @@ def report(
 
 
 def results(measurements: Sequence[Measurement]) -> list[dict[str, Any]]:
-    """Return one row per measurement. A speed-up is over PyTorch on the same device."""
-    peers = {
-        (each.workload, each.contender.device): float(np.median(each.samples))
-        for each in measurements
-        if each.contender.library == PEER
-    }
+    """Return one row per measurement. Speed-ups are over peers on the same device."""
     rows = []
     for each in measurements:
         lower, median, upper = np.percentile(each.samples, [25, 50, 75]).tolist()
-        peer = peers.get((each.workload, each.contender.device))
+        ratios = {
+            other.contender: float(np.median(other.samples)) / median
+            for other in measurements
+            if (other.workload, other.contender.device) == (each.workload, each.contender.device)
+        }
+        torch = {peer: ratio for peer, ratio in ratios.items() if peer.library == PEER}
+        eager = next((ratio for peer, ratio in torch.items() if not peer.fused), None)
+        fastest = min(torch, key=torch.__getitem__, default=None)
+        jax = next((ratio for peer, ratio in ratios.items() if peer.library == JAX), None)
         rows.append(
             {
                 "workload": each.workload,
@@ -56,7 +64,12 @@ def results(measurements: Sequence[Measurement]) -> list[dict[str, Any]]:
                 "unit": each.unit,
                 "median_seconds": median,
                 "quartile_seconds": [lower, upper],
-                "speedup": None if peer is None else peer / median,
+                "speedup": eager,
+                "fastest_torch": fastest and fastest.name,
+                "speedup_over_fastest_torch": fastest and torch[fastest],
+                "speedup_over_jax": jax,
+                "cold_ready_seconds": each.cold_ready_seconds,
+                "warm_ready_seconds": each.warm_ready_seconds,
                 "peak_memory_bytes": each.peak_memory_bytes,
                 "sample_seconds": each.samples,
             }

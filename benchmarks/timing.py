@@ -9,18 +9,20 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
 
 import autograd_core as ag
 from autograd_core.benchmarks.contenders import BenchmarkError, Contender, cause, run_python
-from autograd_core.benchmarks.workloads import WORKLOADS
+from autograd_core.benchmarks.workloads import STANDARD, UNSCALED, WORKLOADS, Scale, Workload
 
 NAMES = (*WORKLOADS, "import")
+DEFAULT_NAMES = (*STANDARD, "import")
 TOLERANCE = 1e-3
 
 
@@ -29,9 +31,12 @@ class Schedule:
     """How long to measure: each round gives each contender one slot."""
 
     rounds: int = 15
-    slot_seconds: float = 0.15
-    warm_up_seconds: float = 0.5
+    slot_seconds: float = 0.1
+    warm_up_seconds: float = 0.3
     import_rounds: int = 5
+    patience_seconds: float = 5.0  # Once its slots have taken this long, a contender sits out.
+    fewest_rounds: int = 3
+    cold_starts: bool = True
 
 
 @dataclass
@@ -44,32 +49,79 @@ class Measurement:
     samples: list[float]
     threads: int | None = None
     peak_memory_bytes: int | None = None
+    cold_ready_seconds: float | None = None
+    warm_ready_seconds: float | None = None
 
 
-def measure(name: str, contenders: Sequence[Contender], schedule: Schedule) -> list[Measurement]:
-    """Time a workload, once the contenders have been seen to compute the same."""
+def measure(
+    name: str,
+    contenders: Sequence[Contender],
+    schedule: Schedule,
+    scale: Scale = UNSCALED,
+    announce: Callable[[Contender | None], None] = lambda _: None,
+) -> list[Measurement]:
+    """Time a workload, once the contenders that suit it have been seen to compute the same.
+
+    `announce` is given each contender that is about to get ready, and None when timing starts.
+    """
     if name == "import":
         return _measure_import(contenders, schedule.import_rounds)
     with contextlib.ExitStack() as stack:
-        start_file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "start.npz")
-        unit = _write_start(name, start_file)
-        workers = [stack.enter_context(_Process(each, name, start_file)) for each in contenders]
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        start_file = folder / "start.npz"
+        workload = _write_start(name, scale, start_file)
+        found = [
+            Measurement(name, each, workload.unit, [])
+            for each in contenders
+            if each.suits(workload)
+        ]
+        get_ready = "get_ready", name, scale, str(start_file)
+        workers = [
+            stack.enter_context(_Process(each.contender, name, folder, schedule.cold_starts))
+            for each in found
+        ]
+        for worker in workers:
+            worker.call("wait")
+        for each, worker in zip(found, workers, strict=True):
+            announce(each.contender)
+            if each.contender.cache_variable is not None:
+                # This fills the cache, which is empty only if it is a new one.
+                with _Process(each.contender, name, folder, schedule.cold_starts) as first:
+                    seconds = first.call(*get_ready)
+                each.cold_ready_seconds = seconds if schedule.cold_starts else None
+            each.warm_ready_seconds = worker.call(*get_ready)
+        if not workers:
+            return []
         check_agreement(name, {each.contender.name: each.call("first_steps") for each in workers})
+
+        announce(None)
         for worker in workers:
             worker.call("time_slot", schedule.warm_up_seconds)
         timers = [partial(worker.call, "time_slot", schedule.slot_seconds) for worker in workers]
+        samples = interleave(
+            timers, schedule.rounds, schedule.patience_seconds, schedule.fewest_rounds
+        )
         return [
-            Measurement(name, worker.contender, unit, samples, **worker.call("summary"))
-            for worker, samples in zip(workers, interleave(timers, schedule.rounds), strict=True)
+            replace(each, samples=slots, **worker.call("summary"))
+            for each, slots, worker in zip(found, samples, workers, strict=True)
         ]
 
 
-def interleave(timers: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:
-    """Call each timer once a round, a different one first each time; return each one's results."""
+def interleave(
+    timers: Sequence[Callable[[], float]], rounds: int, patience: float = math.inf, fewest: int = 1
+) -> list[list[float]]:
+    """Call each timer once a round, a different one first each time; return each one's results.
+
+    One that has had the `fewest` turns and taken `patience` seconds has no more.
+    """
     samples: list[list[float]] = [[] for _ in timers]
+    spent = [0.0] * len(timers)
     for first in range(rounds):
         for turn in range(first, first + len(timers)):
-            samples[turn % len(timers)].append(timers[turn % len(timers)]())
+            place, start = turn % len(timers), perf_counter()
+            if first < fewest or spent[place] < patience:
+                samples[place].append(timers[place]())
+                spent[place] += perf_counter() - start
     return samples
 
 
@@ -85,13 +137,13 @@ def check_agreement(workload: str, values: Mapping[str, Sequence[float]]) -> Non
         )
 
 
-def _write_start(name: str, path: Path) -> str:
-    """Save the weights and data that every contender starts from; return the workload's unit."""
+def _write_start(name: str, scale: Scale, path: Path) -> Workload:
+    """Save the weights and data that every contender starts from, and return their workload."""
     ag.manual_seed(0)
-    workload = WORKLOADS[name](ag)
+    workload = WORKLOADS[name](ag, scale)
     arrays: dict[str, Any] = {key: x.numpy(force=True) for key, x in workload.tensors()}
     np.savez(path, **arrays)
-    return workload.unit
+    return workload
 
 
 def _measure_import(contenders: Sequence[Contender], rounds: int) -> list[Measurement]:
@@ -114,14 +166,15 @@ def _measure_import(contenders: Sequence[Contender], rounds: int) -> list[Measur
 class _Process:
     """The near end of a `worker.Worker`."""
 
-    def __init__(self, contender: Contender, workload: str, start_file: Path) -> None:
+    def __init__(self, contender: Contender, workload: str, folder: Path, own_cache: bool) -> None:
         self.contender, self._workload = contender, workload
-        self._log = start_file.with_name(f"{contender.name}.log")
+        self._log = folder / f"{contender.name}.log"
+        cache = folder / f"{contender.name}-cache" if own_cache else None
         module = f"{__package__}.worker"
-        with self._log.open("wb") as log:
+        with self._log.open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, workload, start_file, *contender],
-                env=contender.environment(),
+                [sys.executable, "-P", "-m", module, json.dumps(contender)],
+                env=contender.environment(cache),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
-import math
 import os
 import sys
 import time
@@ -17,68 +16,79 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.backends.devices import backend_for
-from autograd_core.benchmarks.contenders import OURS, PEER, Contender
+from autograd_core.benchmarks.contenders import JAX, OURS, PEER, Contender
+from autograd_core.benchmarks.jax_trainer import JaxTrainer
 from autograd_core.benchmarks.memory import PeakGrowth
-from autograd_core.benchmarks.workloads import WORKLOADS
+from autograd_core.benchmarks.trainers import CHECKED_STEPS, TorchStyleTrainer, Trainer, norm
+from autograd_core.benchmarks.workloads import WORKLOADS, Scale
 
-CHECKED_STEPS = 3
+LONG_STEP_SECONDS = 0.25  # Beside this, waking up and cold caches cost nothing.
 # What each library would import on first use. It belongs to the import, not to training's memory.
 LAZY_MODULES = {
     OURS: [
-        *(f"{OURS}.nn", f"{OURS}.optim", "numpy.random"),
+        *(f"{OURS}.nn", f"{OURS}.optim", f"{OURS}.compiler", "numpy.random"),
         *(f"{OURS}.backends.cpu.native.backend", f"{OURS}.backends.cpu.native.build"),
     ],
     PEER: [f"{PEER}._dynamo", f"{PEER}.profiler._cupti_monitor"],
+    JAX: [f"{OURS}.nn", "numpy.random"],
 }
 
 
 class Worker:
-    def __init__(self, contender: Contender, workload: str, start_file: str) -> None:
-        self._library = library = importlib.import_module(contender.library)
+    _trainer: Trainer
+
+    def __init__(self, contender: Contender) -> None:
+        self._contender = contender
+        importlib.import_module(contender.library)
         for name in LAZY_MODULES[contender.library]:
             with contextlib.suppress(ModuleNotFoundError):  # PyTorch's vary with its version.
                 importlib.import_module(name)
-        self._on_gpu = contender.device == "cuda"
-        with np.load(start_file) as start:
-            self._memory = PeakGrowth()
-            self._workload = WORKLOADS[workload](library)
-            for name, tensor in self._workload.tensors():
-                tensor.copy_(library.from_numpy(start[name]))
-        self._step = self._workload.training_step(library, contender.device)
-        if contender.library == OURS:
-            family = backend_for(contender.device).kernel_family
-            if family != contender.name:
-                raise RuntimeError(f"it got {family} kernels")
+
+    def wait(self) -> None:
+        """Answer, to show that the imports are over."""
+
+    def get_ready(self, name: str, scale: list[int], start_file: str) -> float:
+        """Build the workload and take the first steps; return how many seconds that took."""
+        contender, clock = self._contender, time.perf_counter
+        library = sys.modules[OURS if contender.library == JAX else contender.library]
+        with np.load(start_file) as saved:
+            self._memory, start = PeakGrowth(), clock()
+            workload = WORKLOADS[name](library, Scale(*scale))
+            building = clock() - start
+            for key, tensor in workload.tensors():
+                tensor.copy_(library.from_numpy(saved[key]))
+        start, self._units_per_step = clock(), workload.units_per_step
+        is_jax = contender.library == JAX
+        self._trainer = JaxTrainer(workload) if is_jax else TorchStyleTrainer(contender, workload)
+        self._losses = [self._trainer.step().item() for _ in range(CHECKED_STEPS)]
+        return building + clock() - start
 
     def first_steps(self) -> list[float]:
         """Return the first losses, then the gradient's norm, whose scale Adam would hide."""
-        losses = [self._step().item() for _ in range(CHECKED_STEPS)]
-        grads = (p.grad.numpy(force=True).ravel("K") for p in self._workload.model.parameters())
-        # `einsum` needs neither a temporary nor BLAS, which would count as the contender's memory.
-        return [*losses, math.sqrt(sum(np.einsum("i,i", g, g, dtype=float) for g in grads))]
+        return [*self._losses, norm(self._trainer.gradients())]
 
     def time_slot(self, seconds: float) -> float:
         """Take steps for about this long, and return the seconds per unit of work."""
-        step, clock = self._step, time.perf_counter
+        step, synchronize, clock = self._trainer.step, self._trainer.synchronize, time.perf_counter
+        start = clock()
         step()  # Wakes the threads, and refills the caches that other contenders have used.
-        self._synchronize()
+        synchronize()
+        if (first := clock() - start) > LONG_STEP_SECONDS:
+            return first / self._units_per_step
         steps, start = 0, clock()
         while not steps or clock() - start < seconds:
             step()
             steps += 1
-        self._synchronize()
-        return (clock() - start) / steps / self._workload.units_per_step
+        synchronize()
+        return (clock() - start) / steps / self._units_per_step
 
     def summary(self) -> dict[str, Any]:
+        # Checking JAX's gradient takes a second compilation, which would be counted.
+        has_peak = self._contender.device == "cpu" and self._contender.library != JAX
         return {
-            "threads": None if self._on_gpu else self._library.get_num_threads(),
-            "peak_memory_bytes": None if self._on_gpu else self._memory.read(),
+            "threads": self._trainer.threads(),
+            "peak_memory_bytes": self._memory.read() if has_peak else None,
         }
-
-    def _synchronize(self) -> None:
-        if self._on_gpu:
-            self._library.cuda.synchronize()
 
 
 def wait_until_idle(patience: float = 1.0, glance: float = 0.02) -> None:
@@ -94,8 +104,7 @@ def main() -> None:
     # Keep the pipe for answers, and send whatever a library prints to standard error.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    workload, start_file, *contender = sys.argv[1:]
-    worker = Worker(Contender(*contender), workload, start_file)
+    worker = Worker(Contender(*json.loads(sys.argv[1])))
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         answer = getattr(worker, method)(*arguments)

@@ -77,17 +77,39 @@ def train(
 def bench(
     workloads: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORKLOAD]...", help="mlp, tiny, cnn, add, import; or all five."),
+        typer.Argument(
+            metavar="[WORKLOAD]...",
+            help="standard (the default: mlp, tiny, cnn, resnet, gpt, lstm, spectral, add, "
+            "import), variants (such as mlp-odd and conv-5x5), all, or any of their members.",
+        ),
     ] = None,
     json_file: Annotated[
         Path | None,
         typer.Option("--json", metavar="FILE", help="Also write every figure to this file."),
     ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Time only these contenders, as in compiled,torch."),
+    ] = None,
+    torch_compile: Annotated[
+        bool, typer.Option("--torch-compile", help="Add torch.compile, whose builds take minutes.")
+    ] = False,
+    cold: Annotated[bool, typer.Option(help="Also time a start with no kernels built.")] = True,
+    scale_batch: Annotated[int, typer.Option(min=1, help="Multiply each batch size by this.")] = 1,
+    scale_depth: Annotated[int, typer.Option(min=1, help="Multiply each depth by this.")] = 1,
 ) -> None:
-    """Time training steps on each backend, beside PyTorch if it is installed."""
+    """Time training steps, eager and compiled, beside PyTorch and JAX if they are installed."""
+    from autograd_core.benchmarks.workloads import Scale
     from autograd_core.cli import _bench
 
-    _bench.run(workloads or [], json_file)
+    _bench.run(
+        workloads or [],
+        json_file,
+        only=only or [],
+        torch_compile=torch_compile,
+        cold_starts=cold,
+        scale=Scale(scale_batch, scale_depth),
+    )
 
 
 @app.command()

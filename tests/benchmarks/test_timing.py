@@ -1,6 +1,8 @@
+import dataclasses
 import itertools
 import math
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import autograd_core as ag
 from autograd_core.benchmarks import report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS, OURS, BenchmarkError, Contender
+from autograd_core.benchmarks.workloads import UNSCALED, WORKLOADS
 from tests.benchmarks import BRIEF
 from tests.interpreter import run_python
 
@@ -33,15 +36,47 @@ def test_different_or_non_finite_results_are_not_timed(values):
         timing.check_agreement("mlp", values)
 
 
-def test_a_slot_gives_the_time_of_one_unit(tmp_path, monkeypatch):
-    timing._write_start("add", tmp_path / "start.npz")
-    family = ag.backends.devices.backend_for("cpu").kernel_family
-    adder = worker.Worker(NAMED[family], "add", tmp_path / "start.npz")
+def test_a_slow_contender_sits_out_once_it_has_had_the_fewest_turns(monkeypatch):
+    taken = []
+    monkeypatch.setattr(timing, "perf_counter", lambda: sum(taken))
+    timers = [partial(taken.append, seconds) for seconds in (1, 3, 100)]
+    assert list(map(len, timing.interleave(timers, 6, patience=10, fewest=2))) == [6, 4, 2]
+
+
+@pytest.mark.parametrize(("step_seconds", "steps_taken"), [(0.125, 1 + 3), (2.0, 1)])
+def test_a_slot_gives_the_time_of_one_unit(tmp_path, monkeypatch, step_seconds, steps_taken):
+    timing._write_start("add", UNSCALED, tmp_path / "start.npz")
+    adder = worker.Worker(NAMED[ag.backends.devices.backend_for("cpu").kernel_family])
+    adder.get_ready("add", UNSCALED, tmp_path / "start.npz")
     steps = []
-    adder._step = lambda: steps.append(None)
-    monkeypatch.setattr(worker, "time", SimpleNamespace(perf_counter=lambda: 2.0 * len(steps)))
-    assert adder.time_slot(5) == 2.0 / 100
-    assert len(steps) == 1 + 3
+    adder._trainer.step = lambda: steps.append(step_seconds)
+    monkeypatch.setattr(worker, "time", SimpleNamespace(perf_counter=lambda: sum(steps)))
+    assert adder.time_slot(0.3) == step_seconds / 100
+    assert len(steps) == steps_taken
+
+
+def test_a_cold_start_builds_in_a_cache_of_its_own(tmp_path, monkeypatch):
+    if problem := NAMED["native"].problem():
+        pytest.skip(problem)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    schedule = dataclasses.replace(BRIEF, cold_starts=True)
+    native, numpy = timing.measure("add", [NAMED["native"], NAMED["numpy"]], schedule)
+    assert native.cold_ready_seconds > 0 and native.warm_ready_seconds > 0
+    assert numpy.cold_ready_seconds is None
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "left_out"),
+    [
+        ("tiny", {"torch-channels-last"}),
+        ("cnn", {"jax"}),
+        ("add", {"torch-fused", "torch-channels-last", "jax"}),
+    ],
+)
+def test_a_contender_runs_only_where_it_makes_a_difference(name, left_out):
+    workload = WORKLOADS[name](ag)
+    assert {each.name for each in CONTENDERS if not each.suits(workload)} == left_out
 
 
 def test_every_backend_agrees_with_numpy(device, request, tmp_path, monkeypatch):
@@ -81,6 +116,15 @@ def test_speed_ups_compare_medians_on_the_same_device():
     )
     assert (native["median_seconds"], native["quartile_seconds"]) == (3, [2, 4])
     assert (native["speedup"], torch["speedup"], cuda["speedup"]) == (2, 1, None)
+
+
+def test_speed_ups_over_the_fastest_pytorch_and_over_jax():
+    medians = {"compiled": 2, "torch-fused": 6, "torch": 10, "torch-compile": 8, "jax": 3}
+    found = [timing.Measurement("mlp", NAMED[name], "step", [x]) for name, x in medians.items()]
+    found.append(timing.Measurement("tiny", NAMED["torch"], "step", [1]))
+    row = report.results(found)[0]
+    assert (row["fastest_torch"], row["speedup_over_fastest_torch"]) == ("torch-fused", 3)
+    assert (row["speedup"], row["speedup_over_jax"]) == (5, 1.5)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")

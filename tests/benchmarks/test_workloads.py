@@ -1,7 +1,7 @@
 import pytest
 
 import autograd_core as ag
-from autograd_core.benchmarks.workloads import WORKLOADS
+from autograd_core.benchmarks.workloads import WORKLOADS, Scale
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,35 @@ def test_a_step_trains_the_published_model(name, parameters, input_shape):
     for old, new in zip(before, workload.model.parameters(), strict=True):
         # Adam's first step moves a weight by the learning rate.
         assert (new - old).abs().max().item() == pytest.approx(1e-3, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "target_shape"),
+    [
+        ("resnet", 272_474, (64,)),
+        ("gpt", 384 * 128 + 4 * (12 * 128 * 128 + 13 * 128) + 2 * 128 + 129 * 256, (2048,)),
+        ("lstm", 4 * 256 * (128 + 256 + 2) + 257 * 10, (32,)),
+        ("spectral", 2 * 16 * 514 * 200, (2, 16, 514, 200)),
+    ],
+)
+def test_the_larger_models_have_their_published_sizes(name, parameters, target_shape):
+    workload = WORKLOADS[name](ag)
+    assert sum(each.numel() for each in workload.model.parameters()) == parameters
+    assert workload.target.shape == target_shape
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_scale_multiplies_the_batch(name):
+    usual, larger = (WORKLOADS[name](ag, Scale(batch=factor)) for factor in (1, 2))
+    assert larger.target.numel() == 2 * usual.target.numel()
+
+
+@pytest.mark.parametrize("name", [name for name in WORKLOADS if name not in ("spectral", "add")])
+def test_each_unit_of_depth_adds_the_same_layers(name):
+    workloads = [WORKLOADS[name](ag, Scale(depth=factor)) for factor in (1, 2, 3)]
+    one, two, three = (len(list(each.model.parameters())) for each in workloads)
+    assert three - two == two - one > 0
+    assert workloads[1].model(workloads[1].input[:2]).isfinite().all()
 
 
 def test_each_step_of_add_goes_back_through_a_hundred_adds():

@@ -7,7 +7,7 @@ import pytest
 
 from autograd_core.backends.cpu.native import runtime
 from autograd_core.backends.cuda import availability
-from autograd_core.benchmarks import contenders, timing
+from autograd_core.benchmarks import contenders, report, timing
 from autograd_core.cli import _bench, _files
 from tests.benchmarks import BRIEF
 
@@ -17,6 +17,7 @@ def brief_runs_on_the_cpu_alone(monkeypatch):
     monkeypatch.setattr(_bench, "SCHEDULE", BRIEF)
     monkeypatch.setattr(availability, "problem", lambda: "there is [no] card")
     monkeypatch.setitem(sys.modules, contenders.PEER, None)
+    monkeypatch.setitem(sys.modules, contenders.JAX, None)
 
 
 def test_bench_prints_a_table_and_writes_json(command, tmp_path):
@@ -24,10 +25,12 @@ def test_bench_prints_a_table_and_writes_json(command, tmp_path):
     assert outcome.exit_code == 0
     assert re.search(r"tiny +numpy +[\d.]+ (us|ms|s) +\d+% +- ", outcome.out)
     assert "cuda was not timed: there is [no] card" in outcome.out
+    assert "jax was not timed: JAX is not installed" in outcome.out
     assert "torch was not timed: PyTorch is not installed" in outcome.out
 
     saved = json.loads((tmp_path / "new/figures.json").read_text())
-    ours = ["numpy"] if runtime.problem() else ["native", "numpy"]
+    ours = ["numpy"] if runtime.problem() else ["native", "compiled", "numpy"]
+    ours = [name for name in ours if name not in saved["unavailable"]]
     assert [(row["workload"], row["contender"]) for row in saved["results"]] == [
         *(("tiny", name) for name in ours),
         ("import", "autograd_core"),
@@ -35,6 +38,33 @@ def test_bench_prints_a_table_and_writes_json(command, tmp_path):
     assert saved["unavailable"]["cuda"] == "there is [no] card"
     assert saved["versions"]["numpy"] == np.__version__
     assert saved["hardware"]["cpu"]
+
+
+def test_flags_choose_the_contenders_and_the_scale(command, monkeypatch, tmp_path):
+    losses = []
+    monkeypatch.setattr(timing, "check_agreement", lambda _, found: losses.append(found["numpy"]))
+    flags = "bench", "add", "--only", "numpy", "--torch-compile", "--json", "figures.json"
+    assert command(*flags).exit_code == 0
+    assert "models 3 times as deep" in command(*flags, "--scale-depth", 3).out
+    saved = json.loads((tmp_path / "figures.json").read_text())
+    assert [row["contender"] for row in saved["results"]] == ["numpy"]
+    assert saved["unavailable"] == {"torch-compile": "PyTorch is not installed"}
+    assert saved["scale"] == {"batch": 1, "depth": 3}
+    assert losses[1][0] == pytest.approx(3**2 * losses[0][0], rel=0.1)
+
+
+def test_the_summary_sets_each_of_ours_against_its_own_peer(capsys):
+    medians = {"native": 4, "compiled": 2, "torch": 10, "torch-fused": 6, "jax": 3}
+    found = [
+        timing.Measurement("mlp", each, "step", [medians[each.name]], None, None, 7.0, 0.25)
+        for each in contenders.CONTENDERS
+        if each.name in medians
+    ]
+    for make in (_bench._speedups, _bench._readiness):
+        _bench.show(make(report.results(found)))
+    shown = capsys.readouterr().out
+    assert re.search(r"mlp +torch-fused +2.50x +3.00x +1.50x", shown)
+    assert re.search(r"mlp +compiled +7.00 s +250.00 ms", shown)
 
 
 def test_a_failed_workload_fails_the_run_but_keeps_the_others(command, monkeypatch, tmp_path):
@@ -51,7 +81,10 @@ def test_a_failed_workload_fails_the_run_but_keeps_the_others(command, monkeypat
 
 
 def test_mistakes_are_refused_before_timing(command):
-    assert "choose from mlp, tiny, cnn, add, import" in command("bench", "mpl").refusal
+    assert "choose from mlp, tiny, cnn, resnet" in command("bench", "mpl").refusal
+    assert "no contender 'troch'" in command("bench", "--only", "numpy,troch").refusal
+    assert "JAX is not installed" in command("bench", "--only", "jax").refusal
+    assert "--scale-depth" in command("bench", "--scale-depth", 0).refusal
     assert "it is a folder" in command("bench", "--json", ".").refusal
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from autograd_core.benchmarks import report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS
-from autograd_core.benchmarks.workloads import WORKLOADS
+from autograd_core.benchmarks.workloads import UNSCALED, WORKLOADS
 from tests.benchmarks import BRIEF
 
 torch = pytest.importorskip("torch")
@@ -11,14 +11,32 @@ NAMED = {each.name: each for each in CONTENDERS}
 OURS = NAMED["numpy" if NAMED["native"].problem() else "native"]
 
 
+def assert_same_first_steps(name, contenders, start_file):
+    timing._write_start(name, UNSCALED, start_file)
+    found = {}
+    for contender in contenders:
+        runner = worker.Worker(contender)
+        runner.get_ready(name, UNSCALED, start_file)
+        found[contender.name] = runner.first_steps()
+    for values in found.values():
+        assert values == pytest.approx(found[contenders[0].name], rel=timing.TOLERANCE)
+
+
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_one_source_computes_the_same_in_both_libraries(name, tmp_path):
-    timing._write_start(name, tmp_path / "start.npz")
-    ours, theirs = (
-        worker.Worker(contender, name, tmp_path / "start.npz").first_steps()
-        for contender in (OURS, NAMED["torch"])
-    )
-    assert ours == pytest.approx(theirs, rel=timing.TOLERANCE)
+    assert_same_first_steps(name, [NAMED["torch"], OURS], tmp_path / "start.npz")
+
+
+def test_tuned_pytorch_computes_the_same(tmp_path):
+    assert_same_first_steps("cnn", [OURS, NAMED["torch-channels-last"]], tmp_path / "start.npz")
+
+
+@pytest.mark.parametrize("name", ["mlp-odd", "tiny"])
+def test_jax_agrees_and_is_timed_beside_us(name):
+    if problem := NAMED["jax"].problem():
+        pytest.skip(problem)
+    ours, theirs = report.results(timing.measure(name, [OURS, NAMED["jax"]], BRIEF))
+    assert ours["speedup_over_jax"] == theirs["median_seconds"] / ours["median_seconds"]
 
 
 def test_pytorch_is_timed_beside_us():

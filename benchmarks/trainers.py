@@ -1,0 +1,67 @@
+"""A workload made ready to step in one contender's library."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+import numpy as np
+
+from autograd_core.backends.devices import backend_for
+from autograd_core.benchmarks.contenders import OURS, Contender
+from autograd_core.benchmarks.workloads import Workload
+
+CHECKED_STEPS = 3
+
+
+class Trainer(Protocol):
+    step: Callable[[], Any]
+    """Takes one step, and gives a loss that has `item`."""
+
+    def gradients(self) -> Iterable[Any]:
+        """Return those of the last checked step, as NumPy arrays."""
+
+    def synchronize(self) -> None:
+        """Wait for the steps taken so far."""
+
+    def threads(self) -> int | None: ...
+
+
+class TorchStyleTrainer:
+    """Trains with this library or with PyTorch."""
+
+    def __init__(self, contender: Contender, workload: Workload) -> None:
+        self._library = library = importlib.import_module(contender.library)
+        self._model, self._on_gpu = workload.model, contender.device == "cuda"
+        is_ours = contender.library == OURS
+        self.step = workload.training_step(
+            library,
+            contender.device,
+            fused=contender.fused,
+            channels_last=contender.channels_last,
+            compile_forward=contender.compiled and not is_ours,
+        )
+        if is_ours:
+            family = backend_for(contender.device).kernel_family
+            if family != contender.kernel_family:
+                raise RuntimeError(f"it got {family} kernels")
+            if contender.compiled:
+                self.step = library.compile(self.step, fullgraph=True)
+
+    def gradients(self) -> Iterable[Any]:
+        return (each.grad.numpy(force=True) for each in self._model.parameters())
+
+    def synchronize(self) -> None:
+        if self._on_gpu:
+            self._library.cuda.synchronize()
+
+    def threads(self) -> int | None:
+        return None if self._on_gpu else int(self._library.get_num_threads())
+
+
+def norm(arrays: Iterable[Any]) -> float:
+    # `einsum` needs neither a temporary nor BLAS, which would count as the contender's memory.
+    flat = (each.ravel("K") for each in arrays)
+    return math.sqrt(sum(np.einsum("i,i", each, each, dtype=float) for each in flat))
