@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from autograd_core.benchmarks.contenders import JAX
-from autograd_core.benchmarks.trainers import CHECKED_STEPS
 from autograd_core.benchmarks.workloads import Workload
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
@@ -27,11 +26,9 @@ class JaxTrainer:
         self.step: Callable[[], Any] = self._step
 
     def gradients(self) -> Iterable[Any]:
-        # Returning them from the step would slow it, so the first steps are taken again.
-        state = self._initial_state()
-        for _ in range(CHECKED_STEPS - 1):
-            state, _ = self._update(state, *self._batch)
-        return map(np.asarray, self._jax.jit(self._jax.grad(self._loss))(state[0], *self._batch))
+        # Returning them from the step would slow it, so they are computed again.
+        weights = self._initial_state()[0]
+        return map(np.asarray, self._jax.jit(self._jax.grad(self._loss))(weights, *self._batch))
 
     def synchronize(self) -> None:
         self._jax.block_until_ready(self._state)

@@ -13,15 +13,13 @@ from autograd_core.backends.devices import backend_for
 from autograd_core.benchmarks.contenders import OURS, Contender
 from autograd_core.benchmarks.workloads import Workload
 
-CHECKED_STEPS = 3
-
 
 class Trainer(Protocol):
     step: Callable[[], Any]
     """Takes one step, and gives a loss that has `item`."""
 
     def gradients(self) -> Iterable[Any]:
-        """Return those of the last checked step, as NumPy arrays."""
+        """Return those of the first step as NumPy arrays, before a second is taken."""
 
     def synchronize(self) -> None:
         """Wait for the steps taken so far."""

@@ -19,9 +19,10 @@ import numpy as np
 from autograd_core.benchmarks.contenders import JAX, OURS, PEER, Contender
 from autograd_core.benchmarks.jax_trainer import JaxTrainer
 from autograd_core.benchmarks.memory import PeakGrowth
-from autograd_core.benchmarks.trainers import CHECKED_STEPS, TorchStyleTrainer, Trainer, norm
+from autograd_core.benchmarks.trainers import TorchStyleTrainer, Trainer, norm
 from autograd_core.benchmarks.workloads import WORKLOADS, Scale
 
+CHECKED_STEPS = 3
 LONG_STEP_SECONDS = 0.25  # Beside this, waking up and cold caches cost nothing.
 # What each library would import on first use. It belongs to the import, not to training's memory.
 LAZY_MODULES = {
@@ -54,18 +55,24 @@ class Worker:
         with np.load(start_file) as saved:
             self._memory, start = PeakGrowth(), clock()
             workload = WORKLOADS[name](library, Scale(*scale))
-            building = clock() - start
+            seconds = clock() - start
             for key, tensor in workload.tensors():
                 tensor.copy_(library.from_numpy(saved[key]))
         start, self._units_per_step = clock(), workload.units_per_step
         is_jax = contender.library == JAX
         self._trainer = JaxTrainer(workload) if is_jax else TorchStyleTrainer(contender, workload)
-        self._losses = [self._trainer.step().item() for _ in range(CHECKED_STEPS)]
-        return building + clock() - start
+        losses = [self._trainer.step().item()]
+        seconds += clock() - start
+        # Later gradients will not do: a rounding error that flips a ReLU sends them apart.
+        gradient_norm = norm(self._trainer.gradients())
+        start = clock()
+        losses += [self._trainer.step().item() for _ in range(CHECKED_STEPS - 1)]
+        self._first_steps = [*losses, gradient_norm]
+        return seconds + clock() - start
 
     def first_steps(self) -> list[float]:
-        """Return the first losses, then the gradient's norm, whose scale Adam would hide."""
-        return [*self._losses, norm(self._trainer.gradients())]
+        """Return the first losses, then the first gradient's norm, whose scale Adam would hide."""
+        return self._first_steps
 
     def time_slot(self, seconds: float) -> float:
         """Take steps for about this long, and return the seconds per unit of work."""
