@@ -102,6 +102,17 @@ def test_cross_entropy(rows, classes, reduction, variant, layout):
         )
 
 
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=2), reductions, layouts)
+def test_cross_entropy_at_each_position(space, reduction, layout):
+    labels = np.random.default_rng(0).integers(-1, 7, size=(3, *space))
+    with never_declining("cross_entropy"):
+        assert_matches_float64(
+            lambda *pair: F.cross_entropy(*pair, ignore_index=-1, reduction=reduction),
+            [normal(0, 3, 7, *space), labels],
+            layout=layout,
+        )
+
+
 @pytest.mark.parametrize("label", [-1, 4, 2**40])
 def test_label_out_of_range_is_never_read(label):
     with pytest.raises(IndexError, match=f"cross_entropy: index {label} "):

@@ -16,6 +16,8 @@ from autograd_core.backends.cpu.backend import NumPyBackend
 from autograd_core.backends.cpu.native import (
     attention,
     convolution,
+    draws,
+    lookups,
     losses,
     norms,
     pooling,
@@ -58,6 +60,9 @@ class NativeBackend(NumPyBackend):
             matmul=products.matmul,
             accumulate=self._accumulate,
         )
+        for kernel in (*lookups.REPLACEMENTS, draws.random):
+            name = kernel.__name__
+            self.kernels[name] = functools.partial(kernel, self.kernels[name])
         self.fused |= products.FUSED | norms.FUSED | losses.FUSED
         self.fused |= convolution.FUSED | pooling.FUSED
         self.fused |= attention.FUSED | recurrent.FUSED

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from numpy import empty
-
+from autograd_core.backends import layout
 from autograd_core.backends.base import FusedKernel
-from autograd_core.backends.cpu.native._arrays import FLOAT32, dense, takes
+from autograd_core.backends.cpu.native._arrays import dense, empty, takes
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array, Kernel
 
@@ -18,7 +17,7 @@ _regression = Library("regression")
 def _along_rows(name: str, dim: int, *arrays: Array) -> Array | None:
     if dim != -1 or not takes(arrays[0]):
         return None
-    out = empty(arrays[0].shape, FLOAT32)
+    out = empty(arrays[0].shape)
     return out if getattr(_softmax, name)(*map(dense, arrays), out) else None
 
 
@@ -40,14 +39,26 @@ def _slope(name: str) -> FusedKernel:
     return FusedKernel(kernel)
 
 
+def _labelled_rows(x: Array, target: Array) -> tuple[Array, Array]:
+    """Return (rows, classes) and a label for each row, from (batch, classes, ...)."""
+    if x.ndim == 2:
+        return dense(x), dense(target)
+    rows: Array = dense(x.transpose(layout.channels_last(x.ndim)))
+    return rows.reshape((target.size, x.shape[1])), _flat(target)
+
+
+def _flat(x: Array) -> Array:
+    gapless: Array = dense(x)
+    return gapless.reshape((x.size,))
+
+
 def _cross_entropy(
     x: Array, target: Array, weight: Any, ignored: int, reduction: str, smoothing: float
 ) -> tuple[Array, Array] | None:
-    if x.ndim != 2 or not takes(x) or (smoothing and weight is not None):
+    if x.ndim < 2 or not takes(x) or (smoothing and weight is not None):
         return None
-    out = empty(len(x) if reduction == "none" else (), FLOAT32)
-    normalisers = empty((len(x), 2), FLOAT32)
-    arguments = dense(x), dense(target), dense(weight), ignored, smoothing, reduction == "mean"
+    out, normalisers = empty(target.shape if reduction == "none" else ()), empty((target.size, 2))
+    arguments = *_labelled_rows(x, target), dense(weight), ignored, smoothing, reduction == "mean"
     return (out, normalisers) if _softmax.cross_entropy(*arguments, out, normalisers) else None
 
 
@@ -62,15 +73,18 @@ def _cross_entropy_backward(
     reduction: str,
     smoothing: float,
 ) -> tuple[Array] | None:
-    out = empty(x.shape, FLOAT32)
-    arguments = dense(x), dense(target), dense(weight), ignored, smoothing, reduction == "mean"
-    return (out,) if _softmax.cross_entropy_backward(grad, *arguments, normalisers, out) else None
+    out = empty((*target.shape, x.shape[1]))
+    arguments = *_labelled_rows(x, target), dense(weight), ignored, smoothing, reduction == "mean"
+    by_row = _flat(grad) if grad.ndim > 1 else grad
+    if not _softmax.cross_entropy_backward(by_row, *arguments, normalisers, out):
+        return None
+    return (out if x.ndim == 2 else out.transpose(layout.inverse(layout.channels_last(x.ndim))),)
 
 
 def _mse_loss(x: Array, target: Array, reduction: str) -> tuple[Array, float] | None:
     if reduction == "none" or x.shape != target.shape or not takes(x):
         return None
-    out, scale = empty((), FLOAT32), 1 / x.size if reduction == "mean" else 1.0
+    out, scale = empty(()), 1 / x.size if reduction == "mean" else 1.0
     return (out, scale) if _regression.squared_error(x, target, scale, out) else None
 
 
@@ -79,7 +93,7 @@ def _mse_loss_backward(
 ) -> list[Array | None] | None:
     grads = []
     for is_wanted, own, other in ((wanted[0], x, target), (wanted[1], target, x)):
-        out = empty(x.shape, FLOAT32) if is_wanted else None
+        out = empty(x.shape) if is_wanted else None
         if is_wanted and not _regression.squared_error_backward(grad, own, other, scale, out):
             return None
         grads.append(out)

@@ -4,7 +4,7 @@
 // lanes, and a head of any size fills the vectors. Backward computes the scores again.
 
 #include "binding.h"
-#include "maths.h"
+#include "maths_exponential.h"
 #include "panels.h"
 
 namespace {

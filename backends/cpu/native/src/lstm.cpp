@@ -4,7 +4,7 @@
 // forward leaves a record for backward: the four gates and the cell state.
 
 #include "binding.h"
-#include "maths.h"
+#include "maths_exponential.h"
 #include "panels.h"
 
 namespace {

@@ -1,7 +1,7 @@
 // Softmax over the last dimension, and cross-entropy.
 
 #include "binding.h"
-#include "maths.h"
+#include "maths_exponential.h"
 
 namespace {
 

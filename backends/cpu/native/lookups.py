@@ -1,0 +1,61 @@
+"""Reading and writing by indices. Each function takes first the kernel to use if it declines."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from autograd_core.backends.cpu.native._arrays import dense, empty, is_planning, takes
+from autograd_core.backends.cpu.native.runtime import Library
+from autograd_core.backends.generic import Array, Kernel
+from autograd_core.backends.layout import Shape
+
+_library = Library("lookups")
+_INT64 = np.dtype(np.int64)
+
+
+def _resized(x: Array, dim: int, size: int) -> Shape:
+    shape = list(x.shape)
+    shape[dim] = size
+    return tuple(shape)
+
+
+def _suits(x: Array, index: Array, dim: int) -> bool:
+    return bool(takes(x) and index.ndim == 1 and index.size and dim < 0)
+
+
+def check_index(fallback: Kernel, index: Array, size: int, wraps: bool, op: str) -> Array:
+    out = empty(index.shape, _INT64)
+    if _library.check_index(dense(index), size, wraps, out):
+        return out
+    return fallback(index, size, wraps, op)
+
+
+def take(fallback: Kernel, x: Array, index: Array, dim: int) -> Array:
+    if _suits(x, index, dim):
+        out = empty(_resized(x, dim, index.size))
+        if _library.take(x, dense(index), dim, out):
+            return out
+    return fallback(x, index, dim)
+
+
+def put(
+    fallback: Kernel, x: Array, index: Array, values: Array, dim: int, accumulate: bool
+) -> None:
+    if not (
+        _suits(x, index, dim)
+        and values.shape == _resized(x, dim, index.size)
+        and (is_planning() or not np.may_share_memory(x, values))
+        and _library.put(x, dense(index), values, dim, accumulate)
+    ):
+        fallback(x, index, values, dim, accumulate)
+
+
+def argmax(fallback: Kernel, x: Array, dim: int) -> Array:
+    if dim == -1 and x.ndim and takes(x):
+        out = empty(_resized(x, dim, 1), _INT64)
+        if _library.argmax(dense(x), out):
+            return out
+    return fallback(x, dim)
+
+
+REPLACEMENTS: list[Kernel] = [check_index, take, put, argmax]

@@ -1,0 +1,178 @@
+// Reading and writing by a vector of indices, and finding the index of the largest element.
+//
+// Each kernel that takes indices declines, having written nothing, if one is out of range.
+
+#include "binding.h"
+#include "simd.h"
+
+namespace {
+
+using Indices = Dense<const int64_t>;
+
+bool all_within(const Indices& index, Index lowest, Index size) {
+  bool outside = false;
+  for (Index place = 0, count = index.count(); place < count; ++place) {
+    outside |= (index.data[place] < lowest) | (index.data[place] >= size);
+  }
+  return !outside;
+}
+
+// Copies the indices. If `wraps`, negative ones count from the end.
+bool check_index(Indices index, Index size, bool wraps, Dense<int64_t> out) {
+  if (!all_within(index, wraps ? -size : 0, size)) return false;
+  for (Index place = 0, count = index.count(); place < count; ++place) {
+    out.data[place] = index.data[place] + (index.data[place] < 0 ? size : 0);
+  }
+  return true;
+}
+
+// An array as (outer, indexed dimension, rows, last dimension). A slice is the last two.
+template <typename T>
+class Slices {
+ public:
+  Index outer = 1, rows = 1, width = 1, column_step = 1;
+
+  Slices(const Strided<T>& x, int dim) : x_(x), dim_(dim), step_(x.stride(dim)) {
+    for (int each = -x.ndim; each < dim; ++each) outer *= x.size(each);
+    for (int each = dim + 1; each < -1; ++each) rows *= x.size(each);
+    if (dim < -1) width = x.size(-1), column_step = x.stride(-1);
+  }
+
+  Index step() const { return step_; }
+  T* start(Index outer) const { return x_.data + offset(outer, -x_.ndim, dim_); }
+  Index row_offset(Index row) const { return offset(row, dim_ + 1, -1); }
+
+ private:
+  Index offset(Index number, int first_dim, int end_dim) const {
+    Index offset = 0;
+    for (int dim = end_dim - 1; dim > first_dim; number /= x_.size(dim--)) {
+      offset += number % x_.size(dim) * x_.stride(dim);
+    }
+    return first_dim < end_dim ? offset + number * x_.stride(first_dim) : 0;
+  }
+
+  const Strided<T>& x_;
+  const int dim_;
+  const Index step_;
+};
+
+// `dim` is negative.
+bool take(Strided<const float> x, Indices index, Index dim, Dense<float> out) {
+  if (!all_within(index, 0, x.size(dim))) return false;
+  const Slices<const float> slices(x, dim);
+  const Index count = index.count(), each = slices.rows * slices.width, step = slices.step();
+  parallel_for(slices.outer * count, each + 2, [&](Index begin, Index end) {
+    for (Index outer = begin / count; outer * count < end; ++outer) {
+      const float* start = slices.start(outer);
+      float* to = out.data + outer * count * each;
+      const Index last = smaller(end - outer * count, count);
+      for (Index place = larger<Index>(begin - outer * count, 0); place < last; ++place) {
+        const float* from = start + index.data[place] * step;
+        if (each == 1) {
+          to[place] = *from;
+          continue;
+        }
+        for (Index row = 0; row < slices.rows; ++row) {
+          copy_row(to + place * each + row * slices.width, from + slices.row_offset(row),
+                   slices.column_step, slices.width);
+        }
+      }
+    }
+  });
+  return true;
+}
+
+void put_row(float* to, Index to_step, const float* from, Index from_step, Index width, bool adds) {
+  for (Index at = 0; to_step == 1 && at < width; at += kLanes) {
+    const int lanes = lanes_of(width - at);
+    const Vec value = load_strided(from + at * from_step, from_step, lanes);
+    store(to + at, adds ? load(to + at, lanes) + value : value, lanes);
+  }
+  for (Index at = 0; to_step != 1 && at < width; ++at) {
+    to[at * to_step] = adds ? to[at * to_step] + from[at * from_step] : from[at * from_step];
+  }
+}
+
+// Each slice of `x` belongs to one task, which goes through the indices in order. So the last of
+// equal indices wins, and sums do not depend on the number of threads.
+bool put(Strided<float> x, Indices index, Strided<const float> values, Index dim, bool adds) {
+  if (!all_within(index, 0, x.size(dim))) return false;
+  const Slices<float> targets(x, dim);
+  const Slices<const float> sources(values, dim);
+  const Index count = index.count(), each = targets.rows * targets.width;
+  // Every owner reads all the indices, which is most of the work if the slices are short.
+  const Index threads = smaller(threads_for(values.count()), larger<Index>(each / kLanes, 1));
+  Index owners = 1;
+  while (2 * owners * targets.outer <= threads) owners *= 2;
+  parallel_for(targets.outer * owners, count * (each + 2) / owners, [&](Index begin, Index end) {
+    for (Index task = begin; task < end; ++task) {
+      float* start = targets.start(task / owners);
+      const float* from = sources.start(task / owners);
+      const Index owner = task % owners;
+      for (Index place = 0; place < count; ++place, from += sources.step()) {
+        if ((index.data[place] & (owners - 1)) != owner) continue;
+        float* to = start + index.data[place] * targets.step();
+        if (each == 1) {
+          *to = adds ? *to + *from : *from;
+          continue;
+        }
+        for (Index row = 0; row < targets.rows; ++row) {
+          put_row(to + targets.row_offset(row), targets.column_step, from + sources.row_offset(row),
+                  sources.column_step, targets.width, adds);
+        }
+      }
+    }
+  });
+  return true;
+}
+
+// The first NaN, or else the first of the largest.
+Index place_of_largest(const float* row, Index width) {
+  constexpr Index kBlock = 32 * kLanes;
+  // Only the block that holds the answer is searched for its place.
+  float best = -kInfinity;
+  Index best_start = 0;
+  for (Index start = 0; start < width; start += kBlock) {
+    const auto larger_lanes = [](Vec a, Vec b) INLINED {
+      return select(a > b, a, b);
+    };
+    Vec largest = constant(-kInfinity), unordered = {};
+    for_each_vector(smaller(kBlock, width - start), [&](Index at, int lanes) INLINED {
+      const Vec value = first(lanes, load(row + start + at, lanes), -kInfinity);
+      largest = larger_lanes(value, largest);
+      unordered = select(value != value, value, unordered);
+    });
+    const float found = across_lanes(largest, larger_lanes)[0] + sum_lanes(unordered)[0];
+    if (!(found <= best)) best = found, best_start = start;
+    if (best != best) break;
+  }
+  Ints places = Ints{} + int32_t(kBlock);
+  const auto smaller_lanes = [](Ints a, Ints b) INLINED {
+    return a < b ? a : b;
+  };
+  for_each_vector(smaller(kBlock, width - best_start), [&](Index at, int lanes) INLINED {
+    // Lanes past the end may match, but only after the one that is wanted.
+    const Vec value = load(row + best_start + at, lanes);
+    const Ints own = lane_numbers() + int32_t(at);
+    places = smaller_lanes(places, (value == best) | (value != value) ? own : places);
+  });
+  const auto earlier = [&](Vec a, Vec b) INLINED {
+    return Vec(smaller_lanes(Ints(a), Ints(b)));
+  };
+  return smaller(best_start + Ints(across_lanes(Vec(places), earlier))[0], width - 1);
+}
+
+// Over the last dimension.
+bool argmax(Dense<const float> x, Dense<int64_t> out) {
+  const Index width = x.size(-1);
+  parallel_for(out.count(), width + 2 * kLanes, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      out.data[row] = place_of_largest(x.data + row * width, width);
+    }
+  });
+  return true;
+}
+
+}  // namespace
+
+EXPORT_KERNELS(KERNEL(check_index), KERNEL(take), KERNEL(put), KERNEL(argmax))

@@ -1,0 +1,94 @@
+"""Indexing, argmax and random draws, bit for bit against NumPy."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import autograd_core as ag
+from autograd_core.backends.cpu.native import draws, lookups
+from tests.native.comparison import laid_out, layouts, normal, thread_counts
+
+shapes = st.lists(st.one_of(st.integers(1, 5), st.integers(15, 20)), min_size=1, max_size=4)
+
+
+def unreachable(*_):
+    pytest.fail("the native kernel declined")
+
+
+def indices(count, size):
+    return np.random.default_rng(0).integers(size, size=2 * count)[::2]
+
+
+@given(shapes, st.integers(0, 3), st.integers(1, 60), layouts, thread_counts)
+@example([50, 130], 0, 2000, "dense", 8)
+@example([3, 50], 1, 30000, "reversed", 2)
+@example([2, 3, 4, 5], 0, 7, "reversed", 1)
+def test_take(shape, place, count, layout, threads):
+    ag.set_num_threads(threads)
+    dim = place % len(shape) - len(shape)
+    x, index = laid_out(normal(0, *shape), layout), indices(count, shape[dim])
+    assert_array_equal(lookups.take(unreachable, x, index, dim), x.take(index, dim), strict=True)
+
+
+@pytest.mark.parametrize("accumulate", [False, True])
+@given(shapes, st.integers(0, 3), st.integers(1, 60), layouts, layouts, thread_counts)
+@example([50, 130], 0, 2000, "dense", "dense", 8)
+@example([3, 50, 130], 1, 500, "dense", "flipped", 8)
+@example([2, 3, 4, 5], 0, 7, "reversed", "spaced", 1)
+def test_put(accumulate, shape, place, count, layout, values_layout, threads):
+    ag.set_num_threads(threads)
+    place %= len(shape)
+    expected, index = normal(0, *shape), indices(count, shape[place])
+    x = laid_out(expected, layout)
+    values = laid_out(normal(1, *shape[:place], count, *shape[place + 1 :]), values_layout)
+    lookups.put(unreachable, x, index, values, place - len(shape), accumulate)
+    slices = np.moveaxis(expected, place, 0)
+    for at, value in zip(index, np.moveaxis(values, place, 0), strict=True):
+        slices[at] = slices[at] + value if accumulate else value
+    assert_array_equal(x, expected)
+
+
+def test_put_reads_overlapping_values_first():
+    x = ag.arange(6.0)
+    x[ag.tensor([1, 2, 3])] = x[:3]
+    assert x.tolist() == [0, 0, 1, 2, 4, 5]
+
+
+@pytest.mark.parametrize("outside", [-1, 4, 2**40])
+def test_an_index_out_of_range_is_left_to_the_fallback(outside):
+    x, index, fallback = np.zeros((4, 3), np.float32), np.array([0, outside]), mock.Mock()
+    lookups.check_index(fallback, index, 4, False, "op")
+    lookups.take(fallback, x, index, -2)
+    lookups.put(fallback, x, index, np.ones((2, 3), np.float32), -2, True)
+    assert fallback.call_count == 3 and not x.any()
+
+
+def test_check_index_counts_from_the_end():
+    index = np.array([[-4, 3], [-1, 0]]).T
+    assert lookups.check_index(unreachable, index, 4, True, "op").tolist() == [[0, 3], [3, 0]]
+    with pytest.raises(IndexError, match="index -5 "):
+        ag.zeros(4)[ag.tensor([-5])]
+
+
+@given(st.integers(1, 200), st.one_of(st.integers(1, 40), st.integers(250, 900)), layouts)
+def test_argmax_finds_the_first_nan_or_the_first_largest(rows, width, layout):
+    x = normal(0, rows, width).round()
+    x[1::4] = -np.inf
+    x[2::4][normal(1, *x[2::4].shape) > 2.3] = np.nan
+    got = lookups.argmax(unreachable, laid_out(x, layout), -1)
+    assert_array_equal(got, x.argmax(-1, keepdims=True), strict=True)
+
+
+@given(
+    st.integers(0, 2**64 - 1), st.integers(0, 2**64 - 1), st.integers(4096, 70000), thread_counts
+)
+@example(2**64 - 1, 2**64 - 100, 5003, 2)  # The counter carries into its second word.
+def test_uniform_draws_are_numpys(seed, counter, count, threads):
+    ag.set_num_threads(threads)
+    expected = np.random.Generator(np.random.Philox(key=seed, counter=counter))
+    got = draws.random(unreachable, (count,), seed, counter, np.dtype(np.float32))
+    assert_array_equal(got, expected.random(count, np.float32), strict=True)
