@@ -88,6 +88,7 @@ def measure(
                 # This fills the cache, which is empty only if it is a new one.
                 with _Process(each.contender, name, folder, schedule.cold_starts) as first:
                     seconds = first.call(*get_ready)
+                    first.finish()
                 each.cold_ready_seconds = seconds if schedule.cold_starts else None
             each.warm_ready_seconds = worker.call(*get_ready)
         if not workers:
@@ -191,6 +192,10 @@ class _Process:
         exit_code = process.wait()
         why = cause(self._log.read_text(errors="replace"), exit_code)
         raise BenchmarkError(f"{self.contender.name} failed on {self._workload}: {why}")
+
+    def finish(self) -> None:
+        """Let it exit by itself, and so end any compiler that it has started."""
+        self._process.communicate()
 
     def __enter__(self) -> Self:
         return self

@@ -28,7 +28,7 @@ LONG_STEP_SECONDS = 0.25  # Beside this, waking up and cold caches cost nothing.
 LAZY_MODULES = {
     OURS: [
         *(f"{OURS}.nn", f"{OURS}.optim", f"{OURS}.compiler", "numpy.random"),
-        *(f"{OURS}.backends.cpu.native.backend", f"{OURS}.backends.cpu.native.build"),
+        *(f"{OURS}.backends.cpu.native.backend", f"{OURS}.backends.cpu.native.ahead"),
     ],
     PEER: [f"{PEER}._dynamo", f"{PEER}.profiler._cupti_monitor"],
     JAX: [f"{OURS}.nn", "numpy.random"],

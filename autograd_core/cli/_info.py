@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 import autograd_core as ag
-from autograd_core.backends.cpu.native import build, runtime
+from autograd_core.backends.cpu.native import build, runtime, toolchain
 from autograd_core.backends.cuda import availability
 from autograd_core.benchmarks import report
 from autograd_core.cli._terminal import say
@@ -20,7 +20,7 @@ def run() -> None:
 
 def _facts() -> dict[str, object]:
     hardware = report.hardware()
-    compiler = build.find_compiler()
+    compiler = toolchain.find_compiler()
     return {
         **report.versions(),
         "system": hardware["system"],

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from autograd_core.backends.cpu.native import build, runtime
+from autograd_core.backends.cpu.native import build, runtime, toolchain
 from tests.interpreter import run_source
 
 TRAIN = """
@@ -89,14 +89,39 @@ def test_key_covers_source_compiler_and_processor(monkeypatch, cache):
 @pytest.mark.parametrize(
     ("variables", "reason"),
     [
-        ({"PATH": "", "CXX": ""}, "no C++ compiler was found"),
+        (
+            {"PATH": "", "CXX": ""},
+            'no C++ compiler was found; run pip install "autograd-core[compiler]"',
+        ),
         ({"CXX": "no-such-compiler"}, "CXX='no-such-compiler' does not run"),
     ],
 )
 def test_without_a_compiler_numpy_runs_after_one_notice(cache, variables, reason):
-    done = run_source(TRAIN, XDG_CACHE_HOME=cache, **variables)
+    without_extra = "import sys; sys.modules['ziglang'] = None"
+    done = run_source(without_extra + TRAIN, XDG_CACHE_HOME=cache, **variables)
     assert done.stdout == NUMPY
     assert done.stderr.count("\n") == 1 and reason in done.stderr
+
+
+THROW = """
+from autograd_core.backends.cpu.native.runtime import Library
+library = Library.from_source('''
+#include "binding.h"
+bool exhaust() { return Scratch<char>(Index{1} << 60); }
+EXPORT_KERNELS(KERNEL(exhaust))
+''')
+try:
+    library.exhaust()
+except MemoryError:
+    print("caught")
+"""
+
+
+@pytest.mark.skipif(toolchain.zig_command() is None, reason="needs the compiler extra")
+def test_the_compiler_extra_serves_a_machine_with_no_compiler(cache):
+    done = run_source(TRAIN + THROW, XDG_CACHE_HOME=cache, PATH="", CXX="")
+    assert (done.stdout, done.stderr) == (NATIVE + "caught\n", "")
+    assert not list(cache.rglob("libc++*"))
 
 
 def test_failing_compiler_is_quoted(tmp_path, cache):

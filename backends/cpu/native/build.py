@@ -1,4 +1,4 @@
-"""Finding a compiler, and caching what it builds."""
+"""Building kernel libraries, and caching them."""
 
 from __future__ import annotations
 
@@ -10,34 +10,27 @@ import hashlib
 import os
 import platform
 import re
-import shlex
 import shutil
 import stat
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from autograd_core.backends.cpu.native.toolchain import find_compiler, why_no_compiler
 
 SOURCES = Path(__file__).parent / "src"
 CACHE_BYTES = 128 << 20
 _BUILD_SECONDS = 600
+_SCRATCH = "building-"
 
-# Never -ffast-math: it drops NaN checks, and turns off subnormals for the whole process.
-_FLAGS = (
-    *("-std=c++17", "-O3", "-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-w"),
-    *("-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast", "-fno-strict-aliasing"),
-)
+Launcher = Callable[..., "subprocess.Popen[bytes]"]
 
 
 class BuildError(RuntimeError):
     """A kernel library could not be built or loaded."""
-
-
-class Compiler(NamedTuple):
-    command: tuple[str, ...]
-    version: str
 
 
 class Source(NamedTuple):
@@ -48,20 +41,10 @@ class Source(NamedTuple):
     text: str | None = None
 
 
-@functools.cache
-def find_compiler() -> Compiler | None:
-    """Return the compiler that `CXX` names, or else the first usual one on the path."""
-    named = os.environ.get("CXX", "").strip()
-    for candidate in [named] if named else ["c++", "g++", "clang++"]:
-        try:
-            program, *options = shlex.split(candidate)
-            command = (shutil.which(program) or program, *options)
-            reply = _run([*command, "--version"])
-        except (OSError, ValueError, subprocess.SubprocessError):
-            continue
-        if reply.returncode == 0:
-            return Compiler(command, reply.stdout.partition("\n")[0])
-    return None
+class _Recipe(NamedTuple):
+    command: list[str]
+    text: str
+    file_name: str
 
 
 def cache_directory() -> Path:
@@ -74,57 +57,45 @@ def cache_directory() -> Path:
 
 def load_library(source: Source) -> ctypes.PyDLL:
     """Load a library, building it if no cache has a sound copy."""
-    compiler = find_compiler()
-    if compiler is None:
-        named = os.environ.get("CXX", "").strip()
-        raise BuildError(
-            f"CXX={named!r} does not run; name a C++17 compiler, or unset it"
-            if named
-            else "no C++ compiler was found; install g++ or clang++, or set CXX"
-        )
-    # The user's own options come last, so that they win.
-    program, *options = compiler.command
-    split = next(
-        (place for place, word in enumerate(options) if word.startswith("-")), len(options)
-    )
-    defines = [f"-D{each}" for each in source.defines]
-    command = [program, *options[:split], *_FLAGS, *_platform_flags(), *defines, *options[split:]]
-    text = _read(f"{source.name}.cpp") if source.text is None else source.text
-    identity = repr((command, compiler.version, _processor(), _digest(text)))
-    file_name = f"{source.name}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}.so"
-
+    recipe = _recipe_for(source)
     failure: OSError | None = None
     for directory in _cache_candidates():
         try:
-            library = directory / file_name
+            library = directory / recipe.file_name
             if _is_sound(library):
                 with contextlib.suppress(OSError):  # A read-only cache still serves.
                     os.utime(library)
             else:
-                _build(command, text, library)
-                _trim(directory)
+                _build(recipe, library, subprocess.Popen, patience=_BUILD_SECONDS)
             return ctypes.PyDLL(str(library))
         except OSError as error:  # Read-only, full, or mounted noexec.
             failure = error
     raise BuildError(f"no cache folder works ({failure}); point XDG_CACHE_HOME at one that does")
 
 
-def _run(command: Sequence[str]) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=_BUILD_SECONDS,
-        check=False,
-    )
+def is_cached(source: Source) -> bool:
+    return os.path.exists(cache_directory() / _recipe_for(source).file_name)
 
 
-def _platform_flags() -> list[str]:
-    is_x86 = platform.machine().lower() in ("x86_64", "amd64")  # Every aarch64 has NEON.
-    flags = ["-march=native", "-mprefer-vector-width=512"] if is_x86 else []
-    return [*flags, "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else flags
+def build_unless_begun(source: Source, launch: Launcher) -> None:
+    """Build into the user's cache. Raise OSError, rather than wait, if someone else is at it."""
+    recipe = _recipe_for(source)
+    if cache_directory().is_absolute():
+        _build(recipe, cache_directory() / recipe.file_name, launch, patience=0)
+
+
+def _recipe_for(source: Source) -> _Recipe:
+    compiler = find_compiler()
+    if compiler is None:
+        raise BuildError(why_no_compiler())
+    if source.text is None:
+        text, flags = _read(f"{source.name}.cpp"), [f"-D{each}" for each in source.defines]
+    else:
+        text, flags = source.text, compiler.flags_for_long_loops()
+    command = compiler.with_flags(flags)
+    identity = repr((command, compiler.version, _processor(), _digest(text)))
+    key = hashlib.sha256(identity.encode()).hexdigest()[:24]
+    return _Recipe(command, text, f"{source.name}-{key}.so")
 
 
 @functools.cache
@@ -192,35 +163,67 @@ def _is_sound(library: Path) -> bool:
         return False
 
 
-def _build(command: list[str], text: str, library: Path) -> None:
+def _build(recipe: _Recipe, library: Path, launch: Launcher, patience: float) -> None:
     import filelock
 
     library.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with filelock.FileLock(library.with_suffix(".lock"), timeout=_BUILD_SECONDS):
+    with filelock.FileLock(library.with_suffix(".lock"), timeout=patience):
         if _is_sound(library):  # Another process built it while this one waited.
             return
-        with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=library.parent) as scratch:
             built = Path(scratch, library.name)
-            source = built.with_suffix(".cpp")
-            source.write_text(text, "utf-8")
-            try:
-                reply = _run([*command, "-I", str(SOURCES), str(source), "-o", str(built)])
-            except subprocess.TimeoutExpired:
-                raise BuildError(f"{command[0]} took over {_BUILD_SECONDS} s") from None
-            if "No space left" in reply.stderr:
-                raise OSError(f"{library.parent} is full")
-            if reply.returncode != 0 or not built.exists():
-                lines = reply.stderr.splitlines() or [f"exit status {reply.returncode}"]
-                cause = next((line for line in lines if "error" in line), lines[0])
-                raise BuildError(f"{command[0]} failed ({cause}); set CXX to a C++17 compiler")
+            _compile(recipe, built, launch)
             built.with_suffix(".sha256").write_bytes(_checksum(built))
             for suffix in (".so", ".sha256"):
                 built.with_suffix(suffix).replace(library.with_suffix(suffix))
+    _trim(library.parent)
+
+
+def _compile(recipe: _Recipe, built: Path, launch: Launcher) -> None:
+    """Run the compiler, with all its temporary files beside the result."""
+    program, scratch = recipe.command[0], built.parent
+    source, log = built.with_suffix(".cpp"), built.with_suffix(".log")
+    source.write_text(recipe.text, "utf-8")
+    folders = {
+        "TMPDIR": str(scratch),
+        "ZIG_LOCAL_CACHE_DIR": str(scratch),
+        "ZIG_GLOBAL_CACHE_DIR": str(scratch.with_name("zig")),
+    }
+    command = [*recipe.command, "-I", str(SOURCES), str(source), "-o", str(built)]
+    with log.open("wb") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        compiler = launch(command, env=os.environ | folders, **streams)
+    status = _wait(compiler)
+    said = log.read_text(errors="replace")
+    if "No space left" in said or (status != 0 and shutil.disk_usage(scratch).free == 0):
+        raise OSError(f"{scratch.parent} is full")
+    if status != 0 or not built.exists():
+        lines = said.splitlines() or [f"exit status {status}"]
+        cause = next((line for line in lines if "error" in line), lines[0])
+        cause = cause.replace(f"{scratch}{os.sep}", "")
+        raise BuildError(f"{program} failed ({cause}); set CXX to a C++17 compiler")
+
+
+def _wait(compiler: subprocess.Popen[bytes]) -> int:
+    # `wait` with a timeout sleeps for up to 50 ms between looks, as long as a small build takes.
+    deadline = time.monotonic() + _BUILD_SECONDS
+    try:
+        while (status := compiler.poll()) is None:
+            if time.monotonic() > deadline:
+                raise BuildError(f"the compiler took over {_BUILD_SECONDS} s")
+            time.sleep(0.004)
+        return status
+    finally:
+        compiler.kill()
+        compiler.wait()
 
 
 def _trim(directory: Path) -> None:
     """Remove the libraries that were loaded least recently, until the rest fit CACHE_BYTES."""
     with contextlib.suppress(OSError):  # Another process may be doing the same.
+        for scratch in directory.glob(f"{_SCRATCH}*"):
+            if scratch.stat().st_mtime < time.time() - 2 * _BUILD_SECONDS:  # Its owner was killed.
+                shutil.rmtree(scratch)
         entries = [(library.stat(), library) for library in directory.glob("*.so")]
         entries.sort(key=lambda entry: entry[0].st_mtime_ns)
         excess = sum(status.st_size for status, _ in entries) - CACHE_BYTES

@@ -93,7 +93,7 @@ def _decline(*_: Any) -> None:
 
 @functools.cache
 def _load(name: str, defines: tuple[str, ...], text: str | None) -> _Loaded | None:
-    from autograd_core.backends.cpu.native import build
+    from autograd_core.backends.cpu.native import ahead, build
 
     started = _start()
     if isinstance(started, str):
@@ -101,6 +101,7 @@ def _load(name: str, defines: tuple[str, ...], text: str | None) -> _Loaded | No
         return None
     if name == "runtime":
         return started.library
+    ahead.expect_after(name)
     try:
         handle = build.load_library(build.Source(name, defines, text))
     except build.BuildError as error:

@@ -9,6 +9,20 @@
 
 #include "arena.h"
 
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+constexpr bool kIsSanitized = true;
+#else
+constexpr bool kIsSanitized = false;
+#endif
+
+#pragma GCC visibility push(default)
+extern "C" size_t __sanitizer_get_allocated_size(const volatile void* data);
+#pragma GCC visibility pop
+
 class BufferPool {
  public:
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -18,6 +32,7 @@ class BufferPool {
 
   void* allocate(size_t bytes) {
     if (bytes > kLargest) return nullptr;
+    if (kIsSanitized) return allocate_alone(bytes);
     const size_t size = round_up(bytes + sizeof(Block), sizeof(Block));
     const Locked lock(mutex);
     Block* block = size > kLargestSmall ? arena_.allocate(size) : allocate_small(size);
@@ -33,7 +48,7 @@ class BufferPool {
   void* resize(void* data, size_t bytes) {
     void* moved = allocate(bytes);
     if (moved && data) {
-      memcpy(moved, data, smaller(bytes, block_of(data)->size - sizeof(Block)));
+      memcpy(moved, data, smaller(bytes, capacity_of(data)));
       release(data);
     }
     return moved;
@@ -41,6 +56,7 @@ class BufferPool {
 
   void release(void* data) {
     if (!data) return;
+    if (kIsSanitized) return free(data);
     Block* block = block_of(data);
     const Locked lock(mutex);
     block->size > kLargestSmall ? arena_.release(block) : release_small(block);
@@ -51,6 +67,17 @@ class BufferPool {
   static constexpr size_t kLargestSmall = 64 << 10, kSmallCacheLimit = 4 << 20;
 
   static Block* block_of(void* data) { return static_cast<Block*>(data) - 1; }
+
+  static size_t capacity_of(void* data) {
+    if constexpr (kIsSanitized) return __sanitizer_get_allocated_size(data);
+    return block_of(data)->size - sizeof(Block);
+  }
+
+  // AddressSanitizer sees an overrun or a late use only if a buffer is an allocation of its own.
+  static void* allocate_alone(size_t bytes) {
+    void* data;
+    return posix_memalign(&data, alignof(Block), bytes) ? nullptr : data;
+  }
 
   // Small blocks come from malloc, through a stack of freed ones for each size.
   Block* allocate_small(size_t size) {
