@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import tempfile
 import venv
@@ -10,11 +11,18 @@ from pathlib import Path
 
 import nox
 
-nox.options.sessions = ["lint", "types", "tests", "parity", "build"]
+nox.options.sessions = ["lint", "types", "tests", "parity", "build", "targets", "asan"]
 
 ROOT = Path(__file__).parent
 PYPROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 DIGITS_ACCURACY = 0.97
+
+# Those of the build cache and of accuracy reach no kernel that the rest do not.
+SANITIZED_TESTS = [
+    *("tests/native", "tests/compiler/test_random_programs.py"),
+    *(f"--ignore=tests/native/test_{name}.py" for name in ("ahead", "build", "maths", "pools")),
+]
+SANITIZED_THREADS = (1, 2, 3, 8)
 
 
 def groups(*names: str) -> tuple[str, ...]:
@@ -40,7 +48,7 @@ def types(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests that need no PyTorch, on the CPU and on emulated CUDA."""
-    session.install(".[test]", *groups("emulator"))
+    session.install(".[test]", *groups("compiler", "emulator"))
     session.run("python", "-m", "pytest", "--ignore", "tests/parity", *session.posargs)
 
 
@@ -49,6 +57,59 @@ def parity(session: nox.Session) -> None:
     """Run the tests that compare with PyTorch."""
     session.install(".[test]", *groups("emulator", "parity"))
     session.run("python", "-m", "pytest", "tests/parity", *session.posargs)
+
+
+@nox.session
+def targets(session: nox.Session) -> None:
+    """Compile every kernel source for AVX-512, AVX2, plain x86-64 and aarch64."""
+    session.install(".")
+    session.run("python", "-m", "tests.native.targets", *session.posargs)
+
+
+@nox.session
+@nox.parametrize("compiler", ["g++", "clang++"], ids=["gcc", "clang"])
+def asan(session: nox.Session, compiler: str) -> None:
+    """Run the kernels' tests under AddressSanitizer, at several numbers of threads."""
+    session.install(".[test]")
+    with tempfile.TemporaryDirectory() as scratch:
+        env = sanitizer_environment(compiler, Path(scratch))
+        overrun = ("python", "-m", "tests.native.overrun")
+        said = session.run(*overrun, env=env, silent=True, success_codes=[0, 1])
+        if "heap-buffer-overflow" not in str(said):
+            session.error(f"the sanitizer missed a deliberate overrun: {said}")
+        for threads in SANITIZED_THREADS:
+            session.run(
+                # A report ends the process, so pytest must not be holding standard error.
+                *("python", "-m", "pytest", "-q", "--capture=sys", "--device=cpu"),
+                *(session.posargs or SANITIZED_TESTS),
+                env=env | {"OMP_NUM_THREADS": str(threads)},
+            )
+
+
+def sanitizer_environment(compiler: str, scratch: Path) -> dict[str, str]:
+    """Return the variables under which an ordinary Python builds and runs sanitized kernels."""
+    if compiler == "g++":
+        # GCC does not check masked loads and stores, and the two compilers then cover two widths.
+        narrow = "-mno-avx512f" if platform.machine() == "x86_64" else ""
+        runtime, options = "libasan.so", narrow
+    else:
+        runtime, options = f"libclang_rt.asan-{platform.machine()}.so", "-shared-libasan"
+    # The sanitizer intercepts `throw`, so the C++ library has to be there when it starts.
+    preloaded = [
+        subprocess.check_output([compiler, f"-print-file-name={name}"], text=True).strip()
+        for name in (runtime, "libstdc++.so.6")
+    ]
+    wrapper = scratch / "compiler"
+    flags = f"-fsanitize=address -O1 -g1 {options}"
+    wrapper.write_text(f'#!/bin/sh\nunset LD_PRELOAD\nexec {compiler} "$@" {flags}\n')
+    wrapper.chmod(0o755)
+    return {
+        "CXX": str(wrapper),
+        "XDG_CACHE_HOME": str(scratch),
+        "LD_PRELOAD": " ".join(preloaded),
+        # Python frees little at exit, and some tests ask for more memory than there is.
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2",
+    }
 
 
 @nox.session

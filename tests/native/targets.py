@@ -1,0 +1,50 @@
+"""Compile every kernel source for each instruction set: `python -m tests.native.targets [NAME...]`.
+
+The tests run only what this machine's processor selects, and so miss the other branches.
+"""
+
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from autograd_core.backends.cpu.native import build, toolchain
+from autograd_core.backends.cpu.threads import usable_cpus
+from autograd_core.ops import arithmetic, maths
+
+TARGETS = {
+    "avx512": ["x86_64-linux-gnu-g++", "-march=x86-64-v4"],
+    "avx2": ["x86_64-linux-gnu-g++", "-march=x86-64-v3"],
+    "x86-64": ["x86_64-linux-gnu-g++", "-march=x86-64"],
+    "aarch64": ["aarch64-linux-gnu-g++"],
+}
+
+
+def every_function():
+    """Return a formula that calls them all, since an inline function is compiled only if used."""
+    declared = (*vars(maths).values(), *vars(arithmetic).values())
+    return " + ".join(sorted({f"({op.code})" for op in declared if getattr(op, "code", None)}))
+
+
+def why_not_compiled(target, source):
+    defines = ["-DARITY=2", f"-DFORMULA={every_function()}"] if source.stem == "elementwise" else []
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "library.so")
+        command = [*TARGETS[target], *toolchain.PORTABLE_FLAGS, *defines, source, "-o", output]
+        done = subprocess.run(command, capture_output=True, text=True)
+    return f"{source.name} for {target}:\n{done.stderr}" if done.returncode else None
+
+
+def main(targets):
+    if unknown := set(targets) - set(TARGETS):
+        sys.exit(f"unknown targets {sorted(unknown)}; choose from {', '.join(TARGETS)}")
+    jobs = [(target, source) for target in targets for source in build.SOURCES.glob("*.cpp")]
+    with ThreadPoolExecutor(usable_cpus()) as executor:
+        failures = list(filter(None, executor.map(lambda job: why_not_compiled(*job), jobs)))
+    print(*failures, f"{len(jobs) - len(failures)} of {len(jobs)} compiled", sep="\n")
+    sys.exit(bool(failures))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(TARGETS))
