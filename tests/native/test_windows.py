@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import autograd_core as ag
@@ -86,6 +86,13 @@ def test_convolution(geometry, images, groups, channels, filters, tracked, layou
         ((3, 24, 17, 17), (24, 1, 5, 5), {"groups": 24, "padding": 2}),
         ((3, 200, 5, 5), (170, 200, 3, 3), {}),
         ((5, 64, 9, 9), (33, 64, 1, 1), {}),
+        ((9, 6, 5, 5), (40, 6, 5, 5), {}),
+        ((2, 20, 9, 9), (20, 20, 3, 3), {"stride": 10**6}),
+        ((3, 1, 90, 150), (1, 1, 5, 5), {"padding": 2}),
+        ((2, 44, 20, 21), (44, 4, 3, 3), {"padding": 1, "groups": 11}),
+        ((1, 300, 6, 6), (290, 300, 3, 3), {"stride": 2, "padding": 1}),
+        ((4, 150, 12, 12), (140, 150, 3, 3), {"padding": 1}),
+        ((150, 1, 32, 32), (16, 1, 3, 3), {"padding": 1}),
         ((2, 4, 30, 30), (5, 4, 4, 2), {"padding": "same", "dilation": (1, 13)}),
     ],
 )
@@ -98,37 +105,42 @@ def test_convolution_cut_into_many_boxes(x_shape, weight_shape, options, threads
 
 @pytest.mark.parametrize("value", [np.inf, np.nan])
 @pytest.mark.parametrize("place", [0, 1])
-@pytest.mark.parametrize("filters", [2, 20])
+@pytest.mark.parametrize(("filters", "groups"), [(2, 1), (20, 1), (18, 18)])
 @pytest.mark.parametrize(("stride", "padding"), [(1, 0), (1, 1), (2, 1)])
-def test_padding_does_not_spread_what_is_not_finite(stride, padding, filters, place, value):
-    arrays = [normal(0, 2, 3, 6, 6), normal(1, filters, 3, 3, 3)]
-    arrays[place][1, 2, 1, 0] = value
+def test_padding_does_not_spread_what_is_not_finite(stride, padding, filters, groups, place, value):
+    arrays = [normal(0, 2, max(groups, 3), 6, 6), normal(1, filters, 3 if groups == 1 else 1, 3, 3)]
+    arrays[place][1, -1, 1, 0] = value
+    convolve = functools.partial(F.conv2d, stride=stride, padding=padding, groups=groups)
     with never_declining("convolution"):
-        assert_matches_float64(functools.partial(F.conv2d, stride=stride, padding=padding), arrays)
+        assert_matches_float64(convolve, arrays)
 
 
 @contextlib.contextmanager
 def by_winograd():
-    with mock.patch.object(convolution, "_winograd_pays", return_value=True) as pays:
+    def method(window, *_):
+        return convolution._WINOGRAD[window.size]
+
+    with mock.patch.object(convolution, "_method", side_effect=method) as chooser:
         yield
-    assert pays.called
+    assert chooser.called
 
 
 @more_examples
 @given(
-    st.tuples(st.integers(1, 5), st.integers(1, 2), st.integers(3, 18), st.integers(3, 30)),
+    st.sampled_from([3, 3, 5]),
+    st.tuples(st.integers(1, 5), st.integers(1, 2), st.integers(5, 18), st.integers(5, 30)),
     st.tuples(channel_counts, channel_counts),
     st.tuples(st.integers(0, 3), st.integers(0, 3)),
     layouts,
     thread_counts,
 )
-def test_winograd(sizes, counts, padding, layout, threads):
+def test_winograd(size, sizes, counts, padding, layout, threads):
     ag.set_num_threads(threads)
     (images, groups, *lengths), (channels, filters) = sizes, counts
-    assume(groups == 1 or counts != (1, 1))
+
     arrays = [
         normal(0, images, groups * channels, *lengths),
-        normal(1, groups * filters, channels, 3, 3),
+        normal(1, groups * filters, channels, size, size),
         normal(2, groups * filters),
     ]
     convolve = functools.partial(F.conv2d, padding=padding, groups=groups)

@@ -11,11 +11,17 @@ from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
 
 
+def strides_of(window: Window) -> Shape:
+    """Where there is one output any stride will do, and the window's span wastes the least work."""
+    axes = zip(window.size, window.stride, window.dilation, window.output, strict=True)
+    return tuple(step if count > 1 else (size - 1) * gap + 1 for size, step, gap, count in axes)
+
+
 @functools.lru_cache(maxsize=256)
 def geometry(window: Window) -> list[int]:
     """Return the members of the Window in images.h, each for (image, z, y, x)."""
     absent = 4 - len(window.size)
-    members = zip(window[:4], (1, 1, 0, 1), strict=True)
+    members = zip(window._replace(stride=strides_of(window))[:4], (1, 1, 0, 1), strict=True)
     return [number for numbers, neutral in members for number in (*[neutral] * absent, *numbers)]
 
 

@@ -1,80 +1,111 @@
-"""Convolution in one to three dimensions: direct, by Winograd's method, or depthwise."""
+"""Convolution in one to three dimensions, by whichever method suits the shapes."""
 
 from __future__ import annotations
 
 import functools
-from typing import Any
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autograd_core.backends import settings
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu.native._arrays import dense, empty, is_planning, takes
-from autograd_core.backends.cpu.native._images import empty_images, geometry, has_channels_last
+from autograd_core.backends.cpu.native._images import (
+    empty_images,
+    geometry,
+    has_channels_last,
+    strides_of,
+)
 from autograd_core.backends.cpu.native.runtime import Library
-from autograd_core.backends.generic import Array
+from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
 
-_direct = Library("convolution")
-_direct_gradients = Library("filter_gradients")
-_winograd = Library("winograd")
-_winograd_gradients = Library("winograd_gradients")
-_depthwise = Library("depthwise")
 
-_MOST_WINOGRAD_FILTERS = 512 * 512  # Transformed, they take four times the room.
+class _Method(NamedTuple):
+    """The libraries that hold `convolve` and `filter_gradients`."""
+
+    forward: Library
+    gradients: Library
 
 
-@functools.lru_cache(maxsize=256)
+_DIRECT = _Method(Library("convolution"), Library("filter_gradients"))
+_DEPTHWISE = _Method(*[Library("depthwise")] * 2)
+_PLANAR = _Method(*[Library("planar")] * 2)
+_WINOGRAD: dict[Shape, _Method] = {
+    size: _Method(Library("winograd", defines), Library("winograd_gradients", defines))
+    for size, defines in (((3, 3), []), ((5, 5), ["FILTER_SIZE=5"]))
+}
+
+_MOST_WINOGRAD_FILTERS = 512 * 512  # Transformed, they take up to four times the room.
+_MOST_PLANAR_FILTERS = 8
+
+
 def _winograd_pays(window: Window, images: int, filters: int, channels: int) -> bool:
     """Compare estimates of the time, in vector multiply-adds, for one group."""
-    if window.size != (3, 3) or window.stride != (1, 1) or window.dilation != (1, 1):
-        return False
     height, width = window.output
-    tiles = images * -(-height // 4) * -(-width // 4)
+    taps, tile = math.prod(window.size), 7 - window.size[0]
+    tiles = images * -(-height // tile) * -(-width // tile)
     inputs, outputs = -(-channels // 16), -(-filters // 16)
-    direct = (9 * images * height * width + 100) * channels * outputs
-    winograd = (36 * tiles + 700) * channels * outputs + 300 * tiles * (inputs + outputs)
+    direct = taps * (images * height * width + 11) * channels * outputs
+    winograd = (36 * tiles + 700) * channels * outputs + 300 * tiles * (inputs + outputs) + 20_000
     return winograd < direct and filters * channels <= _MOST_WINOGRAD_FILTERS
 
 
-def _uses_winograd(window: Window, images: int, weight_shape: Shape, groups: int) -> bool:
-    return not settings.deterministic and _winograd_pays(
-        window, images, weight_shape[0] // groups, weight_shape[1]
-    )
+def _planes_pay(window: Window, filters: int) -> bool:
+    """Tell whether pixels fill more of the lanes than filters would, counting margins as empty."""
+    axes = zip(window.output, window.size, window.dilation, strict=True)
+    places = math.prod(length + (size - 1) * gap for length, size, gap in axes)
+    return filters <= _MOST_PLANAR_FILTERS and filters * places < 12 * math.prod(window.output)
 
 
-def _is_depthwise(weight_shape: Shape, groups: int) -> bool:
-    return groups > 1 and weight_shape[:2] == (groups, 1)
+@functools.lru_cache(maxsize=512)
+def _method(
+    window: Window, images: int, groups: int, filters: int, channels: int, exact: bool
+) -> _Method:
+    """Choose for `filters` and `channels` in each group."""
+    is_unstrided = max(strides_of(window)) == 1
+    if filters == channels == 1 and groups > (_MOST_PLANAR_FILTERS if is_unstrided else 1):
+        return _DEPTHWISE
+    if is_unstrided and _planes_pay(window, filters):
+        return _PLANAR
+    suits_winograd = is_unstrided and max(window.dilation) == 1 and window.size in _WINOGRAD
+    if suits_winograd and not exact and _winograd_pays(window, images, filters, channels):
+        return _WINOGRAD[window.size]
+    return _DIRECT
+
+
+def _run(method: _Method, kernel: Callable[[_Method], Kernel], *operands: Any) -> bool:
+    """Run a method, and behind it the direct one, which returns at once unless `redo` was set."""
+    if method is _DEPTHWISE:
+        return bool(kernel(method)(*operands))
+    redo = None
+    if method is not _DIRECT:
+        redo = empty((1,), np.int32)
+        if not kernel(method)(*operands, redo):
+            return False
+    return bool(kernel(_DIRECT)(*operands, redo))
 
 
 def _apply_filters(
     x: Array, weight: Array, bias: Any, out: Array, window: Window, groups: int, transposed: bool
 ) -> bool:
     weight = weight if has_channels_last(weight) else dense(weight)
-    operands = x, weight, dense(bias), out, geometry(window)
-    if _is_depthwise(weight.shape, groups):
-        return bool(_depthwise.convolve(*operands, transposed))
-    redo = None
-    if _uses_winograd(window, len(x), weight.shape, groups):
-        redo = empty((1,), np.int32)
-        if not _winograd.convolve(*operands, groups, transposed, redo):
-            return False
-    return bool(_direct.convolve(*operands, groups, transposed, redo))
+    counts = out.shape[1] // groups, x.shape[1] // groups
+    method = _method(window, len(x), groups, *counts, settings.deterministic)
+    operands = x, weight, dense(bias), out, geometry(window), groups, transposed
+    return _run(method, lambda each: each.forward.convolve, *operands)
 
 
 def _sum_filter_gradients(
     x: Array, grad: Array, weight_grad: Array, bias_grad: Any, window: Window, groups: int
 ) -> bool:
-    operands = x, grad, weight_grad, bias_grad, geometry(window)
-    if _is_depthwise(weight_grad.shape, groups):
-        return bool(_depthwise.filter_gradients(*operands))
-    redo = None
-    if _uses_winograd(window, len(x), weight_grad.shape, groups):
-        redo = empty((1,), np.int32)
-        if not _winograd_gradients.filter_gradients(*operands, groups, redo):
-            return False
-    return bool(_direct_gradients.filter_gradients(*operands, groups, redo))
+    counts = grad.shape[1] // groups, x.shape[1] // groups
+    method = _method(window, len(x), groups, *counts, settings.deterministic)
+    operands = x, grad, weight_grad, bias_grad, geometry(window), groups
+    return _run(method, lambda each: each.gradients.filter_gradients, *operands)
 
 
 _RESULT_IS_LAST, _WEIGHT_IS_LAST = 1, 2

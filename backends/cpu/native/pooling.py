@@ -35,7 +35,7 @@ def _empty_result(x: Array, window: Window, last: bool) -> Array:
     return empty_images(x.shape[: -len(window.size)] + window.output, last)
 
 
-def _max_pool(x: Array, window: Window) -> tuple[Array, Array] | None:
+def _max_pool(x: Array, window: Window) -> tuple[Array, tuple[Array, bool]] | None:
     taps = math.prod(window.size)
     if not takes(x) or taps >= 2**31:
         return None
@@ -45,13 +45,13 @@ def _max_pool(x: Array, window: Window) -> tuple[Array, Array] | None:
     lanes = -(-results.shape[1] // _WIDEST_VECTOR) * _WIDEST_VECTOR
     winners = empty((len(results), *window.output, lanes if taps > 256 else lanes // 4), np.int32)
     done = _library.max_pool(_as_images(x, window, last), results, winners, geometry(window))
-    return (out, winners) if done else None
+    return (out, (winners, last)) if done else None
 
 
 def _max_pool_backward(
-    grad: Array, wanted: list[bool], winners: Array, x: Array, window: Window
+    grad: Array, wanted: list[bool], kept: tuple[Array, bool], x: Any, window: Window
 ) -> tuple[Array] | None:
-    last = _is_last(x, window)
+    winners, last = kept
     out = empty_images(x.shape, last)
     grads, results = _as_images(grad, window, last), _as_images(out, window, last)
     return (out,) if _library.max_pool_backward(grads, winners, results, geometry(window)) else None

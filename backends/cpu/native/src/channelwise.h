@@ -3,17 +3,21 @@
 
 #include "images.h"
 
+constexpr int kPixelsPerAdvance = 8;
+
 // One box of outputs, for some of the channels. Both sets of images take whole vectors.
 struct Patch {
   Box box;
   Index first_channel;
   Images inputs, outputs;
   const Index *corners, *taps, *targets;  // Of windows, within a window, and of outputs.
+  Prefetch* ahead;  // For the next patch, to be advanced after every kPixelsPerAdvance.
 };
 
 // Separate planes are read a few at a time, so that the reads are long.
-inline Index channels_per_patch(const Images& images) {
-  return images.channel_step == 1 ? 128 : 16;
+inline Index channels_per_patch(const Images& images, const Window& window) {
+  const Index most = images.channel_step == 1 ? 128 : 16;
+  return clamped<Index>(kBoxFloats / window.taps() / kLanes * kLanes, kLanes, most);
 }
 
 class Channelwise {
@@ -22,7 +26,8 @@ class Channelwise {
       : inputs_(inputs),
         outputs_(outputs),
         window_(window),
-        channels_(round_up(even_piece(inputs.channels, channels_per_patch(inputs)), kLanes)),
+        channels_(
+            round_up(even_piece(inputs.channels, channels_per_patch(inputs, window)), kLanes)),
         blocks_(divide_up(inputs.channels, channels_)) {}
 
   // Calls body(patch), which reads the inputs and writes the outputs.
@@ -38,8 +43,15 @@ class Channelwise {
         const Images out = outputs_.slice(channel, channels_);
         const Images canvas = space.outputs.canvas(out, box);
         const Images x = inputs_.slice(channel, channels_);
-        body(patch(box, channel, space.inputs.read(x, window_.inputs_of(box), padding), canvas,
-                   space));
+        Patch next = patch(box, channel, space.inputs.read(x, window_.inputs_of(box), padding),
+                           canvas, space);
+        Prefetch ahead;
+        if (task + 1 < end)
+          ahead = {inputs_.slice((task + 1) % blocks_ * channels_, channels_),
+                   window_.inputs_of(boxes[(task + 1) / blocks_]),
+                   divide_up(box.pixels(), kPixelsPerAdvance)};
+        next.ahead = &ahead;
+        body(next);
         space.outputs.deliver(canvas, out, box);
       }
     });
@@ -63,7 +75,8 @@ class Channelwise {
     for_each_range(boxes, [&](Index begin, Index end) {
       Box most = windows_over(boxes.largest), room = most;
       for (int axis = 0; axis < kAxes; ++axis) {
-        room.count[axis] = most.count[axis] * window_.stride[axis] + window_.span(axis);
+        const Index stride = window_.stride[axis];
+        room.count[axis] = (most.count[axis] - 1) * stride + larger(window_.span(axis), stride);
       }
       const Workspace space(*this, most, room);
       for (Index task = begin; task < end; ++task) {

@@ -62,10 +62,12 @@ struct Product {
 
 // A panel is a row of biases and then the packed filters.
 template <int Vectors>
-NEVER_INLINE void multiply(const Product& product, const float* panel, float* out) {
+NEVER_INLINE void multiply(const Product& product, const float* panel, float* out,
+                           Prefetch& ahead) {
   constexpr Index kWidth = Vectors * kLanes;
   const Index last = product.pixels - 1;
-  for_each_tile<kTileRows>(product.pixels, [&](auto rows, Index first) INLINED {
+  for_each_tile(product.pixels, [&](auto rows, Index first) INLINED {
+    ahead.advance();
     Vec sums[rows.value][Vectors];
     for_each_sum(sums, [&](Vec& sum, int, int at) INLINED { sum = load(panel + at); });
     const float* windows[rows.value];
@@ -200,6 +202,12 @@ class Convolution {
       walk_.reach.list_corners(box, input, corners);
       walk_.spread.list_corners(box, canvas, targets);
       walk_.spread.list_taps(canvas, starts);
+      const Index tiles = (end_panel - first_panel) * phases * divide_up(box.pixels(), kTileRows);
+      Prefetch ahead;
+      if (task + 1 < end) {
+        const Box next = boxes[(task + 1) / shares / filters_.groups];
+        ahead = {x, walk_.reach.inputs_of(next), tiles};
+      }
       for (Index panel = first_panel; panel < end_panel; ++panel) {
         if (!packed) pack(group, panel, own_panel);
         const float* weights =
@@ -211,7 +219,7 @@ class Convolution {
                                    runs,       list_runs(phase, box, input, next_tap, runs)};
           float* const to = canvas.data + starts[phase] + (panel - first_panel) * width_;
           with_constant<kTileVectors>(
-              vectors, [&](auto count) { multiply<count.value>(product, weights, to); });
+              vectors, [&](auto count) { multiply<count.value>(product, weights, to, ahead); });
         }
       }
       outputs.deliver(canvas, out, written);

@@ -6,6 +6,9 @@
 #define NEVER_INLINE __attribute__((noinline))
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
 
+// Hides a value from the optimiser, which would otherwise turn one running index into many.
+#define OPAQUE(variable) asm("" : "+r"(variable))
+
 // Where the elements of a matrix lie.
 struct Plane {
   float* data;
@@ -40,6 +43,16 @@ NEVER_INLINE inline void copy_matrix(Plane from, Plane to, Index rows, Index col
     if (to.row_step == columns && from.row_step == columns) columns *= rows, rows = 1;
     for (Index row = 0; row < rows; ++row) {
       copy_row(to.at(row, 0), from.at(row, 0), 1, columns);
+    }
+  } else if (columns <= kLanes / 4 && rows > columns) {
+    for (Index column = 0; column < columns; ++column) {
+      const float* source = from.at(0, column);
+      float* target = to.at(0, column);
+      _Pragma("GCC unroll 4") for (Index row = 0; row < rows;
+                                   ++row, source += from.row_step, target += to.row_step) {
+        *target = *source;
+        OPAQUE(source);
+      }
     }
   } else if (to.column_step == 1 && from.row_step == 1 && rows > 1) {
     for (Index row = 0; row < rows; row += kLanes) {

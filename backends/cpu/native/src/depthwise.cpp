@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr int kPixels = 8;
+constexpr int kPixels = kPixelsPerAdvance;
 
 // Calls body(Constant<count>, first) for runs of pixels, with no pixel visited twice.
 template <typename Body>
@@ -20,6 +20,7 @@ void convolve_patch(const Patch& patch, Index taps, const float* weights, Index 
                     const float* bias) {
   const Index channels = patch.inputs.channels, *const offsets = patch.taps;
   for_each_run(patch.box.pixels(), [&](auto count, Index first) INLINED {
+    patch.ahead->advance();
     const float* windows[count.value];
     UNROLLED for (int each = 0; each < count.value; ++each) {
       windows[each] = patch.inputs.data + patch.corners[first + each];
@@ -69,9 +70,13 @@ void spread_patch(const Patch& patch, Index taps, const float* weights, Index wi
 
 // If `transposed`, `x` is the gradient of the convolution's result, and `out` that of its input.
 bool convolve(Strided<const float> x, Strided<const float> weight, Optional<const float> bias,
-              Strided<float> out, List<Index> geometry, bool transposed) {
-  const Window window = Window::of(geometry);
-  const Filters filters = Filters::of(weight, 1);
+              Strided<float> out, List<Index> geometry, Index /*groups*/, bool transposed) {
+  Window window = Window::of(geometry);
+  Filters filters = Filters::of(weight, 1);
+  // Gathering is faster, but would multiply the gradient's padding by the weights.
+  if (transposed && window.strides() == 1 && all_finite(filters.data, filters.size())) {
+    filters = filters.flipped(), window = window.reversed(), transposed = false;
+  }
   const Index width = round_up(filters.count, kLanes), taps = filters.taps;
   const Scratch<float> packed(taps * width);
   filters.pack(packed);
@@ -102,6 +107,13 @@ void add_boxes(const FilterTask& task, const Images& images, const Boxes& boxes,
     window.list_corners(box, x, corners);
     window.list_taps(x, starts);
     const Index pixels = list_offsets(box.count, grad.step, sources);
+    Prefetch ahead[2];
+    if (number + 1 < task.end) {
+      const Index steps =
+          width / kLanes * divide_up(taps, kTaps) * divide_up(pixels, kPixelsPerAdvance);
+      ahead[0] = {images, window.inputs_of(boxes[number + 1]), steps};
+      ahead[1] = {task.grad, boxes[number + 1], steps};
+    }
     for (Index at = 0; at < width; at += kLanes) {
       for (Index first = 0; first < taps; first += kTaps) {
         Vec sums[kTaps] = {};
@@ -110,6 +122,7 @@ void add_boxes(const FilterTask& task, const Images& images, const Boxes& boxes,
           elements[each] = x.data + at + starts[smaller(first + each, taps - 1)];
         }
         NOT_UNROLLED for (Index pixel = 0; pixel < pixels; ++pixel) {
+          if (pixel % kPixelsPerAdvance == 0) ahead[0].advance(), ahead[1].advance();
           const Vec factor = load(grad.data + at + sources[pixel]);
           Index corner = corners[pixel];
           OPAQUE(corner);
@@ -127,10 +140,11 @@ void add_boxes(const FilterTask& task, const Images& images, const Boxes& boxes,
 }
 
 bool filter_gradients(Strided<const float> x, Strided<const float> grad, Strided<float> weight_grad,
-                      Optional<float> bias_grad, List<Index> geometry) {
+                      Optional<float> bias_grad, List<Index> geometry, Index /*groups*/) {
   const Window window = Window::of(geometry);
   const Images inputs = Images::of(x), grads = Images::of(grad);
-  FilterSums sums(Filters::of(weight_grad, 1), bias_grad.data, 1, channels_per_patch(inputs));
+  FilterSums sums(Filters::of(weight_grad, 1), bias_grad.data, 1,
+                  channels_per_patch(inputs, window));
   const Boxes boxes(grads.size, kBoxFloats / sums.filters / (window.strides() + 1),
                     window.rows_to_share());
   sums.run(inputs, grads, boxes.count, threads_for(x.count() + grad.count() * window.taps() / 4),

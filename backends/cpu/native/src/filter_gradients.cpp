@@ -7,6 +7,8 @@
 
 namespace {
 
+constexpr Index kPixelsPerAdvance = 64;
+
 struct Product {
   const float* input;
   const Index *elements, *corners, *sources;  // Within a window, of windows, and of gradients.
@@ -14,20 +16,25 @@ struct Product {
 };
 
 template <int Vectors>
-NEVER_INLINE void add_product(const Product& product, const float* grad, float* totals) {
+NEVER_INLINE void add_product(const Product& product, const float* grad, float* totals,
+                              Prefetch (&ahead)[2]) {
   const Index *const corners = product.corners, *const sources = product.sources;
   const Index pixels = product.pixels, depth = product.depth, width = product.width;
-  for_each_tile<kTileRows>(depth, [&](auto rows, Index first) INLINED {
+  for_each_tile(depth, [&](auto rows, Index first) INLINED {
     Vec sums[rows.value][Vectors] = {};
     const float* elements[rows.value];
     UNROLLED for (int row = 0; row < rows.value; ++row) {
       elements[row] = product.input + product.elements[smaller(first + row, depth - 1)];
     }
-    NOT_UNROLLED for (Index pixel = 0; pixel < pixels; ++pixel) {
-      Index corner = corners[pixel];
-      OPAQUE(corner);
-      add_outer_product(
-          sums, [&](int row) INLINED { return elements[row][corner]; }, grad + sources[pixel]);
+    for (Index pixel = 0; pixel < pixels;) {
+      ahead[0].advance(), ahead[1].advance();
+      const Index stop = smaller(pixel + kPixelsPerAdvance, pixels);
+      NOT_UNROLLED for (; pixel < stop; ++pixel) {
+        Index corner = corners[pixel];
+        OPAQUE(corner);
+        add_outer_product(
+            sums, [&](int row) INLINED { return elements[row][corner]; }, grad + sources[pixel]);
+      }
     }
     for_each_sum(sums, [&](Vec& sum, int row, int at) INLINED {
       float* const to = totals + (first + row) * width + at;
@@ -67,9 +74,16 @@ void add_boxes(const FilterTask& task, const Boxes& boxes, const Window& window)
     }
     const Product product = {x.data,          elements,     corners, sources,
                              taps * channels, box.pixels(), width};
+    Prefetch ahead[2];
+    if (number + 1 < task.end) {
+      const Index steps = divide_up(width, panel) * divide_up(product.depth, kTileRows) *
+                          divide_up(box.pixels(), kPixelsPerAdvance);
+      ahead[0] = {task.x, window.inputs_of(boxes[number + 1]), steps};
+      ahead[1] = {task.grad, boxes[number + 1], steps};
+    }
     for (Index at = 0; at < width; at += panel) {
       with_constant<kTileVectors>(smaller(panel, width - at) / kLanes, [&](auto vectors) {
-        add_product<vectors.value>(product, grad.data + at, task.sums + at);
+        add_product<vectors.value>(product, grad.data + at, task.sums + at, ahead);
       });
     }
   }
@@ -77,7 +91,7 @@ void add_boxes(const FilterTask& task, const Boxes& boxes, const Window& window)
 
 bool filter_gradients(Strided<const float> x, Strided<const float> grad, Strided<float> weight_grad,
                       Optional<float> bias_grad, List<Index> geometry, Index groups, Redo redo) {
-  constexpr Index kMostFilters = 128, kMostElements = 512, kPixels = 160;
+  constexpr Index kMostFilters = 256, kMostElements = 512;
   if (!is_needed(redo)) return true;
   const Window window = Window::of(geometry);
   const Filters filters = Filters::of(weight_grad, groups);
@@ -87,7 +101,10 @@ bool filter_gradients(Strided<const float> x, Strided<const float> grad, Strided
                   kMostFilters);
   const Index threads = threads_for(grads.pixels() * divide_up(filters.count, kLanes) * groups *
                                     (filters.taps * filters.channels + 4));
-  const Boxes boxes(grads.size, kPixels, window.rows_to_share());
+  const Index floats = smaller(sums.channels, filters.channels) * window.strides() + sums.filters;
+  const Index pixels =
+      smaller(kBoxFloats / floats, divide_up(grads.pixels() * sums.blocks(), threads));
+  const Boxes boxes(grads.size, clamped<Index>(pixels, 128, 1024), window.rows_to_share());
   sums.run(Images::of(x), grads, boxes.count, threads,
            [&](const FilterTask& task) { add_boxes(task, boxes, window); });
   return true;

@@ -4,10 +4,8 @@
 #include "images.h"
 #include "tiles.h"
 
-// Keeps the compiler from turning one shared index into a pointer for each row of a tile.
-#define OPAQUE(variable) asm("" : "+r"(variable))
-
 constexpr int kTileRows = kRegisters == 32 ? 8 : 6, kTileVectors = kRegisters == 32 ? 3 : 2;
+constexpr int kShortRows = 4;
 
 // How many filters a tile takes at once: equal panels of whole vectors, but for the last.
 constexpr Index panel_width(Index filters) {
@@ -46,6 +44,13 @@ struct Filters {
     return {data, groups, channels, count, taps, group_step, channel_step, filter_step, tap_step};
   }
 
+  Filters flipped() const {
+    Filters other = *this;
+    other.data += (taps - 1) * tap_step;
+    other.tap_step = -tap_step;
+    return other;
+  }
+
   // Up to `most_filters` by `most_channels` of one group.
   Filters block(Index group, Index filter, Index most_filters, Index channel,
                 Index most_channels) const {
@@ -79,12 +84,16 @@ struct Filters {
   }
 };
 
-// Calls body(Constant<rows>, first) for tiles that cover `count` rows. The last may be half a tile.
-template <int Rows, typename Body>
+// Calls body(Constant<rows>, first) for tiles that cover `count` rows, and reach no further than
+// the next multiple of kShortRows.
+template <typename Body>
 ALWAYS_INLINE void for_each_tile(Index count, const Body& body) {
   Index first = 0;
-  for (; count - first > Rows / 2; first += Rows) body(Constant<Rows>{}, first);
-  if (first < count) body(Constant<Rows / 2>{}, first);
+  for (; count - first > kShortRows; first += kTileRows) {
+    if (count - first > kTileRows && count - first <= 2 * kShortRows) break;
+    body(Constant<kTileRows>{}, first);
+  }
+  NOT_UNROLLED for (; first < count; first += kShortRows) body(Constant<kShortRows>{}, first);
 }
 
 template <int Rows, int Vectors, typename Body>

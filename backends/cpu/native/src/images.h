@@ -9,6 +9,11 @@
 
 enum { kImage, kZ, kY, kX, kAxes };
 
+template <typename T>
+constexpr T clamped(T value, T least, T most) {
+  return larger(least, smaller(value, most));
+}
+
 struct Box {
   Index start[kAxes], count[kAxes];
 
@@ -179,6 +184,45 @@ class Stage {
   Scratch<float> buffer_;
 };
 
+// Fetches a box into the cache a little at a time, while the arithmetic for another one runs.
+class Prefetch {
+ public:
+  Prefetch() = default;
+
+  // Calling `advance` `steps` times covers the box. A box that is scattered is left alone.
+  NEVER_INLINE Prefetch(const Images& images, const Box& box, Index steps) {
+    const Images part = images.crop(images.clip(box));
+    Index span = 1;
+    for (int axis = 0; axis < kAxes; ++axis) span += (part.size[axis] - 1) * part.step[axis];
+    Index runs = part.channels, step = part.channel_step;
+    if (step <= span) {  // Channels are not planes apart, so rows are the runs.
+      runs = part.size[kImage] * part.size[kZ] > 1 ? 1 : part.size[kY];
+      span += (part.channels - 1) * step - (runs - 1) * part.step[kY];
+      step = part.step[kY];
+    }
+    if (span < 1 || span * runs > 2 * part.pixels() * part.channels) return;
+    at_ = run_ = part.data;
+    span_ = span, step_ = step, runs_ = runs;
+    lines_ = divide_up(runs * divide_up(span, kLine), steps);
+  }
+
+  ALWAYS_INLINE void advance() {
+    const float* at = at_;
+    NOT_UNROLLED for (Index line = lines_; line > 0; --line) {
+      __builtin_prefetch(at, 0, 2);
+      if ((at += kLine) < run_ + span_) continue;
+      at = run_ += step_;
+      if (--runs_ == 0) line = lines_ = 0;
+    }
+    at_ = at;
+  }
+
+ private:
+  static constexpr Index kLine = 16;
+  const float *at_ = nullptr, *run_ = nullptr;
+  Index span_ = 0, step_ = 0, runs_ = 0, lines_ = 0;
+};
+
 // Cuts a grid into boxes of at most `pixels`.
 class Boxes {
  public:
@@ -226,6 +270,13 @@ struct Window {
   Index span(int axis) const { return (size[axis] - 1) * dilation[axis] + 1; }
   Index rows_to_share() const { return span(kY) > stride[kY] ? 2 * span(kY) / stride[kY] : 1; }
 
+  // At stride 1, the window in which flipped filters give the transpose.
+  Window reversed() const {
+    Window other = *this;
+    for (int axis = 0; axis < kAxes; ++axis) other.padding[axis] = span(axis) - 1 - padding[axis];
+    return other;
+  }
+
   NEVER_INLINE Box inputs_of(Box box) const {
     for (int axis = 0; axis < kAxes; ++axis) {
       box.start[axis] = box.start[axis] * stride[axis] - padding[axis];
@@ -256,4 +307,4 @@ struct Window {
 constexpr Index divide_down(Index a, Index b) { return a / b - (a % b < 0); }
 
 // The floats that one box should take, to stay in the level-2 cache beside the filters.
-constexpr Index kBoxFloats = 24 << 10;
+constexpr Index kBoxFloats = 48 << 10;

@@ -6,7 +6,14 @@
 
 class Locked {
  public:
-  explicit Locked(pthread_mutex_t& mutex) : mutex_(mutex) { pthread_mutex_lock(&mutex_); }
+  explicit Locked(pthread_mutex_t& mutex)
+      : mutex_(mutex) {  // Threads of one kernel ask for scratch at the same moment, and a sleep
+                         // outlasts the wait.
+    for (int tries = 0; tries < 200; ++tries) {
+      if (pthread_mutex_trylock(&mutex) == 0) return;
+    }
+    pthread_mutex_lock(&mutex);
+  }
   Locked(const Locked&) = delete;
   ~Locked() { pthread_mutex_unlock(&mutex_); }
 

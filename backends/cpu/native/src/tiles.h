@@ -10,6 +10,10 @@ ALWAYS_INLINE void add_outer_product(Vec (&sums)[Rows][Vectors], const Column& c
   Vec factors[Vectors];
   UNROLLED for (int vector = 0; vector < Vectors; ++vector) {
     factors[vector] = load(line + vector * kLanes);
+#if defined(__x86_64__)
+    // In a small tile GCC would load it again for each row.
+    if constexpr (Rows > 2) asm("" : "+v"(factors[vector]));
+#endif
   }
   UNROLLED for (int row = 0; row < Rows; ++row) {
     const Vec factor = constant(column(row));

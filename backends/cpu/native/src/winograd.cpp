@@ -1,4 +1,4 @@
-// Convolution by 3x3 filters at stride 1, and its transpose, by Winograd's method.
+// Convolution at stride 1, and its transpose, by Winograd's method.
 //
 // A box of tiles is transformed, multiplied and transformed back while it is in cache.
 
@@ -8,51 +8,33 @@
 
 namespace {
 
-struct FilterTransform {  // G
-  static constexpr int kIn = 3, kOut = kPatch;
-  static ALWAYS_INLINE void apply(const Vec* g, Vec* u) {
-    const Vec near = (g[0] + kNear2 * g[2]) * kNearScale, far = (g[0] + kFar2 * g[2]) * kFarScale;
-    u[0] = g[0] * kZeroScale;
-    u[1] = near + kNear * kNearScale * g[1], u[2] = near - kNear * kNearScale * g[1];
-    u[3] = far + kFar * kFarScale * g[1], u[4] = far - kFar * kFarScale * g[1];
-    u[5] = g[2];
-  }
-};
-
-struct OutputTransform {  // A'
-  static constexpr int kIn = kPatch, kOut = kTile;
-  static ALWAYS_INLINE void apply(const Vec* m, Vec* y) {
-    const Vec near_even = m[1] + m[2], near_odd = m[1] - m[2];
-    const Vec far_even = m[3] + m[4], far_odd = m[3] - m[4];
-    y[0] = m[0] + near_even + far_even;
-    y[1] = kNear * near_odd + kFar * far_odd;
-    y[2] = kNear2 * near_even + kFar2 * far_even;
-    y[3] = m[5] + kNear2 * kNear * near_odd + kFar2 * kFar * far_odd;
-  }
-};
-
 // Writes a tile, and returns zeros unless some of it is not finite.
 NEVER_INLINE Vec finish_tile(Cursor from, Vec bias, float* corner, Index row_step,
-                             Index column_step) {
+                             Index column_step, Inside inside) {
   // Points come by columns, so the transform's rows are the image's columns.
   Cursor rows = {corner, row_step}, columns = {nullptr, column_step};
-  Vec sums[kTile] = {};
-  transform<OutputTransform>([&](int, int) INLINED { return load(from.next()); },
-                             [&](int x, int, Vec value) INLINED {
-                               if (x == 0) columns.at = rows.next();
-                               sums[x] += value;
-                               store(columns.next(), value + bias);
-                             });
-  return (sums[0] + sums[1] + (sums[2] + sums[3])) * 0.0f;
+  Vec sums[2] = {};
+  alignas(Vec) float unwanted[kLanes];
+  transform<Adjoint<GradientTransform>>([&](int, int) INLINED { return load(from.next()); },
+                                        [&](int x, int y, Vec value) INLINED {
+                                          if (x == 0) columns.at = rows.next();
+                                          sums[x % 2] += value;
+                                          float* to = columns.next();
+                                          to = inside.has(y, x) ? to : unwanted;
+                                          OPAQUE(to);
+                                          store(to, value + bias);
+                                        });
+  return (sums[0] + sums[1]) * 0.0f;
 }
 
 template <int Vectors>
-NEVER_INLINE void multiply(const float* input, Index tiles, Index pitch, Index channels,
+NEVER_INLINE void multiply(float* input, Index tiles, Index pitch, Index channels,
                            const float* panel, float* out) {
-  for_each_tile<kTileRows>(tiles, [&](auto rows, Index first) INLINED {
+  Cursor from = {input, pitch}, to = {out, pitch};
+  for_each_tile(tiles, [&](auto rows, Index) INLINED {
     Vec sums[rows.value][Vectors] = {};
     const float* lines[rows.value];
-    UNROLLED for (int row = 0; row < rows.value; ++row) lines[row] = input + (first + row) * pitch;
+    UNROLLED for (int row = 0; row < rows.value; ++row) { lines[row] = from.next(); }
     const float* weights = panel;
     Index at = 0;
     NOT_UNROLLED do {
@@ -61,8 +43,11 @@ NEVER_INLINE void multiply(const float* input, Index tiles, Index pitch, Index c
       weights += Vectors * kLanes;
     }
     while (++at != channels);
-    for_each_sum(sums, [&](Vec& sum, int row, int at)
-                           INLINED { store(out + (first + row) * pitch + at, sum); });
+    float* line;
+    for_each_sum(sums, [&](Vec& sum, int, int at) INLINED {
+      if (at == 0) line = to.next();
+      store(line + at, sum);
+    });
   });
 }
 
@@ -94,7 +79,7 @@ class Convolution {
     const Box tiles = tiles_of(out_);
     const Index work = tiles.pixels() * groups * kPoints * panels_ * panel_size_ / kLanes;
     const Index threads = threads_for(work);
-    const Boxes boxes(tiles.count, tiles_per_box(), 2);
+    const Boxes boxes(tiles.count, tiles_per_box(larger(filters_.channels, filters_.count)), 2);
     const Index others = boxes.count * groups;
     const bool is_even = others >= 4 * threads || others % threads == 0;
     const Index shares = is_even ? 1 : smaller(threads, panels_), tasks = others * shares;
@@ -104,18 +89,16 @@ class Convolution {
   }
 
  private:
-  Index tiles_per_box() const { return 32; }
-
   NEVER_INLINE void transform_filters(Index group, Index panel, Index channel) const {
     const Filters block = filters_.block(group, panel * width_, width_, channel, kLanes);
     const Index width = round_up(block.count, kLanes), size = block.channels * width;
-    alignas(Vec) float packed[9 * kLanes * kTileVectors * kLanes];
+    alignas(Vec) float packed[kSize * kSize * kLanes * kTileVectors * kLanes];
     block.pack(packed);
     float* const to = weights_[group * kPoints] + panel * panel_size_ + channel * width;
     const Index step = flips_ ? -size : size;
     for (Index at = 0; at < size; at += kLanes) {
-      transform_patch<FilterTransform>(packed + at + (flips_ ? 8 * size : 0), 3 * step, step,
-                                       {to + at, weights_.step});
+      transform_patch<FilterTransform>(packed + at + (flips_ ? (kSize * kSize - 1) * size : 0),
+                                       kSize * step, step, {to + at, weights_.step});
     }
   }
 
@@ -125,7 +108,7 @@ class Convolution {
     const Stage inputs(reach_.inputs_of(boxes.largest).pixels(), channels);
     const Stage outputs(spread.inputs_of(boxes.largest).pixels(), most_filters);
     // A point's products overwrite the inputs of the point before it, which are still in cache.
-    const Index most_tiles = round_up(boxes.largest.pixels(), kTileRows / 2);
+    const Index most_tiles = round_up(boxes.largest.pixels(), kShortRows);
     const Points points(most_tiles, larger(channels, most_filters), kPoints + 1);
     if (most_tiles > boxes.largest.pixels()) fill(points[0], (kPoints + 1) * points.step, 0);
     Vec poison = {};
@@ -135,11 +118,17 @@ class Convolution {
       const Index end_panel = panels_ * (share + 1) / shares;
       const Box box = boxes[task / shares / filters_.groups];
       const Images x = x_.slice(group * channels, channels);
-      transform_tiles<InputTransform>(inputs.read(x, reach_.inputs_of(box)), box, points, 1);
+      transform_tiles<InputTransform>(Region::read(x, reach_.inputs_of(box), inputs), box, points,
+                                      1);
 
       const Images out = out_.slice(group * filters_.count, filters_.count)
                              .slice(first_panel * width_, (end_panel - first_panel) * width_);
+      const Box written = spread.inputs_of(box);
+      Prefetch results(out, written, kPoints), next;
+      if (task + 1 < end)
+        next = {x, reach_.inputs_of(boxes[(task + 1) / shares / filters_.groups]), kPoints};
       for (Index point = 0; point < kPoints; ++point) {
+        results.advance(), next.advance();
         const float* panel = weights_[group * kPoints + point] + first_panel * panel_size_;
         for (Index at = 0; at < out.channels; at += width_, panel += panel_size_) {
           const Index vectors = divide_up(smaller(width_, out.channels - at), kLanes);
@@ -150,16 +139,18 @@ class Convolution {
         }
       }
 
-      const Box written = spread.inputs_of(box);
-      const Images canvas = outputs.canvas(out, written);
+      const Region canvas = out.has_whole_vectors()
+                                ? Region{out, written}
+                                : Region::of_all(outputs.blank(written, out.channels));
       const float* const bias =
           bias_ ? bias_ + group * filters_.count + first_panel * width_ : nullptr;
-      for_each_patch(canvas, box, points.pitch, [&](float* corner, Index place, Index at) INLINED {
-        const Vec addend = bias ? load(bias + at, lanes_of(out.channels - at)) : Vec{};
-        poison += finish_tile({points[0] + place, points.step}, addend, corner, canvas.step[kY],
-                              canvas.step[kX]);
-      });
-      outputs.deliver(canvas, out, written);
+      canvas.for_each_patch(
+          box, points.pitch, [&](float* corner, Inside inside, Index place, Index at) INLINED {
+            const Vec addend = bias ? load(bias + at, lanes_of(out.channels - at)) : Vec{};
+            poison += finish_tile({points[0] + place, points.step}, addend, corner,
+                                  canvas.images.step[kY], canvas.images.step[kX], inside);
+          });
+      outputs.deliver(canvas.images, out, written);
     }
     if (sum_lanes(poison)[0] != 0) __atomic_store_n(&finite_, false, __ATOMIC_RELAXED);
   }
@@ -179,10 +170,8 @@ bool convolve(Strided<const float> x, Strided<const float> weight, Optional<cons
               Strided<float> out, List<Index> geometry, Index groups, bool transposed,
               Dense<int32_t> redo) {
   const Filters filters = Filters::of(weight, groups);
-  const Window window = Window::of(geometry);
-  const Index top = window.padding[kY], left = window.padding[kX];
-  const Window reach =
-      transposed ? tile_window(kPatch, 2 - top, 2 - left) : tile_window(kPatch, top, left);
+  const Window window = transposed ? Window::of(geometry).reversed() : Window::of(geometry);
+  const Window reach = tile_window(kPatch, window.padding[kY], window.padding[kX]);
   *redo.data = !Convolution(Images::of(x), transposed ? filters.transposed() : filters, bias.data,
                             Images::of(out), reach, transposed)
                     .run();
