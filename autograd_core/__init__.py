@@ -215,6 +215,7 @@ from autograd_core.ops.views import (
 
 if TYPE_CHECKING:
     from autograd_core import cuda, func, nn, optim, utils
+    from autograd_core.compiler import compile
     from autograd_core.serialization import load, save
 
 __version__ = "0.1.0"
@@ -236,7 +237,7 @@ is_floating_point = Tensor.is_floating_point
 is_complex = Tensor.is_complex
 
 _LAZY_MODULES = {"cuda", "func", "nn", "optim", "utils"}
-_LAZY_FUNCTIONS = {"load": "serialization", "save": "serialization"}
+_LAZY_FUNCTIONS = {"compile": "compiler", "load": "serialization", "save": "serialization"}
 
 
 def __getattr__(name: str) -> Any:
@@ -305,6 +306,7 @@ __all__ = [
     "clamp_min",
     "clip",
     "clone",
+    "compile",
     "complex",
     "complex64",
     "complex128",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from autograd_core._state import refuse_replay
 from autograd_core.backends import devices
 from autograd_core.backends.locks import fork_safe_lock
 from autograd_core.ops.from_data import from_numpy
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
 _STATE = struct.Struct("<QQ")
+_USES_STATE = "it seeds a generator or reads its state"
 _lock = fork_safe_lock()
 
 
@@ -32,6 +34,7 @@ class Generator:
         seed = operator.index(seed)
         if not -(2**63) <= seed < 2**64:
             raise ValueError(f"manual_seed: {seed} does not fit in 64 bits.")
+        refuse_replay(_USES_STATE)
         self._seed, self._counter = seed % 2**64, 0
         return self
 
@@ -40,10 +43,12 @@ class Generator:
         return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
 
     def initial_seed(self) -> int:
+        refuse_replay(_USES_STATE)
         return self._seed
 
     def get_state(self) -> Tensor:
         """Return the seed and counter as bytes, for `set_state`."""
+        refuse_replay(_USES_STATE)
         return from_numpy(np.frombuffer(_STATE.pack(self._seed, self._counter), np.uint8).copy())
 
     def set_state(self, new_state: Tensor) -> Self:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from autograd_core.backends.base import Backend
     from autograd_core.backends.dtypes import dtype
     from autograd_core.backends.generic import Array
+    from autograd_core.compiler._recorder import Recorder
     from autograd_core.ops._primitive import Primitive
 
 T = TypeVar("T")
@@ -62,12 +63,24 @@ class _ThreadState(threading.local):
     def __init__(self) -> None:
         self.grad_enabled = True
         self.mode: Mode | None = None
+        self.recorder: Recorder | None = None  # It is also the bottom mode.
         # The version counter of the tensor that the running in-place op is about to overwrite.
         self.overwritten: list[int] | None = None
 
 
 state = _ThreadState()
 _new = object.__new__
+
+
+def transform() -> Mode | None:
+    """Return the innermost function transform that is running, if there is one."""
+    return None if state.mode is state.recorder else state.mode
+
+
+def refuse_replay(reason: str) -> None:
+    """Tell `compile`, if it is recording, that this call cannot be replayed."""
+    if state.recorder is not None:
+        state.recorder.refuse(reason)
 
 
 def wrap(array: Array, dtype: dtype, backend: Backend) -> Tensor:

@@ -12,6 +12,7 @@ import numpy as np
 from autograd_core import _copying, _printing
 from autograd_core._defaults import get_default_dtype
 from autograd_core._size import Size
+from autograd_core._state import refuse_replay
 from autograd_core.autograd import _attributes
 from autograd_core.autograd._tape import Hooks, Node, ViewOf, edge_of
 from autograd_core.backends import devices, dtypes
@@ -132,6 +133,7 @@ class Tensor:
 
     def data_ptr(self) -> builtins.int:
         """Return the address of the first element."""
+        refuse_replay("it reads an address with data_ptr()")
         return self._backend.address(self._array)
 
     @property

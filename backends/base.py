@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from autograd_core.backends import dtypes, generic, layout
 from autograd_core.backends.devices import device
 from autograd_core.backends.generic import Array, Kernel, Namespace
 from autograd_core.backends.layout import Order, Shape
+
+if TYPE_CHECKING:
+    from autograd_core.backends.planning import Planner
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 
@@ -109,6 +112,10 @@ class Backend:
 
     def address(self, array: Array) -> int:
         raise RuntimeError(f"data_ptr: device {self.device} does not expose addresses.")
+
+    def planner(self) -> Planner | None:
+        """Return what turns a compiled graph into this device's own calls, if there is any."""
+        return None
 
     def can_view(self, array: Array, shape: Shape) -> bool:
         """Tell whether the array can take this shape without a copy."""

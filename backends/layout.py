@@ -27,6 +27,52 @@ def has_order(shape: Shape, strides: Shape, order: Order) -> bool:
     )
 
 
+def memory_order(strides: Shape) -> Shape:
+    """Return the dimensions from the longest stride to the shortest."""
+    return tuple(sorted(range(len(strides)), key=lambda dim: -abs(strides[dim])))
+
+
+def is_gapless(shape: Shape, strides: Shape) -> bool:
+    """Tell whether the elements fill a stretch of memory, in whatever order."""
+    return has_order(shape, strides, memory_order(strides))
+
+
+def natural_strides(shape: Shape, strides: Shape, unit: int = 1) -> Shape:
+    """Give the strides that mean nothing the values that a row-major array would have."""
+    if 1 not in shape and 0 not in shape:
+        return strides
+    steps, inner = list(strides), unit
+    for dim in reversed(range(len(shape))):
+        if shape[dim] == 1 or 0 in shape:
+            steps[dim] = inner
+        inner = steps[dim] * max(shape[dim], 1)
+    return tuple(steps)
+
+
+def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
+    """Return the strides of a view with another shape, or None if only a copy can have it."""
+    if 0 in shape:
+        return dense_strides(wanted)
+    dims = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size > 1]
+    steps: list[int] = []
+    left, step = dims.pop() if dims else (1, 0)  # What remains of the run that is being split.
+    for size in reversed(wanted):
+        while left % size:
+            if not dims or (left > 1 and dims[-1][1] != left * step):
+                return None
+            outer, outer_step = dims.pop()
+            left, step = left * outer, step if left > 1 else outer_step
+        steps.append(step)
+        left, step = left // size, step * size
+    return tuple(reversed(steps))
+
+
+def extent(shape: Shape, strides: Shape) -> tuple[int, int]:
+    """Return the lowest and the highest offset of an element from the first."""
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+
+
 def result_order(shape: Shape, operand_strides: Sequence[Shape]) -> Order:
     """Return the order of an elementwise result, by PyTorch's rule.
 
@@ -75,11 +121,11 @@ def may_overlap(shape: Shape, strides: Shape) -> bool:
     """Tell whether two elements may share an address."""
     if 0 in shape:
         return False
-    extent = 1
+    reach = 1
     for stride, size in sorted(zip(map(abs, strides), shape, strict=True)):
-        if size > 1 and stride < extent:
+        if size > 1 and stride < reach:
             return True
-        extent += (size - 1) * stride
+        reach += (size - 1) * stride
     return False
 
 

@@ -37,6 +37,16 @@ class StridedBackend(Backend):
         """Return a writable view that starts at the array's first element."""
         raise NotImplementedError
 
+    def view_at(
+        self, array: Array, byte_offset: int, shape: Shape, byte_strides: Shape, dtype: Any
+    ) -> Array:
+        """Return any view of the memory that the array's first element lies in."""
+        raise NotImplementedError
+
+    def owner_of(self, array: Array) -> int:
+        """Return a number that is the same for any two arrays that may overlap."""
+        raise NotImplementedError
+
     def scatter_add(self, array: Array, key: tuple[Any, ...], values: Array) -> None:
         """Add `values` to `array[key]`, once for each time that an element is named."""
         self.xp.add.at(array, key, values)

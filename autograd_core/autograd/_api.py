@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from autograd_core._state import is_tensor, state, wrap
+from autograd_core._state import is_tensor, state, transform, wrap
 from autograd_core.autograd._engine import Backward
 from autograd_core.autograd._tape import Edge, edge_of
 
@@ -25,9 +25,9 @@ def backward(
     inputs: Tensors | None = None,
 ) -> None:
     """Add the gradient of `tensors` to the `.grad` of every leaf, or only of `inputs`."""
-    if state.mode is not None:
+    if state.mode is not None and (mode := transform()):
         raise RuntimeError(
-            f"backward: cannot run inside {state.mode.name}, where `.grad` would outlive the "
+            f"backward: cannot run inside {mode.name}, where `.grad` would outlive the "
             "transform. Call it on the transform's result."
         )
     roots, seeds = _roots_and_seeds("backward", tensors, grad_tensors)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from autograd_core._hooks import RemovableHandle
-from autograd_core._state import is_tensor, state
+from autograd_core._state import is_tensor, transform
 from autograd_core.autograd import _api
 from autograd_core.autograd._tape import Edge, edge_of, hooks_of, set_node
 
@@ -41,9 +41,9 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
                 "Only tensors of floating point and complex dtype can require gradients, but this "
                 f"one is {self.dtype.name}; convert it with .float()."
             )
-        if state.mode is not None and (self._view is not None or not self._is_plain()):
+        if (mode := transform()) and (self._view is not None or not self._is_plain()):
             raise RuntimeError(
-                f"requires_grad cannot be set on this tensor inside {state.mode.name}; "
+                f"requires_grad cannot be set on this tensor inside {mode.name}; "
                 "set it on the input, before the call."
             )
         self._view = None  # A leaf's history starts with itself.
@@ -53,8 +53,8 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
 
 def detach_(self: Tensor) -> Tensor:
     """Cut this tensor from its history, and make it a leaf."""
-    if state.mode is not None:
-        raise RuntimeError(f"detach_: cannot run inside {state.mode.name}; use detach().")
+    if mode := transform():
+        raise RuntimeError(f"detach_: cannot run inside {mode.name}; use detach().")
     set_node(self, None)
     self._view = None
     return self
@@ -88,8 +88,8 @@ def set_grad(self: Tensor, grad: Tensor | None) -> None:
 def set_data(self: Tensor, data: Tensor) -> None:
     if not is_tensor(data):
         raise TypeError(f"data: expected a Tensor, but got {type(data).__name__}.")
-    if state.mode is not None:
-        raise RuntimeError(f"data: cannot be assigned inside {state.mode.name}; use copy_().")
+    if mode := transform():
+        raise RuntimeError(f"data: cannot be assigned inside {mode.name}; use copy_().")
     if self.requires_grad and not data.dtype.is_inexact:
         raise RuntimeError(
             f"data: a tensor that requires grad cannot hold {data.dtype.name}; assign floats."

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from autograd_core import _tensor
-from autograd_core._state import is_tensor, state, wrap
+from autograd_core._state import is_tensor, state, transform
 from autograd_core.autograd._mutation import mutate, private, write
 from autograd_core.autograd._tape import NOTHING_SAVED, Edge, Hooks, Node, Parents, Patch
 from autograd_core.backends import layout
@@ -88,6 +88,8 @@ class Backward:
     ) -> None:
         """Propagate the seeds, into `captured` if `capture` and otherwise into `.grad`."""
         self._seeds = seeds
+        if state.recorder is not None:
+            state.recorder.check_nodes(self._routes or self._nodes)
         outer = state.grad_enabled, state.overwritten
         state.grad_enabled, state.overwritten = create_graph, None
         try:
@@ -98,7 +100,7 @@ class Backward:
     def _propagate(self, seeds: Sequence[Tensor], retain_graph: bool, capture: bool) -> None:
         """Deliver gradients to parents, then run the next node. One loop, as calls are costly."""
         sums, owned_sums, waiting, targets = self._sums, self._owned, self._waiting, self.targets
-        may_own = not state.grad_enabled and state.mode is None
+        may_own = not state.grad_enabled and state.mode is state.recorder
         tensor_type = _tensor.Tensor
         parents: Any = [
             root if root in waiting or isinstance(root, Node) else None for root in self.roots
@@ -160,11 +162,12 @@ class Backward:
             are_private = may_own and node.returns_private_gradients
             if are_private:
                 # An alias of an owned gradient is owned too, if there is only one to give it to.
-                shared_version = None if owned and len(parents) == 1 else grad._version
+                is_unshared = (owned and len(parents) == 1) or type(grad) is dict
+                shared_version = None if is_unshared else grad._version
 
     def _add(self, edge: Edge, addend: Tensor, addend_is_owned: bool) -> None:
         total, backend = self._sums[edge], addend._backend
-        if not state.grad_enabled:
+        if not state.grad_enabled and state.mode is None:
             if edge in self._owned and backend.try_adding_into(total._array, addend._array):
                 return
             if addend_is_owned and backend.try_adding_into(addend._array, total._array):
@@ -172,7 +175,7 @@ class Backward:
                 self._owned.add(edge)
                 return
         self._sums[edge] = total + addend
-        if state.mode is None:
+        if transform() is None:
             self._owned.add(edge)
 
     def _add_partial(self, edge: Edge, part: Patch | dict[int, Tensor]) -> None:
@@ -181,7 +184,7 @@ class Backward:
         if isinstance(part, dict):
             self._sums[edge] = part if total is None else total | part
             return
-        if total is None or state.mode is not None:
+        if total is None or transform():
             buffer = part.values.new_zeros(edge.shape, dtype=edge.dtype)
             write(part.view.replay(buffer, part.params), part.values)
             self._sums[edge] = buffer if total is None else total + buffer
@@ -193,7 +196,7 @@ class Backward:
                 region.add_(part.values)
             else:
                 mutate("accumulate", region, part.values._array)
-        if state.mode is None:
+        if transform() is None:
             self._owned.add(edge)
 
     def _show(self, node: Node, grad: Tensor, owned: bool, wanted: bool, capture: bool) -> Tensor:
@@ -286,5 +289,6 @@ def _like(tensor: Tensor, grad: Tensor, owned: bool) -> Tensor:
     if owned and backend.could_be_copy_of(tensor._array, array):
         grad._view = None
         return grad
-    copy = backend.copy(array, grad.dtype, backend.order_of(tensor._array))
-    return wrap(copy, grad.dtype, backend)
+    from autograd_core.ops.conversion import copied
+
+    return copied(grad, backend.order_of(tensor._array))

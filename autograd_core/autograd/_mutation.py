@@ -28,7 +28,7 @@ def write(target: Tensor, source: Tensor, *, is_result: bool = False) -> None:
     `is_result` says that `source` was just computed for this write and nobody else holds it.
     """
     mode = state.mode
-    if mode is not None:
+    if mode is not None and mode is not state.recorder:
         mode.handle(mode.write, target, source)
         return
     if not is_recorded(target, source):
@@ -64,6 +64,8 @@ def mutate(kernel: str, target: Tensor, *args: Any) -> None:
             f"{target.stride()}: more than one element refers to a single memory location, as "
             "after expand(). clone() it first."
         )
+    if state.recorder is not None:
+        state.recorder.note_write(kernel, target, args)
     backend.call(kernel, target._array, *args)
     target._version[0] += 1
 

@@ -122,7 +122,7 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
 def call(function: type[Function], args: tuple[Any, ...]) -> tuple[Any, FunctionCtx | None]:
     """Apply a Function through the active modes. Return its result, and its context if it ran."""
     mode = state.mode
-    if mode is not None:
+    if mode is not None and mode is not state.recorder:
         return mode.handle(mode.call_function, function, args)  # type: ignore[no-any-return]
     parents = [edge_of(arg) if state.grad_enabled and is_tensor(arg) else None for arg in args]
     ctx = FunctionCtx(tuple(parent is not None for parent in parents))

@@ -19,6 +19,7 @@ from autograd_core.backends.devices import backend_for
 from autograd_core.backends.dtypes import Kind
 from autograd_core.ops import _promotion
 from autograd_core.ops._arguments import Operand, broadcast_shapes, check_same_device, check_tensor
+from autograd_core.ops._host import from_host
 from autograd_core.ops._primitive import Args, Formula, Primitive, Rule, align_batched, apply
 from autograd_core.ops._promotion import widened
 from autograd_core.ops._tracing import evaluate_in_one_pass
@@ -230,7 +231,7 @@ def as_operand(op: str, value: Any) -> Operand:
         return value  # type: ignore[no-any-return]
     if isinstance(value, np.ndarray):
         copy = np.array(value, value.dtype.newbyteorder("="))
-        return wrap(copy, dtypes.from_numpy(copy.dtype), backend_for("cpu"))
+        return from_host(copy, is_shared=False)
     try:
         return _promotion.as_number(op, value)
     except TypeError:

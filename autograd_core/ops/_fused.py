@@ -53,7 +53,9 @@ class Fused:
         backend = first._backend
         kernel = backend.fused.get(self.name)
         if kernel is None or state.mode is not None:
-            return self.composite(*args)
+            if kernel is None or state.recorder is None or state.mode is not state.recorder:
+                return self.composite(*args)
+            kernel = state.recorder.observe(self, backend, kernel)
 
         arrays = list(args)
         parents: list[Any] = [None] * self.inputs
@@ -138,7 +140,7 @@ class _FusedNode(Node):
         self.args = self.arrays = []
 
     def backward(self, grad: Tensor, parents: Parents, owned: bool) -> Sequence[Tensor | None]:
-        if not state.grad_enabled and state.mode is None:
+        if not state.grad_enabled and state.mode is state.recorder:
             backend, dtype = grad._backend, self.dtype
             wanted = (
                 self.wanted if parents is self.parents else [each is not None for each in parents]
@@ -154,7 +156,7 @@ class _FusedNode(Node):
         """Run the composite again, on the tape, and differentiate that."""
         create_graph = state.grad_enabled
         places = [place for place, parent in enumerate(parents) if parent is not None]
-        mode, state.mode = state.mode, None
+        mode, state.mode = state.mode, state.recorder
         try:
             with enable_grad():
                 args = [self._argument(place, grad) for place in range(len(self.args))]

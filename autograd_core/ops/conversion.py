@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
-from autograd_core._state import alias, is_tensor, state, wrap
+from autograd_core._state import alias, is_tensor, refuse_replay, state, wrap
 from autograd_core.backends import devices, dtypes
 from autograd_core.backends.base import Backend, HostArray
 from autograd_core.backends.devices import DeviceLike, backend_for
-from autograd_core.backends.layout import Order, Shape
+from autograd_core.backends.layout import Order, Shape, natural_strides
 from autograd_core.ops import _layout
 from autograd_core.ops._arguments import as_dtype, check_tensor, wrap_dim
 from autograd_core.ops._layout import contiguous_format, memory_format, preserve_format
@@ -80,7 +80,11 @@ def contiguous(input: Tensor, memory_format: memory_format = contiguous_format) 
 
 
 def in_order(x: Tensor, order: Order) -> Tensor:
-    return x if _layout.has_order(x, order) else apply(_copy, x, x.dtype, order)
+    return x if _layout.has_order(x, order) else copied(x, order)
+
+
+def copied(x: Tensor, order: Order) -> Tensor:
+    return apply(_copy, x, x.dtype, order)
 
 
 def is_contiguous(input: Tensor, memory_format: memory_format = contiguous_format) -> bool:
@@ -96,13 +100,8 @@ def stride(input: Tensor, dim: None = None) -> Shape: ...
 def stride(input: Tensor, dim: int) -> int: ...
 def stride(input: Tensor, dim: int | None = None) -> Shape | int:
     """Return the distance in elements between neighbours along each dimension, or along one."""
-    shape, steps = input._array.shape, list(_layout.strides(input))
-    inner = 1
-    for place in reversed(range(len(shape))):
-        if shape[place] == 1 or 0 in shape:  # Array libraries leave anything here.
-            steps[place] = inner
-        inner = steps[place] * max(shape[place], 1)
-    return tuple(steps) if dim is None else steps[wrap_dim("stride", dim, len(shape))]
+    steps = natural_strides(input._array.shape, _layout.strides(input))
+    return steps if dim is None else steps[wrap_dim("stride", dim, len(steps))]
 
 
 def to(
@@ -187,6 +186,7 @@ def host_values(x: Tensor) -> HostArray:
     """Return the elements in host memory, from any device. It may be the tensor's own array."""
     if type(x._array) is _layout.Example:
         x._array.refuse()
+    refuse_replay("it reads a tensor's values, as item(), numpy(), print() and branches on data do")
     return x._backend.to_host(x._array)
 
 

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from autograd_core._defaults import dtype_of_kind, get_default_dtype
-from autograd_core._state import is_tensor, wrap
+from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
 from autograd_core.backends.base import HostArray
-from autograd_core.backends.devices import DeviceLike, backend_for
+from autograd_core.backends.devices import DeviceLike
+from autograd_core.ops._host import from_host
 from autograd_core.ops._promotion import fit_number, promote_types
 from autograd_core.ops.conversion import host_values
 from autograd_core.ops.creation import Options, finish, resolve
@@ -48,7 +49,8 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     if dtype.kind is dtypes.Kind.INTEGER and array.size and not isinstance(data, np.ndarray):
         for extreme in (array.min(), array.max()):
             fit_number("tensor", extreme, dtype)
-    return finish(from_numpy(array).to(dtype).to(backend.device).detach(), options)
+    host = from_host(array, is_shared=False)
+    return finish(host.to(dtype).to(backend.device).detach(), options)
 
 
 def _exact_array(plain: Any, found: set[dtypes.dtype]) -> HostArray:
@@ -103,13 +105,13 @@ def from_numpy(array: HostArray) -> Tensor:
         raise TypeError(
             f"from_numpy: expected an ndarray but got {type(array).__name__}; use tensor()."
         )
-    dtype = dtypes.from_numpy(array.dtype)
+    dtypes.from_numpy(array.dtype)  # Refuses one that no tensor has.
     if not _can_share(array):
         raise ValueError(
             f"from_numpy: memory that is byte-swapped or unaligned ({array.dtype.str}, strides "
             f"{array.strides}) cannot be shared; use tensor(), which copies."
         )
-    return wrap(array.view(np.ndarray), dtype, backend_for("cpu"))
+    return from_host(array.view(np.ndarray), is_shared=True)
 
 
 def as_tensor(

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
-from autograd_core._state import is_tensor, state, wrap
+from autograd_core._state import is_tensor, transform, wrap
 from autograd_core.autograd._mutation import is_recorded, mutate, write
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import (
@@ -128,7 +128,7 @@ def put_along_(
     merged = (*shape[: dims.start], math.prod(shape[dims.start : dims.stop]), *shape[dims.stop :])
     dim = dims.start - len(merged)
     flat = target.reshape(merged)
-    in_place = state.mode is None and flat._version is target._version
+    in_place = transform() is None and flat._version is target._version
     if in_place and not is_recorded(target, values) and not (accumulate and target.dtype.is_half):
         # Touching only these elements, where the tape's way costs a copy of the whole target.
         mutate("put", flat, index._array, values._array, dim, accumulate)

@@ -11,7 +11,7 @@ from autograd_core._tensor import Tensor
 from autograd_core.backends import dtypes
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.creation import full, zeros, zeros_like
-from autograd_core.optim._elementwise import ElementwiseOptimizer, run_kernel
+from autograd_core.optim._elementwise import ElementwiseOptimizer, UpdateRule
 from autograd_core.optim.optimizer import Group, Params
 
 
@@ -30,6 +30,7 @@ class Adam(ElementwiseOptimizer):
 
     _buffers = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
     _not_negative = ("lr", "eps", "weight_decay")
+    _numbers = (*_not_negative, "betas")
 
     def __init__(
         self,
@@ -84,24 +85,32 @@ class Adam(ElementwiseOptimizer):
                 state.update(
                     {name: zeros_like(params[place]) for name in names if name not in state}
                 )
-        beta1, beta2 = group["betas"]
-        hyper = (
-            float(group["lr"]),
-            float(beta1),
-            float(beta2),
-            float(group["eps"]),
-            float(group["weight_decay"]),
-            bool(group["decoupled_weight_decay"]),
-            bool(group["maximize"]),
-        )
-        columns = [list(map(itemgetter(name), states)) for name in ("step", *names)]
-        if run_kernel("adam", params, columns if group["amsgrad"] else [*columns, []], *hyper):
-            return
-        for param, state in zip(params, states, strict=True):
-            step = float(state["step"].add_(1))
-            tensors = [param, param.grad, *(state[name] for name in names)]
-            for part in ("real", "imag") if param.is_complex() else ("real",):
-                _move(_Hyper(*hyper), step, *(getattr(tensor, part) for tensor in tensors))
+        columns = [params, *[list(map(itemgetter(name), states)) for name in ("step", *names)]]
+        _ADAM.apply(columns if group["amsgrad"] else [*columns, []], group, _settings)
+
+
+def _settings(group: Group) -> tuple[Any, ...]:
+    beta1, beta2 = group["betas"]
+    return (
+        float(group["lr"]),
+        float(beta1),
+        float(beta2),
+        float(group["eps"]),
+        float(group["weight_decay"]),
+        bool(group["decoupled_weight_decay"]),
+        bool(group["maximize"]),
+    )
+
+
+def _move_all(grads: list[Tensor], params: list[Tensor], steps: list[Tensor], *rest: Any) -> None:
+    buffers, hyper = [column for column in rest[:3] if column], _Hyper(*rest[3:])
+    for step, *tensors in zip(steps, params, grads, *buffers, strict=True):
+        count = float(step.add_(1))
+        for part in ("real", "imag") if tensors[0].is_complex() else ("real",):
+            _move(hyper, count, *(getattr(tensor, part) for tensor in tensors))
+
+
+_ADAM = UpdateRule("adam", _move_all)
 
 
 def _move(

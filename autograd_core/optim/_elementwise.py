@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from autograd_core._state import is_tensor, state
 from autograd_core._tensor import Tensor
 from autograd_core.optim.optimizer import Group, Optimizer, State
 
-_array_of, _grad_array_of = attrgetter("_array"), attrgetter("_grad._array")
+_array_of, _grad_of = attrgetter("_array"), attrgetter("_grad")
+
+Columns: TypeAlias = Sequence[list[Tensor]]
+Settings: TypeAlias = Callable[[Group], tuple[Any, ...]]
 
 
 class ElementwiseOptimizer(Optimizer):
@@ -18,6 +21,8 @@ class ElementwiseOptimizer(Optimizer):
 
     _buffers: ClassVar[tuple[str, ...]]
     _not_negative: ClassVar[tuple[str, ...]]
+    _numbers: ClassVar[tuple[str, ...]]  # The keys of a group that reach the rule as floats.
+    _switches: ClassVar[tuple[str, ...]] = ()  # Those that also choose a path, by being 0 or not.
 
     def _check_group(self, group: Group) -> None:
         name = type(self).__name__
@@ -40,20 +45,33 @@ class ElementwiseOptimizer(Optimizer):
                 )
 
 
-def run_kernel(
-    name: str, params: list[Tensor], buffers: Sequence[list[Tensor]], *hyper: Any
-) -> bool:
-    """Update all these parameters and their buffers in one call, if the backend can."""
-    backend = params[0]._backend
-    kernel = backend.fused.get(name)
-    if kernel is None or state.mode is not None:
-        return False
-    columns = (params, *buffers)
-    arrays = [list(map(_array_of, column)) for column in columns]
-    grads = list(map(_grad_array_of, params))
-    if backend.scope().run(kernel.forward, grads, *arrays, *hyper) is None:
-        return False
-    for column in columns:
-        for tensor in column:
-            tensor._version[0] += 1
-    return True
+class UpdateRule(NamedTuple):
+    """An update in place, in Tensor ops, and the name of a backend's kernel for it.
+
+    Both take a list of gradients, lists of parameters and of their buffers, and then settings.
+    """
+
+    name: str
+    composite: Callable[..., None]
+
+    def apply(self, columns: Columns, group: Group, settings: Settings) -> None:
+        """Update the parameters, which are the first column, and their buffers."""
+        grads = list(map(_grad_of, columns[0]))
+        if state.mode is None:
+            self.run(grads, columns, settings(group))
+        elif state.mode is state.recorder:
+            state.recorder.update(self, grads, columns, group, settings)
+        else:
+            self.composite(grads, *columns, *settings(group))
+
+    def run(self, grads: list[Tensor], columns: Columns, settings: Sequence[Any]) -> None:
+        backend = grads[0]._backend
+        kernel = backend.fused.get(self.name)
+        if kernel is not None:
+            arrays = [list(map(_array_of, column)) for column in (grads, *columns)]
+            if backend.scope().run(kernel.forward, *arrays, *settings) is not None:
+                for column in columns:
+                    for tensor in column:
+                        tensor._version[0] += 1
+                return
+        self.composite(grads, *columns, *settings)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from autograd_core._tensor import Tensor
 from autograd_core.ops.creation import zeros_like
-from autograd_core.optim._elementwise import ElementwiseOptimizer, run_kernel
+from autograd_core.optim._elementwise import ElementwiseOptimizer, UpdateRule
 from autograd_core.optim.optimizer import Group, Params
 
 
@@ -13,6 +15,8 @@ class SGD(ElementwiseOptimizer):
 
     _buffers = ("momentum_buffer",)
     _not_negative = ("lr", "momentum", "weight_decay")
+    _numbers = (*_not_negative, "dampening")
+    _switches = ("momentum",)
 
     def __init__(
         self,
@@ -48,34 +52,57 @@ class SGD(ElementwiseOptimizer):
 
     def _update(self, group: Group, params: list[Tensor]) -> None:
         if not group["momentum"]:
-            self._descend(group, params, [], 0.0)
+            _SGD.apply([params, []], group, _settings)
             return
         fresh = [param for param in params if self.state[param].get("momentum_buffer") is None]
         for param in fresh:
             self.state[param]["momentum_buffer"] = zeros_like(param)
         started = set(params).difference(fresh)
-        # The first gradient goes into the buffer undamped.
-        for chosen, dampening in (
-            (fresh, 0.0),
-            ([p for p in params if p in started], group["dampening"]),
+        for chosen, settings in (
+            (fresh, _first_settings),
+            ([param for param in params if param in started], _settings),
         ):
             if chosen:
                 buffers = [self.state[param]["momentum_buffer"] for param in chosen]
-                self._descend(group, chosen, buffers, float(dampening))
+                _SGD.apply([chosen, buffers], group, settings)
 
-    def _descend(
-        self, group: Group, params: list[Tensor], buffers: list[Tensor], dampening: float
-    ) -> None:
-        lr, momentum, decay = (float(group[key]) for key in ("lr", "momentum", "weight_decay"))
-        nesterov, maximize = bool(group["nesterov"]), bool(group["maximize"])
-        if run_kernel("sgd", params, [buffers], lr, momentum, dampening, decay, nesterov, maximize):
-            return
-        for place, param in enumerate(params):
-            assert param.grad is not None
-            grad = -param.grad if maximize else param.grad
-            if decay:
-                grad = grad.add(param, alpha=decay)
-            if buffers:
-                velocity = buffers[place].mul_(momentum).add_(grad, alpha=1 - dampening)
-                grad = grad.add(velocity, alpha=momentum) if nesterov else velocity
-            param.sub_(grad, alpha=lr)
+
+def _settings(group: Group) -> tuple[Any, ...]:
+    return (
+        float(group["lr"]),
+        float(group["momentum"]),
+        float(group["dampening"]),
+        float(group["weight_decay"]),
+        bool(group["nesterov"]),
+        bool(group["maximize"]),
+    )
+
+
+def _first_settings(group: Group) -> tuple[Any, ...]:
+    """The first gradient goes into the buffer undamped."""
+    return _settings(group | {"dampening": 0})
+
+
+def _descend(
+    grads: list[Tensor],
+    params: list[Tensor],
+    buffers: list[Tensor],
+    lr: float,
+    momentum: float,
+    dampening: float,
+    decay: float,
+    nesterov: bool,
+    maximize: bool,
+) -> None:
+    for place, (param, grad) in enumerate(zip(params, grads, strict=True)):
+        if maximize:
+            grad = -grad
+        if decay:
+            grad = grad.add(param, alpha=decay)
+        if buffers:
+            velocity = buffers[place].mul_(momentum).add_(grad, alpha=1 - dampening)
+            grad = grad.add(velocity, alpha=momentum) if nesterov else velocity
+        param.sub_(grad, alpha=lr)
+
+
+_SGD = UpdateRule("sgd", _descend)

@@ -54,6 +54,19 @@ class NumPyBackend(StridedBackend):
         raw = array.view(f"V{array.itemsize}")
         return np.lib.stride_tricks.as_strided(raw, shape, byte_strides).view(array.dtype)
 
+    def view_at(
+        self, array: Array, byte_offset: int, shape: Shape, byte_strides: Shape, dtype: Any
+    ) -> Array:
+        if array.flags.c_contiguous and array.dtype.isbuiltin == 1:
+            return _ndarray(shape, dtype, array, byte_offset, byte_strides)
+        raw = _Memory(array, byte_offset, shape, byte_strides, dtype.itemsize)
+        return np.asarray(raw).view(dtype)
+
+    def owner_of(self, array: Array) -> int:
+        while (base := getattr(array, "base", None)) is not None:
+            array = base
+        return id(array) if isinstance(array, _ndarray) else 0  # 0 is all foreign memory.
+
     def map(self, name: str, code: str | None, dtype: dtypes.dtype, *operands: Any) -> Array:
         for operand in operands:
             if type(operand) is _ndarray:
@@ -94,6 +107,20 @@ class NumPyBackend(StridedBackend):
         """Broadcast without losing the right to write, which `np.broadcast_to` takes away."""
         kept = [step if size > 1 else 0 for step, size in zip(x.strides, x.shape, strict=True)]
         return self.restride(x, shape, (*[0] * (len(shape) - x.ndim), *kept))
+
+
+class _Memory:
+    """Describes a view to NumPy, and keeps its memory alive."""
+
+    def __init__(self, base: Array, offset: int, shape: Shape, strides: Shape, size: int) -> None:
+        self.base = base
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (base.ctypes.data + offset, not base.flags.writeable),
+            "typestr": f"|V{size}",
+            "shape": shape,
+            "strides": strides,
+        }
 
 
 def _erf(x: Array) -> Array:

@@ -65,6 +65,14 @@ class CudaBackend(StridedBackend):
     def restride(self, array: Array, shape: Shape, byte_strides: Shape) -> Array:
         return self.xp.ndarray(shape, array.dtype, array.data, byte_strides)
 
+    def view_at(
+        self, array: Array, byte_offset: int, shape: Shape, byte_strides: Shape, dtype: Any
+    ) -> Array:
+        return self.xp.ndarray(shape, dtype, array.data + byte_offset, byte_strides)
+
+    def owner_of(self, array: Array) -> int:
+        return int(array.data.mem.ptr)
+
     def compute(self, name: str, *args: Any) -> Array:
         return self.run(super().compute, name, *args)
 

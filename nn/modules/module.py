@@ -13,7 +13,7 @@ from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn.modules import _state_dict
 from autograd_core.nn.modules._conversion import Conversion, converter
 from autograd_core.nn.modules._forward_hooks import Hook, add_hook, call_with_hooks
-from autograd_core.nn.modules._tables import Members, Table, count_change
+from autograd_core.nn.modules._tables import ABSENT, Members, Table, count_change
 from autograd_core.nn.parameter import Parameter
 
 _MEMBERS = ("_parameters", "_buffers", "_modules")
@@ -133,6 +133,8 @@ class Module:
 
     def __setattr__(self, name: str, value: Any) -> None:
         attributes = vars(self)
+        if attributes.get(name, ABSENT) is value:  # As `train()` and `+=` often are.
+            return
         if isinstance(value, Parameter) or name in attributes.get("_parameters", ()):
             self._register("_parameters", Parameter, name, value, replace=True)
         elif isinstance(value, Module) or name in attributes.get("_modules", ()):

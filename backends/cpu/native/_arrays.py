@@ -9,7 +9,6 @@ be planned so if it gets new arrays from this module, and otherwise only takes v
 
 from __future__ import annotations
 
-import contextvars
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,9 @@ from autograd_core.backends import layout
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array
 from autograd_core.backends.layout import Order, Shape
+from autograd_core.backends.placeholders import PLANNER
 
 FLOAT32 = np.dtype(np.float32)
-PLANNER: contextvars.ContextVar[Any] = contextvars.ContextVar("planner", default=None)
 
 _planner = PLANNER.get
 _empty = np.empty

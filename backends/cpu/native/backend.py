@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,6 +29,9 @@ from autograd_core.backends.cpu.native._arrays import FLOAT32
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.devices import device
 from autograd_core.backends.generic import Array, Kernel
+
+if TYPE_CHECKING:
+    from autograd_core.backends.planning import Planner
 
 _ndarray = np.ndarray
 _optimizers = Library("optimizers")
@@ -72,6 +75,11 @@ class NativeBackend(NumPyBackend):
     @property
     def kernel_family(self) -> str:  # type: ignore[override]
         return "native" if runtime.problem() is None else "numpy"
+
+    def planner(self) -> Planner | None:
+        from autograd_core.backends.cpu.native.planner import NativePlanner
+
+        return NativePlanner(self) if runtime.problem() is None else None
 
     def map_code(self, code: str, *operands: Any) -> Array | None:
         shape = order = None

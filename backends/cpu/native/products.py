@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy import empty
 
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu import fused
-from autograd_core.backends.cpu.native._arrays import FLOAT32, dense
+from autograd_core.backends.cpu.native._arrays import FLOAT32, dense, empty, is_planning
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array
 
@@ -19,7 +18,7 @@ _SMALLEST_PRODUCT = 4096
 
 
 def matmul(x: Array, y: Array) -> Array:
-    if x.dtype == FLOAT32 and x.size * y.shape[-1] >= _SMALLEST_PRODUCT:
+    if x.dtype == FLOAT32 and (x.size * y.shape[-1] >= _SMALLEST_PRODUCT or is_planning()):
         stack = x.shape[:-2]
         if stack != y.shape[:-2]:
             stack = np.broadcast_shapes(stack, y.shape[:-2])

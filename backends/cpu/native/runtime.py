@@ -16,6 +16,7 @@ from autograd_core.backends.base import quiet_context
 from autograd_core.backends.cpu import threads
 from autograd_core.backends.generic import Kernel
 from autograd_core.backends.locks import fork_safe_lock
+from autograd_core.backends.placeholders import PLANNER
 
 CONTEXT: contextvars.Context = quiet_context()
 """Kernels run in copies of this. Once the runtime starts, NumPy allocates from the pool in it."""
@@ -153,9 +154,16 @@ def _function(library: ctypes.PyDLL, name: str, result: Any, *params: Any) -> An
 
 
 def _kernels_of(library: ctypes.PyDLL, runtime: int) -> dict[str, Kernel]:
-    entry = _function(library, "kernels", ctypes.py_object, ctypes.c_void_p, ctypes.py_object)
-    kernels: dict[str, Kernel] = entry(runtime, np.ndarray)
+    obj = ctypes.py_object
+    entry = _function(library, "kernels", obj, ctypes.c_void_p, obj, obj)
+    kernels: dict[str, Kernel] = entry(runtime, np.ndarray, _offer_to_planner)
     return kernels
+
+
+def _offer_to_planner(name: str, entry: int, args: tuple[Any, ...]) -> bool | None:
+    """Take a call whose arguments a kernel could not read. They may be placeholders."""
+    planner = PLANNER.get()
+    return None if planner is None else planner.add_call(name, entry, args) or None
 
 
 def _give_to_numpy(allocator: int) -> None:

@@ -3,6 +3,13 @@
 
 #include "runtime.h"
 
+// Whether NumPy's code for a dtype is that of the element type. `char` stands for any.
+inline bool holds(char code, const float*) { return code == 'f'; }
+inline bool holds(char code, const int32_t*) { return code == 'i'; }
+inline bool holds(char code, const int64_t*) { return code == 'l' || code == 'q'; }
+inline bool holds(char code, const uint8_t*) { return code == 'B'; }
+inline bool holds(char, const char*) { return true; }
+
 // An array with any strides. `data` is null for an optional array that was not given.
 template <typename T>
 struct Strided {

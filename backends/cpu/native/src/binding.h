@@ -3,10 +3,11 @@
 // A call costs a twentieth of one through ctypes. The few parts of CPython's and NumPy's stable
 // ABIs that it needs are declared here, so that no development headers have to be installed.
 // The builtin returns None, having done nothing, if an argument does not have the type that the
-// kernel declares or if the kernel returns false. Otherwise it returns True.
+// kernel declares or if the kernel returns false. Otherwise it returns True. Arguments that it
+// cannot read are first offered to the planner, with the kernel's entry for stored calls.
 #pragma once
 
-#include "array.h"
+#include "stored_call.h"
 
 struct PyObject {
   intptr_t references;
@@ -28,8 +29,13 @@ void Py_DecRef(PyObject*);
 PyObject* PyBool_FromLong(long);
 double PyFloat_AsDouble(PyObject*);
 long long PyLong_AsLongLong(PyObject*);
+PyObject* PyLong_FromLongLong(long long);
 intptr_t PyList_Size(PyObject*);
 PyObject* PyList_GetItem(PyObject*, intptr_t);
+PyObject* PyTuple_New(intptr_t);
+int PyTuple_SetItem(PyObject*, intptr_t, PyObject*);
+PyObject* PyObject_CallFunction(PyObject*, const char* format, ...);
+PyObject* PyUnicode_FromString(const char*);
 PyObject* PyDict_New();
 int PyDict_SetItemString(PyObject*, const char*, PyObject*);
 PyObject* PyCFunction_NewEx(PyMethodDef*, PyObject*, PyObject*);
@@ -64,11 +70,8 @@ constexpr int kFastCall = 0x80;
 // Below this many elements a call is shorter than handing the GIL over and getting it back.
 constexpr Index kElementsToReleaseGil = 1 << 15;
 
-inline PyObject* ndarray_type;
+inline PyObject *ndarray_type, *planner;
 
-inline bool holds(char code, const float*) { return code == 'f'; }
-inline bool holds(char code, const int32_t*) { return code == 'i'; }
-inline bool holds(char code, const int64_t*) { return code == 'l' || code == 'q'; }
 constexpr int access(const void*) { return kAligned; }
 constexpr int access(void*) { return kAligned | kWritable; }
 
@@ -176,41 +179,61 @@ class GilRelease {
   void* thread_;
 };
 
+enum class Outcome { kDone, kDeclined, kUnread };
+
 template <typename... Params>
-bool run(const Reader& reader, bool (*kernel)(Params...), Params... params) {
-  if (!reader.matched) return false;
+Outcome run(const Reader& reader, bool (*kernel)(Params...), Params... params) {
+  if (!reader.matched) return Outcome::kUnread;
   const GilRelease release(reader.elements >= kElementsToReleaseGil);
-  return kernel(params...);
+  return without_inlining(kernel)(params...) ? Outcome::kDone : Outcome::kDeclined;
 }
 
 template <typename... Params, int... Place>
-bool call(bool (*kernel)(Params...), PyObject* const* args, Sequence<Place...>) {
+Outcome call(bool (*kernel)(Params...), PyObject* const* args, Sequence<Place...>) {
   Reader reader;
   return run(reader, kernel, reader.read<Params>(args[Place])...);
 }
 
 template <typename... Params>
-bool call(bool (*kernel)(Params...), PyObject* const* args, intptr_t count) {
-  return count == sizeof...(Params) && call(kernel, args, CountTo<sizeof...(Params)>{});
+Outcome call(bool (*kernel)(Params...), PyObject* const* args, intptr_t count) {
+  if (count != sizeof...(Params)) return Outcome::kDeclined;
+  return call(kernel, args, CountTo<sizeof...(Params)>{});
+}
+
+inline PyObject* none() {
+  Py_IncRef(&_Py_NoneStruct);
+  return &_Py_NoneStruct;
+}
+
+inline PyObject* offer(PyObject* name, stored::Entry entry, PyObject* const* args, intptr_t count) {
+  PyObject* tuple = PyTuple_New(count);
+  if (!tuple) return nullptr;
+  for (intptr_t place = 0; place < count; ++place) {
+    Py_IncRef(args[place]);
+    PyTuple_SetItem(tuple, place, args[place]);
+  }
+  return PyObject_CallFunction(planner, "OLN", name, reinterpret_cast<long long>(entry), tuple);
 }
 
 template <auto Kernel>
-PyObject* builtin(PyObject*, PyObject* const* args, intptr_t count) {
+PyObject* builtin(PyObject* name, PyObject* const* args, intptr_t count) {
   try {
-    if (call(Kernel, args, count)) return PyBool_FromLong(1);
+    const Outcome outcome = call(Kernel, args, count);
+    if (outcome == Outcome::kUnread) return offer(name, stored::entry<Kernel>, args, count);
+    return outcome == Outcome::kDone ? PyBool_FromLong(1) : none();
   } catch (OutOfMemory) {
     return PyErr_NoMemory();
   }
-  Py_IncRef(&_Py_NoneStruct);
-  return &_Py_NoneStruct;
 }
 
 template <int Count>
 PyObject* as_dict(PyMethodDef (&methods)[Count]) {
   PyObject* dict = PyDict_New();
   for (PyMethodDef& method : methods) {
-    PyObject* function = dict ? PyCFunction_NewEx(&method, nullptr, nullptr) : nullptr;
+    PyObject* name = dict ? PyUnicode_FromString(method.name) : nullptr;
+    PyObject* function = name ? PyCFunction_NewEx(&method, name, nullptr) : nullptr;
     if (!function || PyDict_SetItemString(dict, method.name, function)) return nullptr;
+    Py_DecRef(name);
     Py_DecRef(function);
   }
   return dict;
@@ -218,15 +241,14 @@ PyObject* as_dict(PyMethodDef (&methods)[Count]) {
 
 }  // namespace binding
 
-#define EXPORTED extern "C" __attribute__((visibility("default")))
-
 #define KERNEL(name) {#name, binding::builtin<name>, binding::kFastCall, nullptr}
 
 // Defines the entry point of a library, which returns its builtins by name.
-#define EXPORT_KERNELS(...)                                                 \
-  EXPORTED PyObject* kernels(const Runtime* shared, PyObject* array_type) { \
-    static PyMethodDef methods[] = {__VA_ARGS__};                           \
-    runtime = shared;                                                       \
-    binding::ndarray_type = array_type;                                     \
-    return binding::as_dict(methods);                                       \
+#define EXPORT_KERNELS(...)                                                                    \
+  EXPORTED PyObject* kernels(const Runtime* shared, PyObject* array_type, PyObject* planner) { \
+    static PyMethodDef methods[] = {__VA_ARGS__};                                              \
+    runtime = shared;                                                                          \
+    binding::ndarray_type = array_type;                                                        \
+    binding::planner = planner;                                                                \
+    return binding::as_dict(methods);                                                          \
   }

@@ -123,10 +123,20 @@ inline void multiply_by_dots(const Matrix& a, const Matrix& b, const Target& c) 
   }
 }
 
+// Who is told of rows of a block as soon as they are complete, and still in the level-1 cache.
+struct Follower {
+  static constexpr Index kRowsAtOnce = 4 * kRows;
+  void (*take)(void* context, Index row, Index height);
+  void* context;
+};
+
 // Computes a block of the result, of up to kMaxWidth columns, on one thread.
-inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c) {
+inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
+                           const Follower& follower = {}) {
   if (a.rows <= 2 && a.column_step == 1 && b.row_step == 1 && a.columns >= kLanes) {
-    return multiply_by_dots(a, b, c);
+    multiply_by_dots(a, b, c);
+    if (follower.take) follower.take(follower.context, 0, a.rows);
+    return;
   }
   const Index depth = even_piece(a.columns, kMaxDepth);
   const Scratch<float> packed(depth * round_up(b.columns, kLanes));
@@ -150,6 +160,11 @@ inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c) {
       const Target target =
           k ? Target{out, c.row_step, out, c.row_step} : Target{out, c.row_step, c.addend, 0};
       multiply_strip(strip, packed, b.columns, target);
+      const Index done = row + strip.rows, first = row - row % Follower::kRowsAtOnce;
+      const bool is_due = done == a.rows || done == first + Follower::kRowsAtOnce;
+      if (follower.take && is_due && k + depth >= a.columns) {
+        follower.take(follower.context, first, done - first);
+      }
     }
   }
 }
@@ -158,6 +173,36 @@ inline Index work_of(const Matrix& a, const Matrix& b) {
   return a.rows * b.columns * (a.columns + kLanes) / kLanes + a.columns * (a.rows + b.columns);
 }
 
+// The blocks of a result, and how many groups of them run side by side.
+struct Partition {
+  Index height, width, across, blocks, parts;
+
+  // Threads that split the rows each pack all of B, and those that split the columns read all of A.
+  Partition(Index rows, Index columns, Index threads) {
+    const Index panels = divide_up(columns, kPanelWidth);
+    across = divide_up(columns, kMaxWidth);
+    if (rows < 2 * columns) across = smaller(round_up(across, threads), panels);
+    width = round_up(divide_up(columns, across), across < panels ? kLanes : kPanelWidth);
+    across = divide_up(columns, width);
+    const Index down = across % threads == 0 ? 1
+                       : across > threads    ? 2
+                                             : divide_up(threads, across);
+    height = round_up(divide_up(rows, down), kRows);
+    blocks = divide_up(rows, height) * across;
+    parts = threads == 1 ? 1 : blocks;
+  }
+
+  // Calls body(part, row, column) with the corner of each block.
+  template <typename Body>
+  void for_each_block(const Body& body) const {
+    run_parts(parts, blocks, [&](Index part, Index begin, Index end) {
+      for (Index block = begin; block < end; ++block) {
+        body(part, block / across * height, block % across * width);
+      }
+    });
+  }
+};
+
 // Sets the row-major matrix `out` to a @ b, plus a row `bias` unless that is null.
 inline void multiply(const Matrix& a, const Matrix& b, const float* bias, float* out,
                      Index threads) {
@@ -165,23 +210,12 @@ inline void multiply(const Matrix& a, const Matrix& b, const float* bias, float*
   if (b.columns == 1 && a.rows > 1 && !bias) {  // A column is a row, and rows fill the lanes.
     return multiply(b.transposed(), a.transposed(), nullptr, out, threads);
   }
-  // Threads that split the rows each pack all of B, and those that split the columns read all of A.
-  const Index panels = divide_up(b.columns, kPanelWidth);
-  Index across = divide_up(b.columns, kMaxWidth);
-  if (a.rows < 2 * b.columns) across = smaller(round_up(across, threads), panels);
-  const Index width =
-      round_up(divide_up(b.columns, across), across < panels ? kLanes : kPanelWidth);
-  across = divide_up(b.columns, width);
-  const Index down = across % threads == 0 ? 1 : across > threads ? 2 : divide_up(threads, across);
-  const Index height = round_up(divide_up(a.rows, down), kRows);
-  const Index tasks = divide_up(a.rows, height) * across;
-  run_parts(threads == 1 ? 1 : tasks, tasks, [&](Index, Index begin, Index end) {
-    for (Index task = begin; task < end; ++task) {
-      const Index row = task / across * height, column = task % across * width;
-      const Target target = {out + row * b.columns + column, b.columns,
-                             bias ? bias + column : nullptr, 0};
-      multiply_block(a.block(row, 0, height, a.columns), b.block(0, column, b.rows, width), target);
-    }
+  const Partition split(a.rows, b.columns, threads);
+  split.for_each_block([&](Index, Index row, Index column) {
+    const Target target = {out + row * b.columns + column, b.columns,
+                           bias ? bias + column : nullptr, 0};
+    multiply_block(a.block(row, 0, split.height, a.columns),
+                   b.block(0, column, b.rows, split.width), target);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "binding.h"
 #include "gemm.h"
+#include "nest.h"
 
 namespace {
 
@@ -34,6 +35,28 @@ bool matmul(Input x, Input y, Dense<float> out) {
     }
   };
   splits_stack ? parallel_for(stack, work, multiply) : multiply(0, stack);
+  return true;
+}
+
+// Multiplies two matrices, and runs a generated loop over each part of the result as it appears.
+bool matmul_then(Input x, Input y, Dense<float> out, Index body, bool downwards, AnyArrays arrays,
+                 List<Index> sum_sizes) {
+  const Matrix a = last_matrix(x), b = last_matrix(y);
+  const Nest nest(body, downwards, arrays, sum_sizes);
+  const gemm::Partition split(a.rows, b.columns, threads_for(gemm::work_of(a, b)));
+  const Nest::Totals totals(nest, split.parts);
+  split.for_each_block([&](Index part, Index row, Index column) {
+    const Matrix right = b.block(0, column, b.rows, split.width);
+    auto follow = [&](Index first, Index height) {
+      nest.cover(0, row + first, column, height, right.columns, totals.of(part));
+    };
+    const auto take = [](void* context, Index first, Index height) {
+      (*static_cast<decltype(follow)*>(context))(first, height);
+    };
+    gemm::multiply_block(a.block(row, 0, split.height, a.columns), right,
+                         {out.data + row * b.columns + column, b.columns}, {take, &follow});
+  });
+  totals.store();
   return true;
 }
 
@@ -90,4 +113,4 @@ bool linear_backward(Input grad, OptionalStrided<const float> x,
 
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(matmul), KERNEL(linear), KERNEL(linear_backward))
+EXPORT_KERNELS(KERNEL(matmul), KERNEL(matmul_then), KERNEL(linear), KERNEL(linear_backward))

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define EXPORTED extern "C" __attribute__((visibility("default")))
 #define INLINED __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 32")
 

@@ -1,0 +1,92 @@
+"""Arguments and results taken apart into tensors and a structure that can be compared."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import enum
+import types
+from collections.abc import Hashable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from autograd_core._size import Size
+from autograd_core._tensor import Tensor
+from autograd_core.backends import devices, dtypes
+from autograd_core.compiler._refusal import Unreplayable
+
+Structure: TypeAlias = Any
+"""None for a tensor, a `Constant`, OBJECT, or a container's type, keys and items' structures."""
+
+OBJECT = "object"
+MAX_NESTING = 32
+
+_EXACT = frozenset({type(None), bool, int, str, bytes, range, type(...), dtypes.dtype})
+_BY_TEXT = (float, complex, np.number, np.bool, devices.device)
+_MAPPINGS = (dict, collections.OrderedDict)
+
+
+def constant_key(value: Any) -> Hashable | None:
+    """Return what tells an immutable value from any other: 1 from 1.0, and 0.0 from -0.0."""
+    kind: Any = type(value)
+    if kind in _EXACT or isinstance(value, enum.Enum):
+        return kind, value
+    return (kind, repr(value)) if isinstance(value, _BY_TEXT) else None
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Constant:
+    key: Hashable
+    value: Any = dataclasses.field(compare=False)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+def take_apart(value: Any, tensors: list[Tensor], objects: list[Any], depth: int = 0) -> Structure:
+    """Return the structure of a value, and collect its tensors and whatever else is mutable."""
+    if isinstance(value, Tensor):
+        tensors.append(value)
+        return None
+    key = constant_key(value)
+    if key is not None:
+        return Constant(key, value)
+    if depth == MAX_NESTING:
+        raise Unreplayable(f"an argument or result is nested more than {MAX_NESTING} deep")
+    kind, keys = type(value), None
+    if kind in (tuple, list, Size) or (isinstance(value, tuple) and hasattr(value, "_fields")):
+        items = value
+    elif kind in _MAPPINGS or _is_record_of_tensors(value):
+        members = value if kind in _MAPPINGS else vars(value)
+        keys, items = take_apart(tuple(members), tensors, objects, depth + 1), members.values()
+    else:
+        objects.append(value)
+        return OBJECT
+    if kind.__module__ not in ("builtins", "collections"):
+        objects.append(kind)  # Its methods may read anything.
+    return kind, keys, tuple([take_apart(item, tensors, objects, depth + 1) for item in items])
+
+
+def _is_record_of_tensors(value: Any) -> bool:
+    is_record = type(value) is types.SimpleNamespace or dataclasses.is_dataclass(type(value))
+    if not is_record or isinstance(value, dict) or callable(value):
+        return False
+    return any(isinstance(each, Tensor) for each in getattr(value, "__dict__", {}).values())
+
+
+def put_together(structure: Structure, tensors: Iterator[Tensor]) -> Any:
+    if structure is None:
+        return next(tensors)
+    if type(structure) is Constant:
+        return structure.value
+    kind, key_structure, parts = structure
+    keys = key_structure and put_together(key_structure, tensors)
+    items = [put_together(part, tensors) for part in parts]
+    if key_structure is None:
+        return kind._make(items) if hasattr(kind, "_fields") else kind(items)
+    if kind in _MAPPINGS:
+        return kind(zip(keys, items, strict=True))
+    record = kind.__new__(kind)
+    vars(record).update(zip(keys, items, strict=True))
+    return record

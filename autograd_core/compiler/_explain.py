@@ -1,0 +1,45 @@
+"""The text of `explain()`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from autograd_core.compiler._plan import Plan
+from autograd_core.compiler._program import Program
+
+if TYPE_CHECKING:
+    from autograd_core.compiler._function import Stats
+
+
+def explain(name: str, stats: Stats, events: Iterable[str], plans: Iterable[Plan]) -> str:
+    lines = [
+        f"{name}: {stats.recordings} recordings, {stats.replays} replays, "
+        f"{stats.fallbacks} fallbacks",
+        *(f"  {event}" for event in events),
+    ]
+    for number, plan in enumerate(plans, 1):
+        lines += _describe(f"Plan {number}", plan.executable.forward)
+        for backward in plan.executable.backwards.values():
+            lines += _describe(f"Plan {number}, backward", backward.program)
+    return "\n".join(lines)
+
+
+def _describe(title: str, program: Program) -> Iterator[str]:
+    in_python = sum(not is_native for _, is_native in program.labels)
+    yield ""
+    yield (
+        f"{title}: {len(program.labels)} kernels, {in_python} of them run from Python; "
+        f"native calls: {len(program.stages) - in_python}"
+    )
+    yield (
+        f"  memory: an arena of {_size(program.arena_bytes)} for "
+        f"{_size(program.unshared_bytes)} of temporaries, and {_size(program.kept_bytes)} that "
+        "outlives the call"
+    )
+    for number, (label, is_native) in enumerate(program.labels, 1):
+        yield f"  {number:4}  {label}{'' if is_native else '  (Python)'}"
+
+
+def _size(nbytes: int) -> str:
+    return f"{nbytes / 2**20:.1f} MB" if nbytes >= 2**20 else f"{nbytes / 2**10:.1f} kB"

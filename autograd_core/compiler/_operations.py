@@ -1,0 +1,142 @@
+"""What each kind of node does to arrays, when no generated loop stands in for it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
+
+from autograd_core._state import wrap
+from autograd_core.autograd.grad_mode import no_grad
+from autograd_core.backends.base import FusedKernel
+from autograd_core.backends.generic import Array
+from autograd_core.backends.planning import Term
+from autograd_core.compiler._graph import Node, Ref
+from autograd_core.ops._fused import Fused
+from autograd_core.ops._primitive import Primitive
+from autograd_core.optim._elementwise import UpdateRule
+
+if TYPE_CHECKING:
+    from autograd_core._tensor import Tensor
+
+Function: TypeAlias = Callable[..., Sequence[Any]]
+"""Takes a node's arguments with arrays in place of refs, and gives a result for each output."""
+
+_MOVES = ("copy", "update")
+
+
+class FusedCall(NamedTuple):
+    op: Fused
+    kernel: FusedKernel
+    is_backward: bool
+
+
+def term_of(node: Node) -> Term | None:
+    """Return an elementwise node as a step of a loop."""
+    if node.kind in _MOVES:
+        dtype = node.args[0].dtype if node.kind == "update" else node.result.dtype
+        return Term("copy", None, (node.args[-1].dtype,), dtype)
+    if node.kind != "map":
+        return None
+    computed_in = [ref.dtype for ref in node.refs()][-1]
+    operands = tuple([arg.dtype if type(arg) is Ref else computed_in for arg in node.args])
+    return Term(node.op.name, _template(node.op), operands, node.result.dtype)
+
+
+@functools.cache
+def _template(op: Any) -> str | None:
+    code: str | None = op.code_for(*[f"{{{place}}}" for place in range(op.arity)])
+    return code
+
+
+def label_of(node: Node) -> str:
+    return str(node.op.name) if node.kind == "map" else node.kind
+
+
+def is_optimizer_update(node: Node) -> bool:
+    return isinstance(node.op, UpdateRule)
+
+
+def glue_of(node: Node) -> Function | None:
+    """Return the backend's own code for a node, which a planner may be able to follow."""
+    backend, op = node.backend, node.op
+    if isinstance(op, FusedCall):
+        return op.kernel.backward if op.is_backward else op.kernel.forward
+    if node.kind == "put_":
+        return lambda *args: [backend.kernels["put"](*args)][:0]
+    if is_optimizer_update(node):
+        kernel = backend.fused.get(node.kind)
+        return kernel and (lambda *args: kernel.forward(*args) and [])
+    if isinstance(op, Primitive) and type(op).evaluate is Primitive.evaluate:
+        return lambda *args: [backend.kernels[op.name](*args)]
+    return None
+
+
+def function_of(node: Node) -> Function:
+    """Return what runs a node as the eager call did. It gives no results for work in place."""
+    backend, op, kind = node.backend, node.op, node.kind
+    call = backend.call
+    if kind == "update" or kind == "put_":
+        name = "assign" if kind == "update" else "put"
+        return lambda *args: [call(name, *args)][:0]
+    if isinstance(op, FusedCall):
+        return _fused(node)
+    if is_optimizer_update(node):
+        return _update_rule(node)
+    shape, dtype, order = node.result.shape, node.result.dtype, node.result.order
+    if kind == "copy":
+        return lambda x: [backend.copy(x, dtype, order)]
+    if kind == "random":
+        return lambda place: [call(kind, shape, *place.view("u8").tolist(), dtype.numpy)]
+    if kind in ("empty", "full", "arange"):
+        return lambda *args: [call(kind, shape, *args[:1], dtype.numpy)]
+    if kind == "map" and all(ref.dtype is dtype for ref in node.refs()) and dtype in op.direct:
+        is_pair = op.arity == 2 and type(node.args[0]) is Ref
+        mapper = backend.map_pair if is_pair else backend.map
+        run = functools.partial(mapper, op.kernel, op.code, dtype)
+        return lambda *args: [run(*args)]
+    return lambda *args: [op.evaluate(_as_tensors(node.args, args))._array]
+
+
+def _as_tensors(recorded: Sequence[Any], args: Sequence[Any]) -> list[Any]:
+    return [
+        wrap(arg, ref.dtype, ref.value.backend)
+        if type(ref) is Ref
+        else _as_tensors(ref, arg)
+        if type(ref) is list
+        else arg
+        for ref, arg in zip(recorded, args, strict=True)
+    ]
+
+
+def _fused(node: Node) -> Function:
+    scope, kernel = node.backend.scope, glue_of(node)
+    assert kernel is not None
+    return lambda *args: scope().run(kernel, *args) or explain_decline(node, args)
+
+
+def _update_rule(node: Node) -> Function:
+    count = sum(type(arg) is list for arg in node.args)
+    scope, kernel = node.backend.scope, glue_of(node)
+
+    def update(*args: Any) -> list[Array]:
+        if kernel is None or scope().run(kernel, *args) is None:
+            tensors: list[list[Tensor]] = _as_tensors(node.args[:count], args[:count])
+            with no_grad():
+                node.op.composite(*tensors, *args[count:])
+        return []
+
+    return update
+
+
+def explain_decline(node: Node, args: Sequence[Any]) -> NoReturn:
+    """Raise the error that the eager call would. Kernels decline values only if they are bad."""
+    with no_grad():
+        if not isinstance(node.op, FusedCall):
+            function_of(node)(*args)
+        elif not node.op.is_backward:
+            node.op.op.composite(*_as_tensors(node.args, args))
+    raise RuntimeError(
+        f"compile: the kernel for {node.kind} declined a call that it took when it was recorded, "
+        "and the call stopped there. Check that its indices are in range, or run without compile."
+    )

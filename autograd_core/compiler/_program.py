@@ -1,0 +1,155 @@
+"""Steps made ready to run on a table."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeAlias
+
+from autograd_core.backends import layout
+from autograd_core.backends.generic import Array
+from autograd_core.backends.placeholders import Placeholder, Setting
+from autograd_core.backends.planning import Table
+from autograd_core.backends.strided import StridedBackend
+from autograd_core.compiler._lowering import Lowering
+from autograd_core.compiler._memory import plan_memory
+from autograd_core.compiler._operations import explain_decline
+from autograd_core.compiler._steps import Entry, Opaque, Step
+
+Reader: TypeAlias = Callable[[Table], Any]
+
+
+class Program:
+    """Runs the steps of a lowering. Neighbouring native steps are one call.
+
+    Afterwards the table still has the slots in `kept`, and those that it was given.
+    """
+
+    def __init__(
+        self, lowering: Lowering, kept: Collection[int], backend: StridedBackend | None
+    ) -> None:
+        steps, planner, arena = lowering.steps, lowering.planner, lowering.slots
+        self.slots = arena + 1
+        self._entries = entries = dict(lowering.entries)
+        self.arena_bytes, self.unshared_bytes = plan_memory(steps, arena, set(lowering.allocated))
+        self.kept_bytes = sum(_size_of(entries[slot]) for slot in lowering.allocated)
+        self.allocators = {slot: _allocator(entries[slot]) for slot in lowering.allocated}
+        if self.arena_bytes:
+            assert backend is not None
+            entries[arena] = Entry.raw(self.arena_bytes, backend)
+            self.allocators[arena] = _allocator(entries[arena])
+        self.labels = [(step.label, step.function is None) for step in steps]
+        if planner is not None:
+            planner.build()
+
+        # What Python makes along the way is dropped after its last use.
+        made = {buffer.slot for step in steps for buffer in step.results if buffer}
+        last = {buffer.slot: step for step in steps for buffer in step.buffers}
+        self._dropped: dict[Step, list[Any]] = {step: [] for step in steps}
+        for slot in made.difference(kept):
+            self._dropped[last[slot]].append(slot)
+        self.stages: list[Callable[[Table], None]] = []
+        for is_native, run in itertools.groupby(steps, lambda step: step.function is None):
+            if is_native and planner is not None:
+                native = list(run)
+                calls = [call for step in native for call in step.calls]
+                self.stages.append(self._native_stage(native, planner.runner(calls)))
+            else:
+                self.stages += map(self._python_stage, run)
+        del self._dropped
+
+    def run(self, table: Table) -> None:
+        for slot, allocate in self.allocators.items():
+            if table[slot] is None:
+                table[slot] = allocate()
+        for stage in self.stages:
+            stage(table)
+
+    def _native_stage(
+        self, steps: Sequence[Step], runner: Callable[[Table], int]
+    ) -> Callable[[Table], None]:
+        owners = [(step.node, step.args) for step in steps for _ in step.calls]
+        count, dropped = len(owners), [slot for step in steps for slot in self._dropped[step]]
+        reader = functools.partial(_reader, self._entries)
+
+        def run(table: Table) -> None:
+            done = runner(table)
+            if done != count:
+                node, args = owners[done]
+                assert node is not None
+                explain_decline(node, reader(list(args))(table))
+            for slot in dropped:
+                table[slot] = None
+
+        return run
+
+    def _python_stage(self, step: Step) -> Callable[[Table], None]:
+        function, read = step.function, _reader(self._entries, list(step.args))
+        assert function is not None
+        slots = [buffer.slot if buffer else None for buffer in step.results]
+        targets = [
+            (place, slot, self._entries.get(slot))
+            for place, slot in enumerate(slots)
+            if slot is not None
+        ]
+        dropped = self._dropped[step]
+
+        def run(table: Table) -> None:
+            results = function(*read(table))
+            for place, slot, entry in targets:
+                array = results[place]
+                if entry and array.strides != entry.strides and not entry.is_layout_of(array):
+                    array = entry.backend.copy(array, entry.dtype, entry.order)
+                table[slot] = array
+            for slot in dropped:
+                table[slot] = None
+
+        return run
+
+
+def _reader(entries: dict[int, Entry], arg: Any) -> Reader:
+    """Return what finds an argument in the table."""
+    if type(arg) is list or (type(arg) is tuple and any(type(each) is Placeholder for each in arg)):
+        kind, slots = type(arg), [_slot_of(entries, each) for each in arg]
+        if len(arg) > 1 and None not in slots:
+            pick = operator.itemgetter(*slots)
+            return lambda table: kind(pick(table))
+        readers = [_reader(entries, each) for each in arg]
+        return lambda table: kind([read(table) for read in readers])
+    slot = _slot_of(entries, arg)
+    if slot is not None:
+        return operator.itemgetter(slot)
+    if type(arg) is not Placeholder:
+        return lambda _: arg
+    slot = arg.buffer.slot
+    assert slot is not None
+    view_at = entries[slot].backend.view_at
+    form = arg.buffer.offset + arg.offset, arg.shape, arg.strides, arg.dtype
+    return lambda table: view_at(table[slot], *form)
+
+
+def _slot_of(entries: dict[int, Entry], arg: Any) -> int | None:
+    """Return the slot that holds exactly this argument, if one does."""
+    if type(arg) is Setting:
+        return arg.slot
+    if type(arg) is Opaque:
+        return arg.buffer.slot
+    if type(arg) is not Placeholder or arg.buffer.slot is None or arg.buffer.offset:
+        return None
+    entry = entries[arg.buffer.slot]
+    return arg.buffer.slot if arg.form == (0, *entry[:2], entry.dtype.numpy) else None
+
+
+def _size_of(entry: Entry) -> int:
+    return functools.reduce(operator.mul, entry.shape, entry.dtype.itemsize)
+
+
+def _allocator(entry: Entry) -> Callable[[], Array]:
+    scope, empty, dtype = entry.backend.scope, entry.backend.xp.empty, entry.dtype.numpy
+    if entry.order is None:
+        shape = entry.shape
+        return lambda: scope().run(empty, shape, dtype)
+    shape, back = tuple(entry.shape[dim] for dim in entry.order), layout.inverse(entry.order)
+    return lambda: scope().run(empty, shape, dtype).transpose(back)

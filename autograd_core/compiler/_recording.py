@@ -1,0 +1,221 @@
+"""One recorded call: running it, deciding whether it can be replayed, and undoing it."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from autograd_core._tensor import Tensor
+from autograd_core.autograd._engine import Backward
+from autograd_core.autograd._function_node import Call
+from autograd_core.autograd._tape import Edge, Node, edge_of
+from autograd_core.compiler._arguments import Arguments
+from autograd_core.compiler._code import line_naming
+from autograd_core.compiler._containers import OBJECT, take_apart
+from autograd_core.compiler._graph import Graph, Value
+from autograd_core.compiler._impurity import HostRandomness, watching_calls
+from autograd_core.compiler._reach import Snapshot, last_name, path_text
+from autograd_core.compiler._recorder import Recorder, Storage
+from autograd_core.compiler._refusal import Unreplayable, is_library
+from autograd_core.compiler._results import History, Leftovers, is_whole
+
+
+class StateChanged(Unreplayable):
+    """The call changed Python state. It may not do so again, as with an optimizer's first step."""
+
+
+class Recording:
+    """`sources` are the arguments' tensors, the reachable ones, then the `.grad`s of `holders`."""
+
+    def __init__(self, arguments: Arguments, snapshot: Snapshot, is_strict: bool) -> None:
+        self.arguments, self.snapshot = arguments, snapshot
+        self.tensors = [*arguments.tensors, *snapshot.tensors]
+        self.holders = [n for n, tensor in enumerate(self.tensors) if tensor._grad is not None]
+        self._grads = [tensor._grad for tensor in self.tensors]
+        self.sources = [*self.tensors, *(grad for grad in self._grads if grad is not None)]
+        self._versions = [source._version[0] for source in self.sources]
+        self._flags = [tensor._requires_grad for tensor in arguments.tensors]
+        self.recorder = Recorder(self.sources, snapshot.groups, snapshot.generators, is_strict)
+        self.result: Any = None
+        self._kept: list[Any] = []
+
+    def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
+        """Make the call, and note the first thing in it that cannot be replayed."""
+        randomness = HostRandomness(self.snapshot.host_generators)
+        self._before = self._identities(self.arguments)
+        with watching_calls(self.recorder.refuse):
+            self.result = self.recorder.run(function, *args, **kwargs)
+        if randomness.was_used() and self.recorder.refusal is None:
+            line = line_naming("random", self.snapshot.codes) or self._definition()
+            self.recorder.refusal = Unreplayable(randomness.reason, line)
+
+    def undo(self) -> None:
+        self.result = None
+        self.recorder.undo()
+        for tensor, grad in zip(self.tensors, self._grads, strict=True):
+            tensor._grad = grad
+        for tensor, flag in zip(self.arguments.tensors, self._flags, strict=True):
+            tensor._requires_grad = flag
+
+    def check(self, args: Any, kwargs: Any, names: set[str]) -> None:
+        """Raise if the call did more than compute, write to tensors and set `.grad`."""
+        if self.recorder.refusal is not None:
+            raise self.recorder.refusal
+        self._afterwards = self.snapshot
+        if not self.snapshot.watch.holds():
+            self._afterwards = Snapshot(self.snapshot.roots, names)
+            path = self._afterwards.change_since(self.snapshot)
+            if path is not None:
+                line = line_naming(last_name(path), self.snapshot.codes) or self._definition()
+                raise StateChanged(f"it keeps changing `{path_text(path)}`", line)
+        if self._identities(Arguments(args, kwargs)) != self._before:
+            raise StateChanged(
+                "it changes its arguments: a container, or a tensor's history or .data",
+                self._definition(),
+            )
+
+    def _definition(self) -> str | None:
+        first = next(iter(self.snapshot.codes), None)
+        return first and f"{first.co_filename}:{first.co_firstlineno}"
+
+    def _identities(self, arguments: Arguments) -> list[Any]:
+        parts = [(each, each._array, each._node, each._hooks) for each in arguments.tensors]
+        self._kept.append(parts)  # So that no id is used again.
+        return [arguments.structure, *[id(part) for four in parts for part in four]]
+
+    def conclude(self) -> Graph:
+        """Work out what the call left behind, and return its graph."""
+        try:
+            return self._conclude()
+        except Unreplayable as error:
+            raise Unreplayable(error.reason, self._definition()) from None
+
+    def _conclude(self) -> Graph:
+        recorder, returned, objects = self.recorder, list[Tensor](), list[Any]()
+        self.structure = take_apart(self.result, returned, objects)
+        if _mentions_object(self.structure):
+            kind = type(next((each for each in objects if not isinstance(each, type)), type))
+            raise Unreplayable(f"it returns a {kind.__name__}; return tensors, in containers")
+        self.leftovers = leftovers = Leftovers(recorder, self.sources)
+        self.returned = leftovers.add(returned, keeps_history=True)
+        self.new_grads: dict[int, int | None] = {}
+        for number, (tensor, grad) in enumerate(zip(self.tensors, self._grads, strict=True)):
+            if tensor._grad is None:
+                if grad is not None:
+                    self.new_grads[number] = None
+            elif tensor._grad is not grad:
+                self.new_grads[number] = leftovers.add([tensor._grad], keeps_history=False)[0]
+        self.new_flags = {
+            number: tensor._requires_grad
+            for number, tensor in enumerate(self.arguments.tensors)
+            if tensor._requires_grad is not self._flags[number]
+        }
+        self.bumped = [
+            number
+            for number, source in enumerate(self.sources)
+            if source._version[0] != self._versions[number]
+        ]
+        written = [each for each in recorder.outside if each.value is not each.original]
+        self.written = [each.source for each in written]
+        final = {each.original: each.value for each in written}
+        graph = Graph(recorder.nodes, recorder.inputs, 0, self._results(), final, [], [], [])
+        self.differentiated: list[int] = []  # The sources that get a gradient outside.
+        self._record_backward(graph)
+        self._check_grads_are_private()
+        graph.slots = recorder.slots
+        return graph
+
+    def _results(self) -> list[Value]:
+        """Return a value for each storage that is made, shaped as its first tensor if it can be."""
+        self.storages: dict[Storage, int] = {}
+        results: list[Value] = []
+        for made in self.leftovers.made:
+            if made.storage.source is None and made.storage not in self.storages:
+                self.storages[made.storage] = len(results)
+                value = made.ref.value
+                if is_whole(made) and made.ref != value.ref:
+                    value = self.recorder.reshaped(made.ref)
+                results.append(value)
+        return results
+
+    def _check_grads_are_private(self) -> None:
+        used = {storage.source for storage in self.recorder.outside}
+        used.update(origin.number for origin in self.leftovers.origins if origin.is_source)
+        first: dict[int, int] = {}
+        for number, source in enumerate(self.sources):
+            other = first.setdefault(id(source._array), number)
+            if number >= len(self.tensors) and other != number and other in used:
+                raise Unreplayable("it uses a .grad that is also held elsewhere; clone() that")
+
+    def _record_backward(self, graph: Graph) -> None:
+        """Record how the results that still have a graph would be differentiated."""
+        outputs = [made.tensor for made in self.leftovers.made if made.history is History.LIVE]
+        if not outputs:
+            return
+        recorder = self.recorder
+        edges: dict[Edge, int] = {}
+        for number, source in enumerate(self.sources):
+            if (edge := edge_of(source)) is not None:
+                edges.setdefault(edge, number)
+        backward = _UnseenBackward([edge_of(each) for each in outputs], edges)  # type: ignore[misc]
+        if any(map(_runs_hooks, backward.inner_nodes)):
+            raise Unreplayable("the graph of its result has a backward hook or a retained gradient")
+        recorder.in_backward = recorder.is_strict = True
+        seeds = [output.new_zeros(output.shape) for output in outputs]
+        graph.seeds = [recorder.new_input(seed._array, seed._backend).value for seed in seeds]
+        try:
+            with watching_calls(recorder.refuse):
+                recorder.run(
+                    backward.run, seeds, retain_graph=True, create_graph=False, capture=True
+                )
+        except Unreplayable:
+            raise
+        except Exception as error:
+            raise Unreplayable(f"backward through its result fails: {error}") from None
+        if not self._afterwards.watch.holds():
+            raise Unreplayable("backward through its result changes Python state")
+        self.differentiated = [edges[edge] for edge in backward.captured]
+        for edge, grad in backward.captured.items():
+            graph.gradients.append(
+                recorder.reshaped(recorder.locate(grad._array, grad._backend)[1])
+            )
+            graph.reached_by.append(backward.reached_by[edge])
+
+
+class _UnseenBackward(Backward):
+    """A pass that stops at the sources, and leaves their hooks for the real one."""
+
+    def __init__(self, roots: Sequence[Edge], targets: dict[Edge, int]) -> None:
+        super().__init__(roots, targets)
+        for edge in targets:
+            self._routes.pop(edge, None)  # type: ignore[arg-type]
+        self.reached_by: dict[Any, set[int]] = collections.defaultdict(set)
+        for position, root in enumerate(roots):
+            self.reached_by[root].add(position)
+        for node in self._nodes:
+            if node not in self.reached_by:
+                self._routes.pop(node, None)
+            for parent in self._routes.get(node, ()):
+                self.reached_by[parent] |= self.reached_by[node]
+        self.inner_nodes = list(self._routes)
+        arrivals = [*roots, *(edge for route in self._routes.values() for edge in route)]
+        self._waiting = collections.Counter(edge for edge in arrivals if isinstance(edge, Tensor))
+
+    def _show(self, node: Node, grad: Tensor, owned: bool, wanted: bool, capture: bool) -> Tensor:
+        self.captured[node] = grad
+        return grad
+
+    def _reach_leaf(self, leaf: Tensor, grad: Tensor, owned: bool, capture: bool) -> None:
+        self.captured[leaf] = grad
+
+
+def _runs_hooks(node: Node) -> bool:
+    """A Module's backward hooks are run by a Function of the library's."""
+    return bool(node._hooks) or (isinstance(node, Call) and is_library(node.function.__module__))
+
+
+def _mentions_object(structure: Any) -> bool:
+    if type(structure) is tuple:
+        return _mentions_object(structure[1]) or any(map(_mentions_object, structure[2]))
+    return structure is OBJECT

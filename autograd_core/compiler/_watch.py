@@ -1,0 +1,79 @@
+"""Checks that Python state is as it was, mostly by identity, since they run on every call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from operator import is_
+from typing import Any
+
+from autograd_core._tensor import Tensor
+
+ABSENT: Any = object()
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.modules: list[tuple[Any, int]] = []
+        self.entries: list[tuple[Callable[[Any, Any], Any], Any, Any]] = []
+        self.sizes: list[tuple[Collection[Any], int]] = []
+        self.sequences: list[tuple[Collection[Any], tuple[Any, ...]]] = []
+        self.attributes: list[tuple[Any, str, Any]] = []
+        self.plain_tensors: list[tuple[Tensor, Any]] = []
+        self.tracked_tensors: list[tuple[Tensor, Any, bool, Any, Any]] = []
+        self.values: list[tuple[Callable[[], Any], Any]] = []
+
+    def add_entry(self, mapping: Mapping[Any, Any], key: Any) -> Any:
+        """Watch one key of a mapping, which may be absent, and return its value."""
+        get = dict.get.__get__(mapping) if isinstance(mapping, dict) else mapping.get
+        value = get(key, ABSENT)
+        self.entries.append((get, key, value))
+        return value
+
+    def add_attribute(self, holder: Any, name: str) -> Any:
+        value = _attribute(holder, name)
+        self.attributes.append((holder, name, value))
+        return value
+
+    def add_value(self, read: Callable[[], Any]) -> Any:
+        """Watch something that has to be compared by equality."""
+        self.values.append((read, read()))
+        return self.values[-1][1]
+
+    def holds(self) -> bool:
+        for module, changes in self.modules:
+            if module._changes != changes:
+                return False
+        for get, key, value in self.entries:
+            if get(key, ABSENT) is not value:
+                return False
+        for collection, size in self.sizes:
+            if len(collection) != size:
+                return False
+        for collection, items in self.sequences:
+            if len(collection) != len(items) or not all(map(is_, collection, items)):
+                return False
+        for holder, name, value in self.attributes:
+            if _attribute(holder, name) is not value:
+                return False
+        for tensor, array in self.plain_tensors:
+            if tensor._array is not array or tensor._requires_grad or tensor._grad is not None:
+                return False
+        for tensor, array, requires_grad, node, hooks in self.tracked_tensors:
+            if (
+                tensor._array is not array
+                or tensor._requires_grad is not requires_grad
+                or tensor._node is not node
+                or tensor._hooks is not hooks
+            ):
+                return False
+        for read, value in self.values:  # noqa: SIM110
+            if read() != value:
+                return False
+        return True
+
+
+def _attribute(holder: Any, name: str) -> Any:
+    try:
+        return object.__getattribute__(holder, name)
+    except (AttributeError, ValueError):  # An empty slot, or an empty cell.
+        return ABSENT

@@ -1,0 +1,80 @@
+"""How a compiled graph asks a device for calls that can be replayed without Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from autograd_core.backends import dtypes
+from autograd_core.backends.generic import Kernel
+from autograd_core.backends.placeholders import Buffer, Placeholder
+
+Table: TypeAlias = list[Any]
+"""The arrays and settings of one replay, by slot."""
+
+MAX_LOOP_ARRAYS = 64
+"""How many arrays and numbers one loop may read and write."""
+
+
+class Term(NamedTuple):
+    """One elementwise op. With no `code`, the name is `copy` or `bitwise_*`."""
+
+    name: str
+    code: str | None  # In C, with {0}, {1}... for the operands.
+    operand_dtypes: tuple[dtypes.dtype, ...]
+    dtype: dtypes.dtype
+
+
+class Loop(NamedTuple):
+    """Elementwise ops over arrays of one shape, whose last dimension is best run innermost.
+
+    Values are numbered: first the loads, then the terms. The array for a sum is gapless but for
+    stride 0 along the summed dimensions, which are the same for every sum.
+    """
+
+    loads: Sequence[Placeholder | np.generic]
+    terms: Sequence[tuple[Term, tuple[int, ...]]]
+    stores: Sequence[tuple[int, Placeholder]]
+    sums: Sequence[tuple[int, Placeholder]]
+
+
+class Call(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def buffers(self) -> list[Buffer]: ...
+
+
+class Planner(Protocol):
+    """Collects a device's calls for one graph. A method that cannot serve raises Unplannable."""
+
+    def can_generate(self, term: Term) -> bool:
+        """Tell whether a loop may hold this op."""
+
+    def trace(self, kernel: Kernel, *args: Any) -> Any:
+        """Run a kernel's glue on placeholders, noting its calls. Return what it does."""
+
+    def loop(self, loop: Loop) -> None: ...
+
+    def product(
+        self, x: Placeholder, y: Placeholder, out: Placeholder, then: Loop | None = None
+    ) -> None:
+        """Multiply float32 matrices, then run a loop on each part of the result while it is hot."""
+
+    def copy_into(self, target: Placeholder, source: Placeholder) -> None: ...
+
+    def fill(self, target: Placeholder, number: np.generic) -> None: ...
+
+    def uniform(self, place: Placeholder, out: Placeholder) -> None:
+        """Draw from the generator state that `place` holds: a seed and a counter."""
+
+    def take_calls(self) -> list[Call]:
+        """Return the calls that have been noted, and forget them."""
+
+    def build(self) -> None:
+        """Compile the loops noted so far."""
+
+    def runner(self, calls: Sequence[Call]) -> Callable[[Table], int]:
+        """Return what makes these calls, once buffers have places. It counts those that succeed."""

@@ -1,0 +1,288 @@
+"""Whatever a function can reach, and whatever it is given, is never stale."""
+
+import collections
+import dataclasses
+import functools
+import gc
+import sys
+import types
+import weakref
+
+import numpy as np
+import pytest
+
+import autograd_core as ag
+from autograd_core import nn, optim
+from autograd_core.compiler import _function
+from tests.autograd.helpers import check
+from tests.compiler.twins import assert_same_when_compiled
+
+GLOBAL_SCALE = 1.0
+settings_module = types.ModuleType("user_settings")
+
+
+def read_global():
+    return GLOBAL_SCALE
+
+
+def a_global(monkeypatch):
+    return read_global, lambda v: monkeypatch.setitem(globals(), "GLOBAL_SCALE", v)
+
+
+def a_cell(monkeypatch):
+    scale = 0
+
+    def write(value):
+        nonlocal scale
+        scale = value
+
+    return lambda: scale, write
+
+
+def a_nested_container(monkeypatch):
+    config = {"parts": [(0, collections.deque([1]))]}
+    return lambda: config["parts"][0][1][0], lambda v: config["parts"][0][1].__setitem__(0, v)
+
+
+def an_array(monkeypatch):
+    array = np.zeros(3)
+    return lambda: ag.from_numpy(array)[1].float(), lambda v: array.__setitem__(1, v)
+
+
+def a_module_attribute(monkeypatch):
+    return lambda: settings_module.scale, lambda v: setattr(settings_module, "scale", v)
+
+
+def an_import(monkeypatch):
+    def read():
+        from user_settings import scale
+
+        return scale
+
+    monkeypatch.setitem(sys.modules, "user_settings", settings_module)
+    return read, lambda v: setattr(settings_module, "scale", v)
+
+
+def a_class_attribute_behind_a_property(monkeypatch):
+    class Config:
+        base = 0
+
+        @property
+        def scale(self):
+            return self.base
+
+    config = Config()
+    return lambda: config.scale, lambda v: setattr(Config, "base", v)
+
+
+def a_slot(monkeypatch):
+    holder = dataclasses.make_dataclass("Holder", ["scale"], slots=True)(0)
+    return lambda: holder.scale, lambda v: setattr(holder, "scale", v)
+
+
+def a_computed_name(monkeypatch):
+    holder, number = types.SimpleNamespace(), 1
+    return lambda: getattr(holder, f"w{number}"), lambda v: setattr(holder, "w1", v)
+
+
+def a_partial(monkeypatch):
+    box = [0]
+    return functools.partial(lambda items: items[0], items=box), lambda v: box.__setitem__(0, v)
+
+
+def a_default(monkeypatch):
+    def read(scale=0):
+        return scale
+
+    return read, lambda v: setattr(read, "__defaults__", (v,))
+
+
+def a_list_in_a_layer(monkeypatch):
+    layer = nn.Identity()
+    layer.scales = [0]
+    return lambda: layer.scales[0], lambda v: layer.scales.__setitem__(0, v)
+
+
+def an_attribute_of_a_tensor(monkeypatch):
+    tensor = ag.zeros(1)
+    return lambda: tensor.scale, lambda v: setattr(tensor, "scale", v)
+
+
+def a_rebound_tensor(monkeypatch):
+    box = [None]
+    return lambda: box[0], lambda v: box.__setitem__(0, ag.tensor(float(v)))
+
+
+def a_learning_rate_read_by_hand(monkeypatch):
+    optimizer = optim.SGD([ag.zeros(1, requires_grad=True)], 0.1)
+    group = optimizer.param_groups[0]
+    return lambda: optimizer.param_groups[0]["lr"], lambda v: group.update(lr=v)
+
+
+def a_group_held_beside_its_optimizer(monkeypatch):
+    optimizer = optim.SGD([ag.zeros(1, requires_grad=True)], 0.1)
+    far = [[[optimizer.param_groups[0]]]]
+    return lambda: optimizer.step() or far[0][0][0]["lr"], lambda v: far[0][0][0].update(lr=v)
+
+
+PLACES = [value for name, value in list(globals().items()) if name.startswith(("a_", "an_"))]
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_reachable_state(place, monkeypatch):
+    read, write = place(monkeypatch)
+    step = ag.compile(lambda x: x * read(), fullgraph=True)
+    for value in (2.0, 2.0, 3.0, 3.0, 2.0):
+        write(value)
+        check(step(ag.ones(2)), [value] * 2)
+    assert step.stats.recordings == (1 if place is a_rebound_tensor else 2)
+
+
+def test_state_that_no_code_names_may_change():
+    class Trainer:
+        def __init__(self):
+            self.scale, self.history = 2, []
+
+        @ag.compile(fullgraph=True)
+        def step(self, x):
+            return x * self.scale
+
+    trainer = Trainer()
+    for _ in range(5):
+        trainer.history.append(trainer.step(ag.ones(1)).item())
+    assert trainer.history == [2] * 5 and Trainer.step.stats.recordings == 1
+
+
+def test_numbers_that_compare_equal_are_told_apart():
+    step = ag.compile(lambda x, n: (x * n, 1 / (x * n)), fullgraph=True)
+    x = ag.ones(1, dtype=ag.int64)
+    for number in (1, 1.0, True, 0.0, -0.0):
+        product, inverse = step(x, number)
+        assert product.dtype is (x * number).dtype and inverse.item() == (1 / (x * number)).item()
+
+
+Pair = collections.namedtuple("Pair", "low high")
+
+
+@dataclasses.dataclass
+class Batch:
+    x: ag.Tensor
+    scale: float
+
+
+def test_nested_arguments_and_results():
+    @ag.compile(fullgraph=True)
+    def step(batch, *, extra):
+        total = batch.x * batch.scale + extra["b"][0]
+        return {"pair": Pair(total.min(), [total, None]), "batch": Batch(total, 1), 3: total.shape}
+
+    for value in (1.0, 2.0):
+        out = step(Batch(ag.full((2,), value), 3), extra={"b": [ag.ones(2)]})
+        assert list(out) == ["pair", "batch", 3] and out[3] == (2,) and out["pair"].high[1] is None
+        assert out["batch"].x is out["pair"].high[0] and out["pair"].low.item() == 3 * value + 1
+    assert step.stats.recordings == 1
+
+
+@pytest.mark.usefixtures("on_each_device")
+def test_layout_dtype_mode_and_aliasing_of_arguments():
+    def scenario(compile):
+        captured = ag.ones(3, 3)
+
+        @compile
+        def step(x, y):
+            return x.mul_(2) + y.reshape(-1)[:3] + captured
+
+        for _ in range(2):
+            a, b = ag.randn(3, 3), ag.randn(3, 3)
+            for pair in [(a, b), (a, a), (a, b.t()), (a.double(), b), (captured, b), (a, captured)]:
+                yield step(*pair), pair
+            b.requires_grad_()
+            yield step(a, b).requires_grad
+            with ag.no_grad():
+                yield step(a, b).requires_grad
+
+    (step,) = assert_same_when_compiled(scenario)
+    assert (step.stats.recordings, step.stats.replays) == (8, 16)
+
+
+@pytest.mark.usefixtures("on_each_device")
+def test_arguments_that_overlap_run_eagerly():
+    def scenario(compile):
+        step = compile(lambda x, y: x.add_(1) + y)
+        for first, second in [(0, 4), (0, 1), (4, 0), (2, 2)]:
+            whole = ag.arange(8.0)
+            yield step(whole[first : first + 3], whole[second : second + 3]), whole
+
+    with pytest.warns(UserWarning, match="shares memory"):
+        (step,) = assert_same_when_compiled(scenario, fullgraph=False)
+    assert (step.stats.replays, step.stats.fallbacks) == (2, 2)
+
+
+def test_results_alias_as_they_do_eagerly():
+    @ag.compile(fullgraph=True)
+    def step(x):
+        y = x + 1
+        return x, x[1:], y, y[:1], y.clone(), x.clone(), ag.tensor([5.0])
+
+    for _ in range(2):
+        x = ag.zeros(2)
+        same, view, y, part, copy, x_copy, constant = step(x)
+        assert same is x and constant.item() == 5
+        view += 2
+        part += 3
+        constant += 1
+        assert [each.tolist() for each in (x, y, copy, x_copy)] == [[0, 2], [4, 1], [1, 1], [0, 0]]
+
+
+def test_own_generators_go_on_as_they_do_eagerly():
+    def scenario(compile):
+        generator = ag.Generator().manual_seed(5)
+        step = compile(lambda: (ag.rand(9, generator=generator), ag.randn(3), ag.randperm(5)))
+        for count in range(4):
+            yield step(), ag.rand(2), generator.get_state()
+            generator.manual_seed(2**64 - 1 - count)
+
+    assert_same_when_compiled(scenario)
+
+
+def test_plans_are_bounded_and_hold_no_tensor(monkeypatch):
+    monkeypatch.setattr(_function, "MAX_PLANS", 3)
+    step = ag.compile(lambda x: x.t())
+    for size in range(1, 7):
+        x = ag.ones(size, 2)
+        step(x)
+    argument = weakref.ref(x._array)
+    del x
+    gc.collect()
+    assert argument() is None and step.explain().count("Plan ") == 3
+
+
+def test_explain_gives_kernels_memory_and_reasons():
+    scale, weight = 2.0, ag.randn(4, 4)
+    step = ag.compile(lambda x: (x @ weight * scale).relu())
+    step(ag.ones(3, 4))
+    step(ag.ones(5, 4))
+    scale = 3.0
+    step(ag.ones(5, 4))
+    text = step.explain()
+    assert "3 recordings, 3 replays, 0 fallbacks" in text and "memory: an arena of" in text
+    assert "tensor argument 0 differs in shape: (5, 4), not (3, 4)" in text
+    assert "`scale` has changed" in text and "matmul" in text and "relu" in text
+
+
+def test_options():
+    def double(x):
+        """Twice."""
+        return x * 2
+
+    assert ag.compile(double, disable=True) is double
+    hinted = ag.compile(mode="max-autotune", dynamic=False, backend="inductor")(double)
+    assert (hinted.__name__, hinted.__doc__, hinted(ag.ones(())).item()) == ("double", "Twice.", 2)
+    for error, arguments in [
+        (TypeError, {"model": 3}),
+        (TypeError, {"model": double, "full_graph": True}),
+        (TypeError, {"model": double, "backend": double}),
+        (RuntimeError, {"model": double, "mode": "fast"}),
+    ]:
+        with pytest.raises(error, match="compile: "):
+            ag.compile(**arguments)
