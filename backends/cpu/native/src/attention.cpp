@@ -4,18 +4,17 @@
 // lanes, and a head of any size fills the vectors. Backward computes the scores again.
 
 #include "binding.h"
-#include "maths_exponential.h"
+#include "maths_gates.h"
 #include "panels.h"
 
 namespace {
 
 using panels::Packed;
 using panels::Rows;
+using panels::Sheet;
 using Input = Strided<const float>;
 
-constexpr Index kStrip = 64;
-// Where a product reads only part of each row, an odd number of cache lines keeps rows apart.
-constexpr Index kStripStep = kStrip > panels::kWidth ? (kStrip / 16 | 1) * 16 : kStrip;
+constexpr Index kStrip = panels::kWidth;
 
 // The matrix of one head, of all the leading dimensions taken in row-major order.
 template <typename T>
@@ -34,10 +33,14 @@ Rows rows_of(const Strided<float>& out, Index head) {
 
 // Copies a matrix times a factor into rows padded to whole vectors. Returns its squared norm.
 __attribute__((noinline)) float gather(const Matrix& x, float factor, Rows to) {
+  constexpr Index kRowsAhead = 32;
   Vec squares = {};
   for (Index row = 0; row < x.rows; ++row) {
     Vec own = {};
     for (Index column = 0; column < x.columns; column += kLanes) {
+      // The processor does not foresee short rows far apart. The next head's often follows.
+      __builtin_prefetch(x.at(row + kRowsAhead, column));
+      __builtin_prefetch(x.at(row, column + x.columns + kLanes - 1), 0, 2);
       const int lanes = lanes_of(x.columns - column);
       const Vec value = load_strided(x.at(row, column), x.column_step, lanes) * factor;
       store(to[row] + column, value);
@@ -82,7 +85,7 @@ ALWAYS_INLINE Vec sum_keys(Index keys, const Term& term) {
   for (Index start = 0; start < keys; start += kBlock) {
     Vec sum = {};
     for (Index key = start; key < smaller(start + kBlock, keys); ++key) {
-      sum += term(key * kStripStep);
+      sum += term(key * kStrip);
     }
     total += sum;
   }
@@ -114,18 +117,6 @@ struct Problem {
   }
 };
 
-// Scratch rows, padded to whole vectors.
-class Sheet : public Rows {
- public:
-  Sheet(Index rows, Index width) : memory_(rows * round_up(width, kLanes)) {
-    data = memory_;
-    step = round_up(width, kLanes);
-  }
-
- private:
-  Scratch<float> memory_;
-};
-
 // The attention weights of one strip after another.
 class Strip {
  public:
@@ -141,9 +132,9 @@ class Strip {
         keys(problem.keys(), width),
         values(problem.keys(), value_width),
         queries(kStrip, width),
-        weights(problem.keys(), kStripStep),
+        weights(problem.keys(), kStrip),
         problem_(problem),
-        turned_(larger(width, value_width), kStripStep) {}
+        turned_(larger(width, value_width), kStrip) {}
 
   // The rows of a head are often far apart, where they compete for the same sets of the cache.
   void start_head(Index head) {
@@ -174,30 +165,25 @@ class Strip {
                   : problem_.keys();
   }
 
-  // The same for the whole panel around that vector, which products take together.
-  Index reach(Index lane) const { return seen(round_up(lane + 1, panels::kWidth) - kLanes); }
+  // The same for the whole strip.
+  Index reach() const { return seen(count); }
 
   // Sets `out` to the dot product of each key's row with each query's.
   void multiply_pairs(Rows by_key, Rows by_query, Index length, Rows out) const {
     transpose_into(by_query.matrix(count, length), nullptr, turned_, true);
-    for (Index lane = 0; lane < count; lane += panels::kWidth) {
-      panels::multiply(by_key.matrix(reach(lane), length), turned_.from(0, lane), panel_lanes(lane),
-                       out.from(0, lane), false);
-    }
+    panels::multiply(by_key.matrix(reach(), length), turned_, round_up(count, kLanes), out, false);
   }
 
   // Sets each query's row of `out` to its sum of the rows of `by_key`, times its scale.
   void sum_over_keys(Rows shares, Rows by_key, Index length, const float* scales, Rows out) const {
-    for (Index lane = 0; lane < count; lane += panels::kWidth) {
-      panels::multiply(by_key.matrix(reach(lane), length).transposed(), shares.from(0, lane),
-                       panel_lanes(lane), turned_.from(0, lane), false);
-    }
+    panels::multiply(by_key.matrix(reach(), length).transposed(), shares, round_up(count, kLanes),
+                     turned_, false);
     transpose_into(turned_.matrix(length, count), scales, out.from(top_, 0), false);
   }
 
   // Adds to each key's row of `out` its sum of the rows of `by_query`.
   void add_over_queries(Rows shares, Rows by_query, Index length, Rows out) const {
-    for (Index key = 0, lane = 0; key < seen(count); key = seen(lane), lane += kLanes) {
+    for (Index key = 0, lane = 0; key < reach(); key = seen(lane), lane += kLanes) {
       panels::multiply(shares.from(key, lane).matrix(seen(lane) - key, count - lane),
                        by_query.from(lane, 0), length, out.from(key, 0), true);
     }
@@ -221,10 +207,6 @@ class Strip {
   }
 
  private:
-  Index panel_lanes(Index lane) const {
-    return smaller(panels::kWidth, round_up(count, kLanes) - lane);
-  }
-
   void hide_future(Index lane) const {
     for (Index key = top_ + lane + 1, end = seen(lane); key < end; ++key) {
       const int earlier = smaller<Index>(key - top_ - lane, kLanes);
@@ -240,21 +222,21 @@ class Strip {
     const auto larger_lanes = [](Vec a, Vec b) INLINED {
       return select(a > b, a, b);
     };
-    Vec even = constant(-kInfinity), odd = load(scores + (end - 1) * kStripStep);
+    Vec even = constant(-kInfinity), odd = load(scores + (end - 1) * kStrip);
     for (Index key = 0; key + 1 < end; key += 2) {
-      even = larger_lanes(load(scores + key * kStripStep), even);
-      odd = larger_lanes(load(scores + (key + 1) * kStripStep), odd);
+      even = larger_lanes(load(scores + key * kStrip), even);
+      odd = larger_lanes(load(scores + (key + 1) * kStrip), odd);
     }
     Vec largest = larger_lanes(even, odd);
     if (problem_.mask.data) largest = select(largest == -kInfinity, Vec{}, largest);
     const Vec total = sum_keys(end, [&](Index at) INLINED {
-      const Vec weight = exp(load(scores + at) - largest);
+      const Vec weight = gating::weight(load(scores + at) - largest);
       store(scores + at, weight);
       return weight;
     });
     store(factors + lane, select(total == 0, Vec{}, 1.0f / total));
-    for (Index key = end, last = reach(lane); key < last; ++key) {
-      store(scores + key * kStripStep, Vec{});
+    for (Index key = end, last = reach(); key < last; ++key) {
+      store(scores + key * kStrip, Vec{});
     }
   }
 
@@ -295,12 +277,12 @@ void through_softmax(const Problem& problem, const Strip& strip, Index lane, Row
     store(weights + at, weight);
     return weight * load(own + at);
   });
-  for (Index at = 0, end = strip.reach(lane) * kStripStep; at < end; at += kStripStep) {
+  for (Index at = 0, end = strip.reach() * kStrip; at < end; at += kStrip) {
     store(own + at, load(weights + at) * (load(own + at) - mean));
   }
   if (!problem.mask.data || sum_lanes(mean - mean)[0] == 0) return;
   // What a mask removes gets a gradient of 0, where the product above gave NaN.
-  for (Index at = 0; at < seen * kStripStep; at += kStripStep) {
+  for (Index at = 0; at < seen * kStrip; at += kStrip) {
     store(own + at, select(factor == 0, Vec{}, load(own + at)));
   }
   if (problem.mask_selects) strip.apply_mask(slopes, lane, 0);
@@ -361,7 +343,7 @@ bool attention_backward(Input grad, Input query, Input key, Input value,
   fill(scales, kStrip, scale);
   parallel_for(problem.heads() * parts, work, [&](Index begin, Index end) {
     Strip strip(problem);
-    const Sheet grads(kStrip, strip.value_width), slopes(problem.keys(), kStripStep);
+    const Sheet grads(kStrip, strip.value_width), slopes(problem.keys(), kStrip);
     for (Index task = begin; task < end; ++task) {
       const Index head = task / parts, part = task % parts;
       if (task == begin || part == 0) strip.start_head(head);

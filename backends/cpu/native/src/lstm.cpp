@@ -4,19 +4,24 @@
 // forward leaves a record for backward: the four gates and the cell state.
 
 #include "binding.h"
-#include "maths_exponential.h"
+#include "maths_gates.h"
 #include "panels.h"
 
 namespace {
 
+using gating::sigmoid;
+using gating::tanh;
 using panels::Packed;
 using panels::Rows;
+using panels::Sheet;
 using Input = Strided<const float>;
 using Values = Dense<const float>;
 
 constexpr int kGates = 4;
 constexpr Index kAdmit = 0, kRetain = kLanes, kCandidate = 2 * kLanes, kEmit = 3 * kLanes;
 constexpr Index kCell = kGates * kLanes, kRecord = kCell + kLanes;
+
+constexpr Index kFloatsInOwnCache = 1 << 16, kFloatsInSharedCache = 1 << 20;
 
 struct Range {
   Index begin, end;
@@ -58,10 +63,11 @@ struct Layer {
         blocks(divide_up(units, kLanes)),
         reverse(reverse) {
     // Threads that split the examples never wait for each other, but each reads all the weights.
-    constexpr Index kWeightsInCache = 1 << 16;
     const Index work = (batch + 2) * blocks * kGates * (features + units + 4 * kLanes);
     const Index threads = threads_for(work * steps), in_step = threads_for(work);
-    const Index fewest = weights() <= kWeightsInCache ? 4 : 64;
+    const Index fewest = weights() <= kFloatsInOwnCache      ? 4
+                         : weights() <= kFloatsInSharedCache ? 24
+                                                             : 96;
     const bool by_examples = in_step == 1 || batch >= fewest * threads;
     block_parts = by_examples ? 1 : smaller(in_step, blocks);
     example_parts = smaller((by_examples ? threads : in_step) / block_parts, divide_up(batch, 4));
@@ -133,8 +139,9 @@ bool lstm(Values x, Values first_hidden, Values first_cell, Input weight_ih, Inp
           Optional<const float> bias, bool reverse, Dense<float> out, Optional<float> kept) {
   const Layer layer(x, out.size(2), reverse);
   const Index batch = layer.batch, features = layer.features, units = layer.units;
-  // With few examples, the inputs of several steps make one product.
-  const Index chunk = smaller(layer.steps, batch < 16 ? 64 / batch : 1);
+  // The inputs of several steps make one product, of enough rows to pay for reading its weights.
+  const Index enough_rows = layer.weights() <= kFloatsInSharedCache ? 96 : 256;
+  const Index chunk = even_piece(layer.steps, larger<Index>(enough_rows / batch, 1));
   const Index window = kept ? layer.steps : chunk;
   const Scratch<float> passing(kept ? 0 : layer.blocks * window * batch * kRecord);
   const Rows records = {kept ? kept.data : passing, kRecord};
@@ -222,50 +229,52 @@ class SharedWeight {
 // Rows an odd number of cache lines apart do not compete for the same sets of the cache.
 Index spread_out(Index width) { return (divide_up(width, 16) | 1) * 16; }
 
-// Goes back through the sequence a chunk of steps at a time. The gradients of a chunk's gate sums,
-// its slopes, are then still in cache for the products that give the weights' gradients.
-class Backward {
- public:
-  Backward(const Layer& layer, const Input& grad, const Input& x, const Values& first_hidden,
-           const Values& first_cell, const Values& kept)
-      : layer_(layer),
-        grad_(grad),
-        x_(x),
-        first_hidden_(first_hidden.data),
-        first_cell_(first_cell.data),
-        kept_(kept.data),
-        chunk(even_piece(layer.steps, larger<Index>(panels::kMaxDepth / layer.batch, 1))),
-        rows_(chunk * layer.batch),
-        padded_(layer.blocks * kLanes),
-        memory_(rows_ * (spread_out(kGates * layer.units) + padded_) + 2 * layer.batch * padded_ +
-                Packed::size(rows_, layer.features)),
-        slopes{memory_, spread_out(kGates * layer.units)},
-        hidden_grad{slopes[rows_], padded_},
-        cell_grad{hidden_grad[layer.batch], padded_},
-        hiddens{cell_grad[layer.batch], rows_, layer.units},
-        inputs{hiddens.data + rows_ * padded_, rows_, layer.features} {
-    fill(hidden_grad.data, 2 * layer.batch * padded_, 0);
+// What backward knows of a chunk of steps. It goes through the sequence chunk by chunk, so that the
+// gradients of the gates' sums, the slopes, are still in cache for the gradients of the weights.
+struct Chunk {
+  const Layer& layer;
+  const Input &grad, &x;
+  const float *first_hidden, *first_cell, *kept;
+
+  const Index steps = even_piece(layer.steps, larger<Index>(panels::kMaxDepth / layer.batch, 1));
+  const Index rows = steps * layer.batch;
+  const Sheet slopes{rows, spread_out(kGates * layer.units)};
+  // These two are carried from step to step.
+  const Sheet hidden_grad{layer.batch, layer.units}, cell_grad{layer.batch, layer.units};
+  // What each row of the chunk read.
+  const Scratch<float> hidden_memory{Packed::size(rows, layer.units)};
+  const Scratch<float> input_memory{Packed::size(rows, layer.features)};
+  const Packed hiddens = {hidden_memory, rows, layer.units};
+  const Packed inputs = {input_memory, rows, layer.features};
+
+  void start_at_the_end() const {
     const Matrix last = step_of(grad, layer.steps);
     for (Index row = 0; row < layer.batch; ++row) {
+      fill(hidden_grad[row], hidden_grad.step, 0);
+      fill(cell_grad[row], cell_grad.step, 0);
       copy_row(cell_grad[row], last.at(row, 0), last.column_step, layer.units);
     }
   }
 
+  const float* records_at(Index block, Index time) const {
+    return kept + (block * layer.steps + time) * layer.batch * kRecord;
+  }
+
   // Finds the slopes of one step, whose rows in the chunk start at `top`, and notes the hidden
   // state that it read.
-  void go_back(Index time, Index top, Range examples, Index block) const {
-    const Index units = layer_.units, unit = block * kLanes;
+  __attribute__((noinline)) void go_back(Index time, Index top, Range examples, Index block) const {
+    const Index units = layer.units, unit = block * kLanes;
     const int lanes = lanes_of(units - unit);
-    const Matrix grad = step_of(grad_, time);
+    const Matrix given = step_of(grad, time);
     const Rows read = hiddens.from(unit);
-    const bool is_first = time == layer_.first_time();
+    const bool is_first = time == layer.first_time();
     const float* records = records_at(block, time);
-    const float* earlier = is_first ? nullptr : records_at(block, layer_.before(time));
+    const float* earlier = is_first ? nullptr : records_at(block, layer.before(time));
     for (Index row = examples.begin; row < examples.end; ++row) {
       Vec old_cell, old_hidden;
       if (is_first) {
-        old_cell = load(first_cell_ + row * units + unit, lanes);
-        old_hidden = load(first_hidden_ + row * units + unit, lanes);
+        old_cell = load(first_cell + row * units + unit, lanes);
+        old_hidden = load(first_hidden + row * units + unit, lanes);
       } else {
         old_cell = load(earlier + row * kRecord + kCell);
         old_hidden = load(earlier + row * kRecord + kEmit) * tanh(old_cell);
@@ -276,8 +285,8 @@ class Backward {
       const Vec admit = load(record + kAdmit), retain = load(record + kRetain);
       const Vec candidate = load(record + kCandidate), emit = load(record + kEmit);
       const Vec squashed = tanh(load(record + kCell));
-      const Vec by_hidden =
-          load(hidden_grad[row] + unit) + load_strided(grad.at(row, unit), grad.column_step, lanes);
+      const Vec by_hidden = load(hidden_grad[row] + unit) +
+                            load_strided(given.at(row, unit), given.column_step, lanes);
       const Vec by_cell =
           load(cell_grad[row] + unit) + by_hidden * emit * (1.0f - squashed * squashed);
       store(cell_grad[row] + unit, by_cell * retain);
@@ -289,44 +298,26 @@ class Backward {
     }
   }
 
-  void note_inputs(Index time, Index top, Range examples, Range vectors) const {
-    const Matrix x = step_of(x_, time);
+  __attribute__((noinline)) void note_inputs(Index time, Index top, Range examples,
+                                             Range vectors) const {
+    const Matrix given = step_of(x, time);
     for (Index column = vectors.begin * kLanes; column < vectors.end * kLanes; column += kLanes) {
       const Rows to = inputs.from(column);
-      const int lanes = lanes_of(x.columns - column);
+      const int lanes = lanes_of(given.columns - column);
       for (Index row = examples.begin; row < examples.end; ++row) {
-        store(to[top + row], load_strided(x.at(row, column), x.column_step, lanes));
+        store(to[top + row], load_strided(given.at(row, column), given.column_step, lanes));
       }
     }
   }
-
- private:
-  const float* records_at(Index block, Index time) const {
-    return kept_ + (block * layer_.steps + time) * layer_.batch * kRecord;
-  }
-
-  const Layer& layer_;
-  const Input &grad_, &x_;
-  const float *first_hidden_, *first_cell_, *kept_;
-
- public:
-  const Index chunk;
-
- private:
-  const Index rows_, padded_;
-  const Scratch<float> memory_;
-
- public:
-  const Rows slopes, hidden_grad, cell_grad;
-  const Packed hiddens, inputs;
 };
 
 void sum_rows(const Matrix& x, float* out, bool adds) {
-  for_each_vector(x.columns, [&](Index column, int lanes) INLINED {
+  for (Index column = 0; column < x.columns; column += kLanes) {
+    const int lanes = lanes_of(x.columns - column);
     Vec sum = {};
     for (Index row = 0; row < x.rows; ++row) sum += load(x.at(row, column), lanes);
     store(out + column, adds ? sum + load(out + column, lanes) : sum, lanes);
-  });
+  }
 }
 
 bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, Input weight_ih,
@@ -337,16 +328,17 @@ bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, 
   const Layer layer(x, grad.size(2), reverse);
   const Index batch = layer.batch, features = layer.features, units = layer.units;
   const Index gates = kGates * units, feature_vectors = divide_up(features, kLanes);
-  const Backward pass(layer, grad, x, first_hidden, first_cell, kept);
-  const Index threads = threads_for(layer.weights() * (pass.chunk * batch + kLanes) / kLanes);
+  const Chunk chunk = {layer, grad, x, first_hidden.data, first_cell.data, kept.data};
+  chunk.start_at_the_end();
+  const Index threads = threads_for(layer.weights() * (chunk.rows + kLanes) / kLanes);
   const Index feature_parts = x_grad ? smaller(threads, divide_up(features, panels::kWidth)) : 0;
   const SharedWeight to_hidden(as_matrix(weight_hh), layer.block_parts);
   const SharedWeight to_input(as_matrix(weight_ih).block(0, 0, x_grad ? gates : 0, features),
                               feature_parts);
 
-  const Range chunks = {0, divide_up(layer.steps, pass.chunk)};
+  const Range chunks = {0, divide_up(layer.steps, chunk.steps)};
   for (Index done = 0; done < chunks.size(); ++done) {
-    const Range times = layer.chunk_at(chunks.in_turn(done, !reverse) * pass.chunk, pass.chunk);
+    const Range times = layer.chunk_at(chunks.in_turn(done, !reverse) * chunk.steps, chunk.steps);
     const auto top_at = [&](Index turn) {
       return (times.in_turn(turn, !reverse) - times.begin) * batch;
     };
@@ -354,19 +346,19 @@ bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, 
     const bool carries_on = done + 1 < chunks.size() || hidden_grad;
     layer.for_each_turn(times.size() + carries_on, [&](Index turn, Range examples, Index part) {
       if (turn) {
-        const Rows later = pass.slopes.from(top_at(turn - 1) + examples.begin, 0);
+        const Rows later = chunk.slopes.from(top_at(turn - 1) + examples.begin, 0);
         to_hidden.multiply(later.matrix(examples.size(), gates), part,
-                           pass.hidden_grad.from(examples.begin, 0));
+                           chunk.hidden_grad.from(examples.begin, 0));
       }
       if (turn == times.size()) return;
       const Index time = times.in_turn(turn, !reverse);
       const Range blocks = layer.block_part(part);
       for (Index block = blocks.begin; block < blocks.end; ++block) {
-        pass.go_back(time, top_at(turn), examples, block);
+        chunk.go_back(time, top_at(turn), examples, block);
       }
       if (weight_ih_grad) {
-        pass.note_inputs(time, top_at(turn), examples,
-                         Range{0, feature_vectors}.part(part, layer.block_parts));
+        chunk.note_inputs(time, top_at(turn), examples,
+                          Range{0, feature_vectors}.part(part, layer.block_parts));
       }
     });
 
@@ -377,15 +369,15 @@ bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, 
       const Range own = Range{0, gates}.part(task, threads);
       for (Index gate = own.begin; gate < own.end; gate += kGatesTogether) {
         const Index count = smaller(kGatesTogether, own.end - gate);
-        const Matrix slopes = pass.slopes.from(0, gate).matrix(rows, count);
+        const Matrix slopes = chunk.slopes.from(0, gate).matrix(rows, count);
         if (bias_grad) sum_rows(slopes, bias_grad.data + gate, done);
         if (weight_ih_grad) {
           const Rows to = {weight_ih_grad.data + gate * features, features};
-          panels::multiply(slopes.transposed(), pass.inputs, to, done);
+          panels::multiply(slopes.transposed(), chunk.inputs, to, done);
         }
         if (weight_hh_grad) {
           const Rows to = {weight_hh_grad.data + gate * units, units};
-          panels::multiply(slopes.transposed(), pass.hiddens, to, done);
+          panels::multiply(slopes.transposed(), chunk.hiddens, to, done);
         }
       }
     });
@@ -395,14 +387,14 @@ bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, 
       run_tasks(row_parts * feature_parts, [&](Index task) {
         const Range own = Range{0, rows}.part(task / feature_parts, row_parts);
         const Rows to = {x_grad.data + (times.begin * batch + own.begin) * features, features};
-        to_input.multiply(pass.slopes.from(own.begin, 0).matrix(own.size(), gates),
+        to_input.multiply(chunk.slopes.from(own.begin, 0).matrix(own.size(), gates),
                           task % feature_parts, to);
       });
     }
   }
   for (Index row = 0; row < batch; ++row) {
-    if (hidden_grad) copy_row(hidden_grad.data + row * units, pass.hidden_grad[row], 1, units);
-    if (cell_grad) copy_row(cell_grad.data + row * units, pass.cell_grad[row], 1, units);
+    if (hidden_grad) copy_row(hidden_grad.data + row * units, chunk.hidden_grad[row], 1, units);
+    if (cell_grad) copy_row(cell_grad.data + row * units, chunk.cell_grad[row], 1, units);
   }
   return true;
 }

@@ -20,6 +20,18 @@ struct Rows {
   Matrix matrix(Index rows, Index columns) const { return {data, rows, columns, step, 1}; }
 };
 
+// Scratch rows, padded to whole vectors.
+class Sheet : public Rows {
+ public:
+  Sheet(Index rows, Index width) : memory_(rows * round_up(width, kLanes)) {
+    data = memory_;
+    step = round_up(width, kLanes);
+  }
+
+ private:
+  Scratch<float> memory_;
+};
+
 // `a` has a whole number of tiles' rows.
 template <int Height, int Vectors>
 __attribute__((noinline)) void multiply_tiles(const Matrix& a, Rows b, int last_lanes, Rows c,
