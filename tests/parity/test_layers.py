@@ -360,3 +360,34 @@ def test_multihead_attention_options(data, dtype):
         need_weights=draw(st.booleans()),
         average_attn_weights=draw(st.booleans()),
     )
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 1, 3), (2, 0, 1, 3), (0, 1, 3, 2)])
+@pytest.mark.parametrize(
+    ("key_shape", "value_width", "options"),
+    [
+        ((2, 4, 7), 6, {"is_causal": True}),
+        ((2, 4, 3), 6, {"is_causal": True, "scale": 0.3}),
+        ((2, 4, 7), 3, {}),
+        ((1, 4, 7), 6, {}),
+        ((2, 2, 7), 6, {"enable_gqa": True}),
+        ((2, 4, 7), 6, {"attn_mask": normal(5, 7) > 0.8}),
+        ((2, 4, 7), 6, {"attn_mask": normal(4, 5, 7).astype(np.float32)}),
+    ],
+)
+def test_attention_and_its_layout(order, key_shape, value_width, options, device):
+    query = normal(2, 4, 5, 6).transpose(order).copy()
+    arrays = query, normal(*key_shape, 6), -normal(*key_shape, value_width)
+
+    def attend(fw, device):
+        query, *rest = (fw.tensor(each, dtype=fw.float32, device=device) for each in arrays)
+        given = {
+            name: fw.tensor(each, device=device) if name == "attn_mask" else each
+            for name, each in options.items()
+        }
+        query = query.permute(np.argsort(order).tolist())
+        return fw.nn.functional.scaled_dot_product_attention(query, *rest, **given)
+
+    ours, theirs = attend(ag, device), attend(torch, "cpu")
+    assert ours.stride() == theirs.stride()
+    np.testing.assert_allclose(array(ours), array(theirs), 0, TOLERANCES["float32"])

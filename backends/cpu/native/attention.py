@@ -12,6 +12,8 @@ from autograd_core.backends.generic import Array
 from autograd_core.backends.layout import Order, Shape
 
 _library = Library("attention")
+# Queries fill the lanes. So few against many keys are faster as products, and have few scores.
+_FEW_QUERIES, _MANY_KEYS = 4, 128
 
 
 def _empty_in(order: Order, shape: Shape) -> Array:
@@ -30,7 +32,8 @@ def _attention(
     scale: float,
     order: Order,
 ) -> tuple[Array, None] | None:
-    if not (takes(query) and takes(value)):
+    is_narrow = query.shape[-2] <= _FEW_QUERIES and key.shape[-2] >= _MANY_KEYS
+    if is_narrow or not (takes(query) and takes(value)):
         return None
     if is_planning():
         order = layout.rows_order(query.shape, query.strides)

@@ -3,6 +3,10 @@
 // A strip's scores have a row for each key and a lane for each query. Softmax then never combines
 // lanes, and a head of any size fills the vectors. Backward computes the scores again.
 
+#if __GNUC__ >= 12
+#pragma GCC optimize("O2")  // As fast here as O3, and quicker to build.
+#endif
+
 #include "binding.h"
 #include "maths_gates.h"
 #include "panels.h"

@@ -3,6 +3,10 @@
 // Hidden units are taken a vector at a time, called a block. For each block, time and example,
 // forward leaves a record for backward: the four gates and the cell state.
 
+#if __GNUC__ >= 12
+#pragma GCC optimize("O2")  // As fast here as O3, and quicker to build.
+#endif
+
 #include "binding.h"
 #include "maths_gates.h"
 #include "panels.h"
