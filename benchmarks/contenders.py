@@ -11,7 +11,6 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import autograd_core as ag
 from autograd_core.backends.cuda import availability
 from autograd_core.benchmarks.workloads import Workload
 
@@ -61,8 +60,6 @@ class Contender(NamedTuple):
         """Return why it cannot run here, or None if it can."""
         if self.library != OURS:
             return _peer_problem(self)
-        if self.compiled and not hasattr(ag, "compile"):
-            return "this version has no compile"
         if self.kernel_family == "native":
             from autograd_core.backends.cpu.native import runtime
 

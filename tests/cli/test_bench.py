@@ -30,7 +30,6 @@ def test_bench_prints_a_table_and_writes_json(command, tmp_path):
 
     saved = json.loads((tmp_path / "new/figures.json").read_text())
     ours = ["numpy"] if runtime.problem() else ["native", "compiled", "numpy"]
-    ours = [name for name in ours if name not in saved["unavailable"]]
     assert [(row["workload"], row["contender"]) for row in saved["results"]] == [
         *(("tiny", name) for name in ours),
         ("import", "autograd_core"),

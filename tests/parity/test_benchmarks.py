@@ -8,7 +8,9 @@ from tests.benchmarks import BRIEF
 torch = pytest.importorskip("torch")
 
 NAMED = {each.name: each for each in CONTENDERS}
-OURS = NAMED["numpy" if NAMED["native"].problem() else "native"]
+OURS, *COMPILED = (
+    NAMED[name] for name in (["numpy"] if NAMED["native"].problem() else ["native", "compiled"])
+)
 
 
 def assert_same_first_steps(name, contenders, start_file):
@@ -24,7 +26,7 @@ def assert_same_first_steps(name, contenders, start_file):
 
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_one_source_computes_the_same_in_both_libraries(name, tmp_path):
-    assert_same_first_steps(name, [NAMED["torch"], OURS], tmp_path / "start.npz")
+    assert_same_first_steps(name, [NAMED["torch"], OURS, *COMPILED], tmp_path / "start.npz")
 
 
 def test_tuned_pytorch_computes_the_same(tmp_path):
