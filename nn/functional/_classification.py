@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from autograd_core import Tensor, where
@@ -75,6 +76,9 @@ def _negative_likelihood(
     return losses.sum() / shares.sum() if reduction == "mean" else reduce(losses, reduction)
 
 
+_nll_loss = Fused("nll_loss", functools.partial(_negative_likelihood, "nll_loss"), reads=[[1, 2]])
+
+
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -88,10 +92,8 @@ def nll_loss(
     check_pair(op, input, target, reduction)
     _check_classes(op, input, weight)
     _check_labels(op, input, target)
-    log_probs, weight = widened(input), widened(weight)
-    return _negative_likelihood(op, log_probs, target, weight, ignore_index, reduction).to(
-        input.dtype
-    )
+    out: Tensor = _nll_loss(input, target, weight, ignore_index, reduction)
+    return out
 
 
 def _cross_entropy_by_ops(x: Tensor, *rest: Any) -> Tensor:

@@ -102,24 +102,27 @@ def test_cross_entropy(rows, classes, reduction, variant, layout):
         )
 
 
-@given(st.lists(st.integers(1, 9), min_size=1, max_size=2), reductions, layouts)
-def test_cross_entropy_at_each_position(space, reduction, layout):
+@pytest.mark.parametrize("name", ["cross_entropy", "nll_loss"])
+@given(st.lists(st.integers(1, 60), max_size=2), reductions, st.booleans(), layouts)
+def test_labels_at_each_position(name, space, reduction, weighted, layout):
     labels = np.random.default_rng(0).integers(-1, 7, size=(3, *space))
-    with never_declining("cross_entropy"):
+    with never_declining(name):
         assert_matches_float64(
-            lambda *pair: F.cross_entropy(*pair, ignore_index=-1, reduction=reduction),
-            [normal(0, 3, 7, *space), labels],
+            lambda *tensors: getattr(F, name)(*tensors, ignore_index=-1, reduction=reduction),
+            [normal(0, 3, 7, *space), labels, np.abs(normal(1, 7)) if weighted else None],
             layout=layout,
+            tracked={0},
         )
 
 
+@pytest.mark.parametrize("name", ["cross_entropy", "nll_loss"])
 @pytest.mark.parametrize("label", [-1, 4, 2**40])
-def test_label_out_of_range_is_never_read(label):
-    with pytest.raises(IndexError, match=f"cross_entropy: index {label} "):
-        F.cross_entropy(ag.randn(2, 4), ag.tensor([0, label]))
+def test_label_out_of_range_is_never_read(name, label):
+    with pytest.raises(IndexError, match=f"{name}: index {label} "):
+        getattr(F, name)(ag.randn(2, 4), ag.tensor([0, label]))
 
     labels = ag.tensor([0, 1])
-    loss = F.cross_entropy(ag.randn(2, 4, requires_grad=True), labels)
+    loss = getattr(F, name)(ag.randn(2, 4, requires_grad=True), labels)
     labels.data[1] = label
     with pytest.raises(IndexError, match=f"index {label} "):
         loss.backward()

@@ -1,4 +1,4 @@
-"""Softmax, cross-entropy and the squared error."""
+"""Softmax, losses over classes and the squared error."""
 
 from __future__ import annotations
 
@@ -52,6 +52,14 @@ def _flat(x: Array) -> Array:
     return gapless.reshape((x.size,))
 
 
+def _by_row(grad: Array) -> Array:
+    return _flat(grad) if grad.ndim > 1 else grad
+
+
+def _with_classes_second(x: Array) -> Array:
+    return x if x.ndim == 2 else x.transpose(layout.inverse(layout.channels_last(x.ndim)))
+
+
 def _cross_entropy(
     x: Array, target: Array, weight: Any, ignored: int, reduction: str, smoothing: float
 ) -> tuple[Array, Array] | None:
@@ -75,10 +83,34 @@ def _cross_entropy_backward(
 ) -> tuple[Array] | None:
     out = empty((*target.shape, x.shape[1]))
     arguments = *_labelled_rows(x, target), dense(weight), ignored, smoothing, reduction == "mean"
-    by_row = _flat(grad) if grad.ndim > 1 else grad
-    if not _softmax.cross_entropy_backward(by_row, *arguments, normalisers, out):
+    done = _softmax.cross_entropy_backward(_by_row(grad), *arguments, normalisers, out)
+    return (_with_classes_second(out),) if done else None
+
+
+def _nll_loss(
+    x: Array, target: Array, weight: Any, ignored: int, reduction: str
+) -> tuple[Array, None] | None:
+    if x.ndim < 2 or not takes(x):
         return None
-    return (out if x.ndim == 2 else out.transpose(layout.inverse(layout.channels_last(x.ndim))),)
+    out = empty(target.shape if reduction == "none" else ())
+    arguments = *_labelled_rows(x, target), dense(weight), ignored, reduction == "mean"
+    return (out, None) if _softmax.nll_loss(*arguments, out) else None
+
+
+def _nll_loss_backward(
+    grad: Array,
+    wanted: list[bool],
+    _: None,
+    x: Any,
+    target: Array,
+    weight: Any,
+    ignored: int,
+    reduction: str,
+) -> tuple[Array] | None:
+    out = empty((*target.shape, x.shape[1]))
+    arguments = dense(target), dense(weight), ignored, reduction == "mean"
+    done = _softmax.nll_loss_backward(_by_row(grad), *arguments, out)
+    return (_with_classes_second(out),) if done else None
 
 
 def _mse_loss(x: Array, target: Array, reduction: str) -> tuple[Array, float] | None:
@@ -104,5 +136,6 @@ FUSED = {
     "softmax_backward": _slope("softmax_backward"),
     "log_softmax_backward": _slope("log_softmax_backward"),
     "cross_entropy": FusedKernel(_cross_entropy, _cross_entropy_backward),
+    "nll_loss": FusedKernel(_nll_loss, _nll_loss_backward),
     "mse_loss": FusedKernel(_mse_loss, _mse_loss_backward),
 }

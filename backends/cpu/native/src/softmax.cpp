@@ -1,4 +1,4 @@
-// Softmax over the last dimension, and cross-entropy.
+// Softmax over the last dimension, and losses over classes.
 
 #include "binding.h"
 #include "maths_exponential.h"
@@ -117,6 +117,17 @@ struct Labels {
     for (Index row = 0; row < rows; ++row) total += share(row);
     return total;
   }
+
+  float reduce(const float* losses, Index rows, bool mean) const {
+    double total = 0;
+    for (Index row = 0; row < rows; ++row) total += losses[row];
+    return mean ? total / total_share(rows) : total;
+  }
+
+  // The gradient of a row's loss before its share. `grad` has a value for each row, or is 0-d.
+  float slope(const Strided<const float>& grad, Index row, double divisor) const {
+    return counts(row) ? grad.data[grad.ndim ? row * grad.stride(0) : 0] * share(row) / divisor : 0;
+  }
 };
 
 // `out` is each row's loss, or if 0-d their sum or mean. Declines a label that is out of range.
@@ -145,10 +156,7 @@ bool cross_entropy(Values x, Dense<const int64_t> target, Optional<const float> 
     }
     losses[row] = -log_likelihood * labels.share(row);
   });
-  if (out.ndim) return true;
-  double total = 0;
-  for (Index row = 0; row < rows; ++row) total += losses[row];
-  *out.data = mean ? total / labels.total_share(rows) : total;
+  if (out.ndim == 0) *out.data = labels.reduce(losses, rows, mean);
   return true;
 }
 
@@ -159,13 +167,11 @@ bool cross_entropy_backward(Strided<const float> grad, Values x, Dense<const int
   // Labels changed through `.data` or NumPy pass the version check.
   if (!labels.all_within(x.size(0), x.size(1))) return false;
   const double divisor = mean ? labels.total_share(x.size(0)) : 1;
-  const Index grad_step = grad.ndim ? grad.stride(0) : 0;
   for_each_row(x, [&](Index row, Index start, Index width) {
     const float* from = x.data + start;
     float* to = x_grad.data + start;
     const Normaliser normalise = {normalisers.data[2 * row], normalisers.data[2 * row + 1]};
-    const float scale =
-        labels.counts(row) ? grad.data[row * grad_step] * labels.share(row) / divisor : 0;
+    const float scale = labels.slope(grad, row, divisor);
     const float spread = smoothing / width;
     for_each_vector(width, [&](Index at, int lanes) INLINED {
       store(to + at, (exp(normalise(load(from + at, lanes))) - spread) * scale, lanes);
@@ -175,7 +181,41 @@ bool cross_entropy_backward(Strided<const float> grad, Values x, Dense<const int
   return true;
 }
 
+// Like cross_entropy, from log-probabilities.
+bool nll_loss(Values x, Dense<const int64_t> target, Optional<const float> weight,
+              Index ignore_index, bool mean, Dense<float> out) {
+  const Index rows = x.size(0), classes = x.size(1);
+  const Labels labels = {target.data, weight.data, ignore_index};
+  if (!labels.all_within(rows, classes)) return false;
+  const Scratch<float> scratch(out.ndim ? 0 : rows);
+  float* const losses = out.ndim ? out.data : scratch;
+  for (Index row = 0; row < rows; ++row) {
+    losses[row] =
+        labels.counts(row) ? -x.data[row * classes + target.data[row]] * labels.share(row) : 0;
+  }
+  if (out.ndim == 0) *out.data = labels.reduce(losses, rows, mean);
+  return true;
+}
+
+bool nll_loss_backward(Strided<const float> grad, Dense<const int64_t> target,
+                       Optional<const float> weight, Index ignore_index, bool mean,
+                       Dense<float> x_grad) {
+  const Index rows = target.count(), classes = x_grad.size(-1);
+  const Labels labels = {target.data, weight.data, ignore_index};
+  if (!labels.all_within(rows, classes)) return false;
+  const double divisor = mean ? labels.total_share(rows) : 1;
+  parallel_for(rows, classes + kLanes, [&](Index begin, Index end) {
+    fill(x_grad.data + begin * classes, (end - begin) * classes, 0);
+    for (Index row = begin; row < end; ++row) {
+      if (!labels.counts(row)) continue;
+      x_grad.data[row * classes + target.data[row]] = -labels.slope(grad, row, divisor);
+    }
+  });
+  return true;
+}
+
 }  // namespace
 
 EXPORT_KERNELS(KERNEL(softmax), KERNEL(log_softmax), KERNEL(softmax_backward),
-               KERNEL(log_softmax_backward), KERNEL(cross_entropy), KERNEL(cross_entropy_backward))
+               KERNEL(log_softmax_backward), KERNEL(cross_entropy), KERNEL(cross_entropy_backward),
+               KERNEL(nll_loss), KERNEL(nll_loss_backward))
