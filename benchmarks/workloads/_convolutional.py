@@ -1,4 +1,8 @@
-"""Image classifiers. Depth multiplies the layers at each resolution."""
+"""Image classifiers. Depth multiplies the layers at each resolution.
+
+Deep nets with batch norm are chaotic as usually initialised: after one step, no two contenders
+would agree. So the deeper ones start nearer to the identity, which does not change the work.
+"""
 
 from __future__ import annotations
 
@@ -45,6 +49,7 @@ def resnet(
                 nn.ReLU(),
                 *_normalised(nn, after, after, 3),
             )
+            nn.init.constant_(self.body[-1].weight, 1 / scale.depth**2)
             skip = _normalised(nn, before, after, 1, stride) if stride > 1 else []
             self.skip = nn.Sequential(*skip)
 
@@ -63,7 +68,7 @@ def pointwise(library: Any, scale: Scale = UNSCALED) -> Workload:
         pooling = [nn.AvgPool2d(2)] if after > before else []
         return nn.Sequential(*pooling, *_normalised(nn, before, after, 1), nn.ReLU())
 
-    return _classifier(library, 64 * scale.batch, _widening(scale), block)
+    return _plain(library, scale, _widening(scale), block)
 
 
 def strided(library: Any, scale: Scale = UNSCALED) -> Workload:
@@ -74,7 +79,7 @@ def strided(library: Any, scale: Scale = UNSCALED) -> Workload:
         return nn.Sequential(*_normalised(nn, before, after, 3, after // before), nn.ReLU())
 
     widths = [width for width in (32, 64, 128) for _ in range(scale.depth)]
-    return _classifier(library, 64 * scale.batch, [16, *widths], block)
+    return _plain(library, scale, [16, *widths], block)
 
 
 def depthwise(library: Any, scale: Scale = UNSCALED) -> Workload:
@@ -85,7 +90,7 @@ def depthwise(library: Any, scale: Scale = UNSCALED) -> Workload:
         spatial = _normalised(nn, before, before, 3, after // before, groups=before)
         return nn.Sequential(*spatial, nn.ReLU(), *_normalised(nn, before, after, 1), nn.ReLU())
 
-    return _classifier(library, 64 * scale.batch, _widening(scale), block)
+    return _plain(library, scale, _widening(scale), block)
 
 
 def _widening(scale: Scale) -> list[int]:
@@ -97,6 +102,20 @@ def _normalised(
 ) -> list[Any]:
     convolution = nn.Conv2d(before, after, size, stride, size // 2, groups=groups, bias=False)
     return [convolution, nn.BatchNorm2d(after)]
+
+
+def _plain(
+    library: Any, scale: Scale, widths: list[int], block: Callable[[int, int], Any]
+) -> Workload:
+    """Return a classifier with no residual sums."""
+    workload = _classifier(library, 64 * scale.batch, widths, block)
+    if scale.depth > 1:
+        nn = library.nn
+        for layer, norm in pairwise(workload.model.modules()):
+            if type(layer) is nn.Conv2d and layer.in_channels == layer.out_channels:
+                nn.init.dirac_(layer.weight, layer.groups)
+                nn.init.constant_(norm.bias, 3)  # Most values then pass the ReLU.
+    return workload
 
 
 def _classifier(
