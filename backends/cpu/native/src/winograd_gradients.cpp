@@ -34,8 +34,7 @@ void add_boxes(const FilterTask& task, const Boxes& boxes, const Window& reach) 
   const Index channels = task.x.channels, width = task.width(), panel = panel_width(width);
   const Index most = boxes.largest.pixels();
   const Stage stage(reach.inputs_of(boxes.largest).pixels(), larger(channels, width));
-  // The last tile of rows may run past the channels, and past the last pixel.
-  const Points inputs(most + 1, channels), grads(most, width);
+  const Points inputs(most, channels), grads(most, width);
   const Points totals(round_up(channels, kShortRows), width);
   fill(totals[0], kPoints * totals.step, 0);
   for (Index number = task.begin; number < task.end; ++number) {
