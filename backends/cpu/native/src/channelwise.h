@@ -5,12 +5,21 @@
 
 constexpr int kPixelsPerAdvance = 8;
 
+struct Adder {
+  bool is_only_share;
+
+  ALWAYS_INLINE void operator()(float* to, Vec share) const {
+    store(to, is_only_share ? share : load(to) + share);
+  }
+};
+
 // One box of outputs, for some of the channels. Both sets of images take whole vectors.
 struct Patch {
   Box box;
   Index first_channel;
   Images inputs, outputs;
   const Index *corners, *taps, *targets;  // Of windows, within a window, and of outputs.
+  Adder adder;
   Prefetch* ahead;  // For the next patch, to be advanced after every kPixelsPerAdvance.
 };
 
@@ -35,9 +44,9 @@ class Channelwise {
   void gather(float padding, const Body& body) const {
     const Boxes boxes(outputs_.size, kBoxFloats / channels_ / (window_.strides() + 1),
                       window_.rows_to_share());
-    for_each_range(boxes, [&](Index begin, Index end) {
+    share(boxes, [&](Claims claims) {
       const Workspace space(*this, boxes.largest, window_.inputs_of(boxes.largest));
-      for (Index task = begin; task < end; ++task) {
+      for (Index task; claims.take(task);) {
         const Box box = boxes[task / blocks_];
         const Index channel = task % blocks_ * channels_;
         const Images out = outputs_.slice(channel, channels_);
@@ -46,7 +55,7 @@ class Channelwise {
         Patch next = patch(box, channel, space.inputs.read(x, window_.inputs_of(box), padding),
                            canvas, space);
         Prefetch ahead;
-        if (task + 1 < end)
+        if (task + 1 < boxes.count * blocks_)
           ahead = {inputs_.slice((task + 1) % blocks_ * channels_, channels_),
                    window_.inputs_of(boxes[(task + 1) / blocks_]),
                    divide_up(box.pixels(), kPixelsPerAdvance)};
@@ -57,7 +66,7 @@ class Channelwise {
     });
   }
 
-  // Calls body(patch), which reads the outputs and adds to the inputs, which start as zeros.
+  // Calls body(patch), which reads the outputs and gives each input its shares, by the adder.
   // A task owns a box of inputs and visits every window that touches it, so no two tasks collide.
   template <typename Body>
   void scatter(const Body& body) const {
@@ -72,14 +81,14 @@ class Channelwise {
     const Index rows = window_.rows_to_share();
     const Boxes boxes(size, larger(kBoxFloats / channels_ / (window_.strides() + 1), rows * rows),
                       rows);
-    for_each_range(boxes, [&](Index begin, Index end) {
+    share(boxes, [&](Claims claims) {
       Box most = windows_over(boxes.largest), room = most;
       for (int axis = 0; axis < kAxes; ++axis) {
         const Index stride = window_.stride[axis];
         room.count[axis] = (most.count[axis] - 1) * stride + larger(window_.span(axis), stride);
       }
       const Workspace space(*this, most, room);
-      for (Index task = begin; task < end; ++task) {
+      for (Index task; claims.take(task);) {
         const Box cut = boxes[task / blocks_], owned = cells.inputs_of(cut);
         const Box box = outputs_.clip(windows_over(cut)), touched = window_.inputs_of(box);
         const Box whole = box.pixels() ? hull(owned, touched) : owned;
@@ -88,10 +97,14 @@ class Channelwise {
         const bool is_own = whole.pixels() == owned.pixels();
         const Images canvas =
             is_own ? space.inputs.canvas(x, whole) : space.inputs.blank(whole, x.channels);
-        clear(canvas);
+        // Windows that abut write each input exactly once.
+        const bool is_tiled = abut() && box.pixels() && touched.pixels() == whole.pixels();
+        if (!is_tiled) clear(canvas);
         if (box.pixels()) {
           const Images grad = space.outputs.read(outputs_.slice(channel, channels_), box);
-          body(patch(box, channel, canvas.crop(touched, whole), grad, space));
+          Patch next = patch(box, channel, canvas.crop(touched, whole), grad, space);
+          next.adder = {is_tiled};
+          body(next);
         }
         const Box inside = x.clip(owned);
         const Images from = canvas.crop(inside, whole), to = x.crop(inside);
@@ -112,11 +125,10 @@ class Channelwise {
   };
 
   template <typename Body>
-  void for_each_range(const Boxes& boxes, const Body& body) const {
-    const Index tasks = boxes.count * blocks_;
+  void share(const Boxes& boxes, const Body& body) const {
     const Index work =
         (inputs_.pixels() + outputs_.pixels() * window_.taps() / 4) * channels_ * blocks_;
-    parallel_for(tasks, divide_up(work, tasks), body);
+    share_tasks(boxes.count * blocks_, threads_for(work), body);
   }
 
   NEVER_INLINE Patch patch(const Box& box, Index channel, const Images& inputs,
@@ -127,6 +139,13 @@ class Channelwise {
     window_.list_taps(inputs, taps);
     list_offsets(box.count, outputs.step, targets);
     return {box, channel, inputs, outputs, corners, taps, targets};
+  }
+
+  bool abut() const {
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (window_.span(axis) != window_.stride[axis]) return false;
+    }
+    return window_.taps() == window_.strides();
   }
 
   // The windows that touch a box of strides.

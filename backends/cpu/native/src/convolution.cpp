@@ -127,8 +127,8 @@ class Convolution {
     const Index others = boxes.count * groups;
     const bool is_even = others >= 4 * threads || others % threads == 0;
     const Index shares = is_even ? 1 : smaller(threads, panels_), tasks = others * shares;
-    parallel_for(tasks, divide_up(work, tasks), [&](Index begin, Index end) {
-      run_range(boxes, shares, packs_ahead ? &*packed : nullptr, begin, end);
+    share_tasks(tasks, threads, [&](Claims claims) {
+      run_boxes(boxes, shares, packs_ahead ? &*packed : nullptr, claims);
     });
   }
 
@@ -180,8 +180,8 @@ class Convolution {
     return end;
   }
 
-  NEVER_INLINE void run_range(const Boxes& boxes, Index shares, const float* packed, Index begin,
-                              Index end) const {
+  NEVER_INLINE void run_boxes(const Boxes& boxes, Index shares, const float* packed,
+                              Claims claims) const {
     const Index most = boxes.largest.pixels(), phases = walk_.spread.taps();
     const Stage inputs(walk_.reach.inputs_of(boxes.largest).pixels(), filters_.channels);
     const Stage outputs(most * phases, divide_up(panels_, shares) * width_);
@@ -189,11 +189,12 @@ class Convolution {
     Index *const corners = offsets, *const targets = corners + most, *const starts = targets + most;
     const Scratch<Run> runs(filters_.taps);
     const Scratch<float> own_panel(packed ? 1 : panel_size_);
-    for (Index task = begin; task < end; ++task) {
+    for (Index task; claims.take(task);) {
       const Index share = task % shares, group = task / shares % filters_.groups;
       const Index first_panel = panels_ * share / shares;
       const Index end_panel = panels_ * (share + 1) / shares;
-      const Box box = boxes[task / shares / filters_.groups];
+      const Index number = task / shares / filters_.groups;
+      const Box box = boxes[number];
       const Box read = walk_.reach.inputs_of(box), written = walk_.spread.inputs_of(box);
       const Images x = x_.slice(group * filters_.channels, filters_.channels);
       const Images out = out_.slice(group * filters_.count, filters_.count)
@@ -204,10 +205,7 @@ class Convolution {
       walk_.spread.list_taps(canvas, starts);
       const Index tiles = (end_panel - first_panel) * phases * divide_up(box.pixels(), kTileRows);
       Prefetch ahead;
-      if (task + 1 < end) {
-        const Box next = boxes[(task + 1) / shares / filters_.groups];
-        ahead = {x, walk_.reach.inputs_of(next), tiles};
-      }
+      if (number + 1 < boxes.count) ahead = {x, walk_.reach.inputs_of(boxes[number + 1]), tiles};
       for (Index panel = first_panel; panel < end_panel; ++panel) {
         if (!packed) pack(group, panel, own_panel);
         const float* weights =

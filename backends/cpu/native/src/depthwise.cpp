@@ -45,6 +45,7 @@ void convolve_patch(const Patch& patch, Index taps, const float* weights, Index 
 }
 
 void spread_patch(const Patch& patch, Index taps, const float* weights, Index width) {
+  const Adder add = patch.adder;
   const Index channels = patch.inputs.channels, *const offsets = patch.taps;
   for_each_run(patch.box.pixels(), [&](auto count, Index first) INLINED {
     float* windows[count.value];
@@ -61,7 +62,7 @@ void spread_patch(const Patch& patch, Index taps, const float* weights, Index wi
         Index offset = offsets[tap] + at;
         OPAQUE(offset);
         UNROLLED for (int each = 0; each < count.value; ++each) {
-          store(windows[each] + offset, load(windows[each] + offset) + weight * grads[each]);
+          add(windows[each] + offset, weight * grads[each]);
         }
       }
     }

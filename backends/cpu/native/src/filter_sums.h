@@ -89,6 +89,8 @@ class FilterSums {
 
   Index parts_for(Index boxes, Index threads) const {
     Index parts = divide_up(boxes, kMostBoxesPerPart);
+    // Several long parts each let a thread that is ahead help one behind.
+    if (threads > 1) parts = larger(parts, smaller(boxes / 16, 4 * threads / blocks()));
     while (parts * blocks() % threads && parts * blocks() < 4 * threads) ++parts;
     return smaller(parts, boxes);
   }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "array.h"
+#include "claims.h"
 #include "copies.h"
 
 enum { kImage, kZ, kY, kX, kAxes };

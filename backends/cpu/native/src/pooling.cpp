@@ -120,6 +120,7 @@ bool max_pool_backward(Strided<const float> grad, Dense<const int32_t> numbers,
   const Images grads = Images::of(grad);
   const Winners shared(numbers, grads, window);
   Channelwise(Images::of(x_grad), grads, window).scatter([&](const Patch& patch) {
+    const Adder add = patch.adder;
     const Winners winners = shared;
     const Index *const taps = patch.taps, count = window.taps();
     for_each_window(
@@ -128,8 +129,7 @@ bool max_pool_backward(Strided<const float> grad, Dense<const int32_t> numbers,
           const Vec share = load(from);
           Ints remaining = winners.read(row, column, channel);
           NOT_UNROLLED for (Index tap = 0; tap < count; ++tap, remaining -= 1) {
-            float* const at = to + taps[tap];
-            store(at, load(at) + select(remaining == 0, share, Vec{}));
+            add(to + taps[tap], select(remaining == 0, share, Vec{}));
           }
         });
   });
@@ -183,12 +183,11 @@ bool avg_pool_backward(Strided<const float> grad, Strided<float> x_grad, List<In
                        bool counts_padding, Index fixed) {
   const Divisor divisors = {Window::of(geometry), Images::of(x_grad), counts_padding, fixed};
   Channelwise(divisors.inputs, Images::of(grad), divisors.window).scatter([&](const Patch& patch) {
+    const Adder add = patch.adder;
     const Index *const taps = patch.taps, count = divisors.window.taps();
     divisors.for_each(patch, [&](float* to, const float* from, float divisor) INLINED {
       const Vec share = load(from) / divisor;
-      NOT_UNROLLED for (Index tap = 0; tap < count; ++tap) {
-        store(to + taps[tap], load(to + taps[tap]) + share);
-      }
+      NOT_UNROLLED for (Index tap = 0; tap < count; ++tap) { add(to + taps[tap], share); }
     });
   });
   return true;

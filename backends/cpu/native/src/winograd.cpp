@@ -83,8 +83,7 @@ class Convolution {
     const Index others = boxes.count * groups;
     const bool is_even = others >= 4 * threads || others % threads == 0;
     const Index shares = is_even ? 1 : smaller(threads, panels_), tasks = others * shares;
-    parallel_for(tasks, divide_up(work, tasks),
-                 [&](Index begin, Index end) { run_range(boxes, shares, begin, end); });
+    share_tasks(tasks, threads, [&](Claims claims) { run_boxes(boxes, shares, claims); });
     return finite_;
   }
 
@@ -102,7 +101,7 @@ class Convolution {
     }
   }
 
-  NEVER_INLINE void run_range(const Boxes& boxes, Index shares, Index begin, Index end) {
+  NEVER_INLINE void run_boxes(const Boxes& boxes, Index shares, Claims claims) {
     const Window spread = tile_window(kTile);
     const Index most_filters = divide_up(panels_, shares) * width_, channels = filters_.channels;
     const Stage inputs(reach_.inputs_of(boxes.largest).pixels(), channels);
@@ -112,11 +111,12 @@ class Convolution {
     const Points points(most_tiles, larger(channels, most_filters), kPoints + 1);
     if (most_tiles > boxes.largest.pixels()) fill(points[0], (kPoints + 1) * points.step, 0);
     Vec poison = {};
-    for (Index task = begin; task < end; ++task) {
+    for (Index task; claims.take(task);) {
       const Index share = task % shares, group = task / shares % filters_.groups;
       const Index first_panel = panels_ * share / shares;
       const Index end_panel = panels_ * (share + 1) / shares;
-      const Box box = boxes[task / shares / filters_.groups];
+      const Index number = task / shares / filters_.groups;
+      const Box box = boxes[number];
       const Images x = x_.slice(group * channels, channels);
       transform_tiles<InputTransform>(Region::read(x, reach_.inputs_of(box), inputs), box, points,
                                       1);
@@ -125,8 +125,7 @@ class Convolution {
                              .slice(first_panel * width_, (end_panel - first_panel) * width_);
       const Box written = spread.inputs_of(box);
       Prefetch results(out, written, kPoints), next;
-      if (task + 1 < end)
-        next = {x, reach_.inputs_of(boxes[(task + 1) / shares / filters_.groups]), kPoints};
+      if (number + 1 < boxes.count) next = {x, reach_.inputs_of(boxes[number + 1]), kPoints};
       for (Index point = 0; point < kPoints; ++point) {
         results.advance(), next.advance();
         const float* panel = weights_[group * kPoints + point] + first_panel * panel_size_;
