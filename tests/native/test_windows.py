@@ -12,6 +12,7 @@ import autograd_core as ag
 from autograd_core.backends.cpu.native import convolution
 from autograd_core.nn import functional as F
 from tests.native.comparison import (
+    assert_close,
     assert_matches_float64,
     layouts,
     never_declining,
@@ -261,3 +262,26 @@ def test_avg_pool(geometry, planes, options, layout, threads):
             [normal(0, 2, planes, *geometry.lengths)],
             layout=layout,
         )
+
+
+@pytest.mark.parametrize(
+    ("filters", "size", "stride", "groups"),
+    [(24, 3, 1, 1), (32, 5, 1, 1), (24, 3, 2, 1), (32, 3, 2, 32), (16, 3, 1, 4)],
+)
+@pytest.mark.parametrize("pool", [F.max_pool2d, F.avg_pool2d])
+def test_a_plan_replays_on_values_that_are_not_finite(pool, filters, size, stride, groups):
+    weight = ag.from_numpy(normal(1, filters, 32 // groups, size, size)).requires_grad_()
+    bias = ag.from_numpy(normal(2, filters)).requires_grad_()
+
+    def results(x):
+        out = pool(F.conv2d(x, weight, bias, stride, 1, 1, groups), 3, 2, 1)
+        return out.detach(), *ag.autograd.grad(out.sum(), [x, weight, bias])
+
+    compiled = ag.compile(results, fullgraph=True)
+    for value in (0.0, 1.0, np.inf, np.nan):
+        values = normal(0, 4, 32, 14, 15)
+        values[1, 2, 3, 4] = value
+        x = ag.from_numpy(values).requires_grad_()
+        for got, expected in zip(compiled(x), results(x), strict=True):
+            assert_close(got, expected, 1e-5)
+    assert compiled.stats.recordings == 1
