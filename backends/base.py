@@ -14,6 +14,7 @@ from autograd_core.backends.generic import Array, Kernel, Namespace
 from autograd_core.backends.layout import Order, Shape
 
 if TYPE_CHECKING:
+    from autograd_core.backends.cpu.native.checklist import Checklist
     from autograd_core.backends.planning import Planner
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
@@ -115,6 +116,10 @@ class Backend:
 
     def planner(self) -> Planner | None:
         """Return what turns a compiled graph into this device's own calls, if there is any."""
+        return None
+
+    def checklist(self, argument_count: int, slotted: type, absent: object) -> Checklist | None:
+        """Return what checks Python objects and this device's arrays natively, if anything can."""
         return None
 
     def can_view(self, array: Array, shape: Shape) -> bool:

@@ -12,11 +12,13 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from autograd_core._state import state
 from autograd_core.compiler._arguments import Arguments
+from autograd_core.compiler._binding import Binding, Overlap, Stale
 from autograd_core.compiler._explain import explain
-from autograd_core.compiler._plan import Binding, Overlap, Plan, Stale
+from autograd_core.compiler._plan import Plan
 from autograd_core.compiler._reach import Signature, Snapshot, Wrapper, describe, path_text
 from autograd_core.compiler._recording import Recording, StateChanged
 from autograd_core.compiler._refusal import Unreplayable, user_depth
+from autograd_core.compiler._shortcut import Shortcut, shortcut_for
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -24,6 +26,7 @@ R = TypeVar("R")
 MAX_PLANS = 64
 MAX_SNAPSHOTS = 8
 MAX_EVENTS = 64
+MAX_SHORTCUTS, USES_BEFORE_SHORTCUT = 4, 2
 # A call may set things up, as an optimizer's first step does. One that always does is left eager.
 MAX_CHANGING_CALLS = 3
 # Recording costs a few eager calls. After so many in a row, each must be paid for by some replays.
@@ -57,6 +60,7 @@ class Compiled(Wrapper, Generic[P, R]):
         self._warned: set[str] = set()
         self._credit, self._replays_counted = RECORDINGS_IN_A_ROW * REPLAYS_PER_RECORDING, 0
         self._calls_to_skip = 0
+        self._shortcuts: list[Shortcut] = []
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -70,6 +74,11 @@ class Compiled(Wrapper, Generic[P, R]):
         return explain(self._name(), self.stats, self._events, plans)
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        if not kwargs:
+            for prepare, finish in self._shortcuts:
+                if (table := prepare(args)) is not None:
+                    self.stats.replays += 1
+                    return finish(args, table)  # type: ignore[no-any-return]
         if state.mode is not None:  # Inside a transform or another recording, it is just itself.
             return self.__wrapped__(*args, **kwargs)  # type: ignore[no-any-return]
         try:
@@ -81,7 +90,10 @@ class Compiled(Wrapper, Generic[P, R]):
                 snapshot = binding = None
         except (Unreplayable, AttributeError):
             snapshot = binding = None
-        if binding is not None:
+        if snapshot is not None and binding is not None:
+            binding.uses += 1
+            if binding.uses >= USES_BEFORE_SHORTCUT and not kwargs:
+                self._add_shortcut(binding, snapshot, args)
             try:
                 result: R = binding.replay(arguments.tensors)
             except (Stale, Overlap):
@@ -90,6 +102,12 @@ class Compiled(Wrapper, Generic[P, R]):
                 self.stats.replays += 1
                 return result
         return self._call_slowly(snapshot, args, kwargs)  # type: ignore[no-any-return]
+
+    def _add_shortcut(self, binding: Binding, snapshot: Snapshot, args: Any) -> None:
+        if binding.uses == USES_BEFORE_SHORTCUT:
+            binding.shortcut = shortcut_for(binding, snapshot, args)
+        if binding.shortcut is not None and binding.shortcut not in self._shortcuts:
+            self._shortcuts = [binding.shortcut, *self._shortcuts[: MAX_SHORTCUTS - 1]]
 
     def _call_slowly(self, snapshot: Snapshot | None, args: Any, kwargs: Any) -> Any:
         try:
@@ -165,6 +183,7 @@ class Compiled(Wrapper, Generic[P, R]):
         except (Unreplayable, AttributeError) as error:
             self._skip(_as_refusal(error))
             raise _FallBack(self._skipped_for) from None
+        self._shortcuts = []  # They would keep the old state alive.
         _put(self._snapshots, tuple(map(id, arguments.objects)), snapshot, MAX_SNAPSHOTS)
         return snapshot
 

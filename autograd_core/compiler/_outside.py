@@ -61,7 +61,7 @@ class CompiledNode(Node):
             if not backend.is_contiguous(array):
                 array = backend.copy(array, seed.dtype)
             table[self.executable.seed_slots[position]] = array
-        program.run(table)
+        program.run(table, program.allocators_for(table))
         values = self.executable.gradients
         return [
             None if slot is None else wrap(table[slot], value.dtype, value.backend)

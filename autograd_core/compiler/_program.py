@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import itertools
 import operator
@@ -19,6 +20,9 @@ from autograd_core.compiler._operations import explain_decline
 from autograd_core.compiler._steps import Entry, Opaque, Step
 
 Reader: TypeAlias = Callable[[Table], Any]
+Allocators: TypeAlias = Sequence[tuple[int, Callable[[], Array]]]
+
+_LARGEST_KEPT_ARENA = 1 << 18
 
 
 class Program:
@@ -32,14 +36,18 @@ class Program:
     ) -> None:
         steps, planner, arena = lowering.steps, lowering.planner, lowering.slots
         self.slots = arena + 1
-        self._entries = entries = dict(lowering.entries)
+        self.entries = entries = dict(lowering.entries)
         self.arena_bytes, self.unshared_bytes = plan_memory(steps, arena, set(lowering.allocated))
         self.kept_bytes = sum(_size_of(entries[slot]) for slot in lowering.allocated)
         self.allocators = {slot: _allocator(entries[slot]) for slot in lowering.allocated}
-        if self.arena_bytes:
-            assert backend is not None
+        # A large arena goes back to the device's pool after each run, for other plans to use.
+        self._spare_arenas: collections.deque[Array] = collections.deque(
+            maxlen=int(self.arena_bytes <= _LARGEST_KEPT_ARENA)
+        )
+        self._new_arena: Callable[[], Array] = type(None)
+        if self.arena_bytes and backend is not None:
             entries[arena] = Entry.raw(self.arena_bytes, backend)
-            self.allocators[arena] = _allocator(entries[arena])
+            self._new_arena = _allocator(entries[arena])
         self.labels = [(step.label, step.function is None) for step in steps]
         if planner is not None:
             planner.build()
@@ -60,19 +68,26 @@ class Program:
                 self.stages += map(self._python_stage, run)
         del self._dropped
 
-    def run(self, table: Table) -> None:
-        for slot, allocate in self.allocators.items():
-            if table[slot] is None:
-                table[slot] = allocate()
+    def allocators_for(self, table: Table) -> Allocators:
+        return [pair for pair in self.allocators.items() if table[pair[0]] is None]
+
+    def run(self, table: Table, allocators: Allocators) -> None:
+        for slot, allocate in allocators:
+            table[slot] = allocate()
+        try:
+            table[-1] = self._spare_arenas.pop()
+        except IndexError:
+            table[-1] = self._new_arena()
         for stage in self.stages:
             stage(table)
+        self._spare_arenas.append(table[-1])
 
     def _native_stage(
         self, steps: Sequence[Step], runner: Callable[[Table], int]
     ) -> Callable[[Table], None]:
         owners = [(step.node, step.args) for step in steps for _ in step.calls]
         count, dropped = len(owners), [slot for step in steps for slot in self._dropped[step]]
-        reader = functools.partial(_reader, self._entries)
+        reader = functools.partial(_reader, self.entries)
 
         def run(table: Table) -> None:
             done = runner(table)
@@ -86,11 +101,11 @@ class Program:
         return run
 
     def _python_stage(self, step: Step) -> Callable[[Table], None]:
-        function, read = step.function, _reader(self._entries, list(step.args))
+        function, read = step.function, _reader(self.entries, list(step.args))
         assert function is not None
         slots = [buffer.slot if buffer else None for buffer in step.results]
         targets = [
-            (place, slot, self._entries.get(slot))
+            (place, slot, self.entries.get(slot))
             for place, slot in enumerate(slots)
             if slot is not None
         ]

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from operator import is_
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from autograd_core._tensor import Tensor
+
+if TYPE_CHECKING:
+    from autograd_core.backends.cpu.native.checklist import Checklist
 
 ABSENT: Any = object()
 
@@ -38,6 +41,28 @@ class Watch:
         """Watch something that has to be compared by equality."""
         self.values.append((read, read()))
         return self.values[-1][1]
+
+    def add_to(self, checks: Checklist) -> None:
+        """Have a checklist ask the same questions as `holds`."""
+        rest = Watch()
+        rest.values = self.values
+        for module, _ in self.modules:
+            checks.has_entry(vars(module), "_changes", vars(module).get("_changes", ABSENT))
+        for get, key, value in self.entries:
+            checks.has_entry(get.__self__, key, value)  # type: ignore[attr-defined]
+        for collection, size in self.sizes:
+            checks.has_size(collection, size)
+        rest.sequences = [pair for pair in self.sequences if not checks.has_items(*pair)]
+        for holder, name, value in self.attributes:
+            checks.choose(holder).attribute_is(name, value, is_own=True)
+        for tensor, array in self.plain_tensors:
+            checks.choose(tensor).slots_are(_array=array, _requires_grad=False, _grad=None)
+        for tensor, array, flag, node, hooks in self.tracked_tensors:
+            checks.choose(tensor).slots_are(
+                _array=array, _requires_grad=flag, _node=node, _hooks=hooks
+            )
+        if rest.values or rest.sequences:
+            checks.is_true(rest.holds)
 
     def holds(self) -> bool:
         for module, changes in self.modules:

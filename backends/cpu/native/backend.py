@@ -31,6 +31,7 @@ from autograd_core.backends.devices import device
 from autograd_core.backends.generic import Array, Kernel
 
 if TYPE_CHECKING:
+    from autograd_core.backends.cpu.native.checklist import Checklist
     from autograd_core.backends.planning import Planner
 
 _ndarray = np.ndarray
@@ -80,6 +81,11 @@ class NativeBackend(NumPyBackend):
         from autograd_core.backends.cpu.native.planner import NativePlanner
 
         return NativePlanner(self) if runtime.problem() is None else None
+
+    def checklist(self, argument_count: int, slotted: type, absent: object) -> Checklist | None:
+        from autograd_core.backends.cpu.native.checklist import Checklist
+
+        return Checklist(argument_count, slotted, absent) if runtime.problem() is None else None
 
     def map_code(self, code: str, *operands: Any) -> Array | None:
         shape = order = None

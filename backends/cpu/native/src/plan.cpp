@@ -1,6 +1,6 @@
-// Replays the stored calls of a compiled plan, and drives its generated loops.
+// Replays the stored calls of a compiled plan, drives its loops and checks its guards.
 
-#include "binding.h"
+#include "checklist.h"
 #include "nest.h"
 
 namespace {
@@ -58,4 +58,5 @@ bool loop(Index body, bool downwards, AnyArrays arrays, List<Index> sum_sizes, I
 
 }  // namespace
 
-EXPORT_KERNELS({"replay", replay, binding::kFastCall, nullptr}, KERNEL(loop))
+EXPORT_KERNELS({"replay", replay, binding::kFastCall, nullptr},
+               {"check", checklist::builtin, binding::kFastCall, nullptr}, KERNEL(loop))
