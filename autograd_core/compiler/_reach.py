@@ -214,6 +214,8 @@ class _Walk:
         if isinstance(value, Wrapper):
             self._follow(value.__wrapped__, path, "", None)
             return Wrapper
+        if id(value) in self._reported:
+            return kind, self._visit_mapping(value, path)
         if self._is_opaque(value):
             return self._identity(value)
         return kind, self._visit_contents(value, path), self._visit_object(value, path)
@@ -262,17 +264,14 @@ class _Walk:
 
     def _visit_mapping(self, mapping: Mapping[Any, Any], path: Path) -> Hashable:
         optimizer, keys = self._live.get(id(mapping)), []
-        is_reported = id(mapping) in self._reported
-        if not is_reported:
-            self.watch.sequences.append((mapping, tuple(mapping)))
+        if id(mapping) not in self._reported:
+            self.watch.add_mapping(mapping, optimizer._numbers if optimizer else ())
         for key, item in mapping.items():
             keys.append(constant_key(key))
             if keys[-1] is None:
                 self._follow(key, path, "[{!r}]", key)
             if optimizer is None or key not in optimizer._numbers:
                 self._follow(item, path, "[{!r}]", key)
-                if not is_reported:
-                    self.watch.add_entry(mapping, key)
             elif key in optimizer._switches:
                 is_on = self.watch.add_value(lambda key=key: bool(mapping[key]))  # type: ignore[misc]
                 self._follow(is_on, path, "[{!r}]", key)

@@ -76,8 +76,9 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
         checks.choose_argument(places[number]).enter("_array").put(slot)
     for holder, grad in recycled.items():
         checks.choose(holder).enter("_grad").enter("_array").put(grad.slot)
+    for holder in recycled:
         checks.choose(holder).enter("_grad").enter("_version").increment()
-    for version in binding.versions:
+    for version in sorted(binding.versions):
         checks.choose(version).increment()
     renewed = [each for each in binding.plain_grads if captured[each.holder] not in recycled]
     run = binding.runner(renewed)

@@ -18,6 +18,7 @@ class Watch:
     def __init__(self) -> None:
         self.modules: list[tuple[Any, int]] = []
         self.entries: list[tuple[Callable[[Any, Any], Any], Any, Any]] = []
+        self.mappings: list[tuple[Mapping[Any, Any], list[tuple[Any, Any]]]] = []
         self.sizes: list[tuple[Collection[Any], int]] = []
         self.sequences: list[tuple[Collection[Any], tuple[Any, ...]]] = []
         self.attributes: list[tuple[Any, str, Any]] = []
@@ -31,6 +32,14 @@ class Watch:
         value = get(key, ABSENT)
         self.entries.append((get, key, value))
         return value
+
+    def add_mapping(self, mapping: Mapping[Any, Any], free_keys: Collection[str]) -> None:
+        """Watch a mapping's keys, in order, and its values but for those of some keys."""
+        items = [
+            (key, ABSENT if type(key) is str and key in free_keys else value)
+            for key, value in mapping.items()
+        ]
+        self.mappings.append((mapping, items))
 
     def add_attribute(self, holder: Any, name: str) -> Any:
         value = _attribute(holder, name)
@@ -53,6 +62,7 @@ class Watch:
         for collection, size in self.sizes:
             checks.has_size(collection, size)
         rest.sequences = [pair for pair in self.sequences if not checks.has_items(*pair)]
+        rest.mappings = [pair for pair in self.mappings if not checks.has_pairs(*pair)]
         for holder, name, value in self.attributes:
             checks.choose(holder).attribute_is(name, value, is_own=True)
         for tensor, array in self.plain_tensors:
@@ -61,7 +71,7 @@ class Watch:
             checks.choose(tensor).slots_are(
                 _array=array, _requires_grad=flag, _node=node, _hooks=hooks
             )
-        if rest.values or rest.sequences:
+        if rest.values or rest.sequences or rest.mappings:
             checks.is_true(rest.holds)
 
     def holds(self) -> bool:
@@ -71,6 +81,12 @@ class Watch:
         for get, key, value in self.entries:
             if get(key, ABSENT) is not value:
                 return False
+        for mapping, pairs in self.mappings:
+            if len(mapping) != len(pairs):
+                return False
+            for (key, value), (old_key, old) in zip(mapping.items(), pairs, strict=False):
+                if key is not old_key or (value is not old and old is not ABSENT):
+                    return False
         for collection, size in self.sizes:
             if len(collection) != size:
                 return False

@@ -37,9 +37,9 @@ STATED_ERRORS = {
     0.5: "sqrt",
     0.51: "log2 log10",
     1.5: "exp log log1p acos",
-    2: "expm1 sinh cosh tanh erf atan",
+    2: "expm1 sinh cosh erf atan",
     2.5: "sin cos asin asinh acosh atanh",
-    3: "sigmoid",
+    3: "sigmoid tanh",
     4: "tan",
 }
 ULPS = {name: ulps for ulps, names in STATED_ERRORS.items() for name in names.split()}

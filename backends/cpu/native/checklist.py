@@ -21,7 +21,7 @@ _library = Library("plan")
 _Code = enum.IntEnum(
     "_Code",
     "CHOOSE CHOOSE_ARGUMENT ENTER IS TYPE_IS SLOT_IS ATTRIBUTE_IS OWN_ATTRIBUTE_IS ENTRY_IS "
-    "SIZE_IS ITEMS_ARE KEYS_ARE REFERENCES_ARE RETURNS_TRUE FORM_IS OWNS_DATA IS_NONE_OF PUT "
+    "SIZE_IS ITEMS_ARE PAIRS_ARE REFERENCES_ARE RETURNS_TRUE FORM_IS OWNS_DATA IS_NONE_OF PUT "
     "INCREMENT",
     start=0,
 )
@@ -107,12 +107,19 @@ class Checklist:
         self.choose(collection)._add(_Code.SIZE_IS, size)
 
     def has_items(self, collection: Collection[Any], items: Sequence[Any]) -> bool:
-        """Ask what a list holds or a dict's keys are, in order. Tell whether it is such."""
-        is_list = type(collection) is list
-        if not is_list and type(collection) not in (dict, collections.defaultdict):
-            return False
-        self.choose(collection)._add_objects(_Code.ITEMS_ARE if is_list else _Code.KEYS_ARE, items)
-        return True
+        """Ask what a list holds. Tell whether it is a plain list, and so could be asked."""
+        if type(collection) is list:
+            self.choose(collection)._add_objects(_Code.ITEMS_ARE, items)
+        return type(collection) is list
+
+    def has_pairs(self, mapping: Mapping[Any, Any], pairs: Sequence[tuple[Any, Any]]) -> bool:
+        """Likewise for the keys and values of a dict, in order. An absent value may be any."""
+        is_plain = type(mapping) in (dict, collections.defaultdict)
+        if is_plain:
+            self.choose(mapping)._add_objects(
+                _Code.PAIRS_ARE, [each for pair in pairs for each in pair]
+            )
+        return is_plain
 
     def is_true(self, question: Callable[[], bool]) -> None:
         self.choose(question)._add(_Code.RETURNS_TRUE)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -119,6 +120,6 @@ class NativePlanner:
         words = np.array([word for call in calls for word in call.words()], np.int64)
         elements = sum(array.size for call in calls for array in call.arrays())
         replay, releases_gil = _plan.replay, elements >= _ELEMENTS_TO_RELEASE_GIL
-        if replay(words[:0], [], False) is None:
+        if replay(words[:0], False, []) is None:
             raise Unplannable("the library that replays plans could not be built")
-        return lambda table: replay(words, table, releases_gil)
+        return functools.partial(replay, words, releases_gil)

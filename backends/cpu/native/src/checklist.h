@@ -35,7 +35,7 @@ enum Code : Index {
   kEntryIs,         // key, object or null
   kSizeIs,          // size
   kItemsAre,        // count, objects
-  kKeysAre,         // count, objects
+  kPairsAre,        // count, keys and values in turn. A null value matches any.
   kReferencesAre,   // count
   kReturnsTrue,
   kFormIs,  // ndim, shape, strides
@@ -70,11 +70,30 @@ inline bool is_among(PyObject* object, const Index* words, Index count) {
   return found;
 }
 
+// Versions tend to move in step, so one new number serves many.
+class Counter {
+ public:
+  void increment(PyObject* list) {
+    const Index value = PyLong_AsLongLong(PyList_GetItem(list, 0)) + 1;
+    if (number_ && value == value_) {
+      Py_IncRef(number_);
+    } else {
+      number_ = PyLong_FromLongLong(value_ = value);
+    }
+    PyList_SetItem(list, 0, number_ ? number_ : binding::none());
+  }
+
+ private:
+  PyObject* number_ = nullptr;
+  Index value_ = -1;
+};
+
 // Returns false at the first question whose answer is no.
 inline bool run(const Index* next, const Index* end, PyObject* arguments, PyObject* table) {
   constexpr int kMaxMet = 32, kOwnsItsData = 0x4;
   Index met[kMaxMet], met_count = 0;
   PyObject* chosen = nullptr;
+  Counter counter;
   for (bool holds = true; next < end;) {
     const auto* array = static_cast<binding::NumPyArray*>(chosen);
     switch (*next++) {
@@ -121,14 +140,15 @@ inline bool run(const Index* next, const Index* end, PyObject* arguments, PyObje
         }
         next += 1 + next[0];
         break;
-      case kKeysAre: {
-        Index count = 0;
-        PyObject* key;
-        for (intptr_t cursor = 0; holds && PyDict_Next(chosen, &cursor, &key, nullptr);) {
-          holds = count < next[0] && key == object_in(next[++count]);
+      case kPairsAre: {
+        const Index* pair = next + 1;
+        next = pair + next[0];
+        PyObject *key, *value;
+        for (intptr_t cursor = 0; holds && PyDict_Next(chosen, &cursor, &key, &value); pair += 2) {
+          holds =
+              pair < next && key == object_in(pair[0]) && (!pair[1] || value == object_in(pair[1]));
         }
-        holds = holds && count == next[0];
-        next += 1 + next[0];
+        holds = holds && pair == next;
         break;
       }
       case kReferencesAre:
@@ -164,8 +184,7 @@ inline bool run(const Index* next, const Index* end, PyObject* arguments, PyObje
         PyList_SetItem(table, *next++, chosen);
         break;
       case kIncrement:
-        PyList_SetItem(chosen, 0,
-                       PyLong_FromLongLong(PyLong_AsLongLong(PyList_GetItem(chosen, 0)) + 1));
+        counter.increment(chosen);
         break;
     }
     if (!holds) return false;

@@ -23,6 +23,7 @@ constexpr int kRows = 6, kVectors = kRegisters / 8;
 constexpr Index kPanelWidth = kVectors * kLanes;
 // A packed block of B of this depth and width stays in the level-2 cache.
 constexpr Index kMaxDepth = 320, kMaxWidth = 256;
+constexpr Index kSmallBlock = 4096;
 
 // Copies up to kPanelWidth columns into rows of whole vectors, padded with zeros.
 inline void pack_panel(const Matrix& b, float* panel) {
@@ -60,12 +61,12 @@ struct Target {
 };
 
 template <int Rows, int Vectors>
-__attribute__((noinline)) void multiply_tile(const Matrix& a, const float* panel, Index columns,
-                                             const Target& c) {
+__attribute__((noinline)) void multiply_tile(const Matrix& a, const float* panel, Index panel_step,
+                                             Index columns, const Target& c) {
   Vec sums[Rows][Vectors] = {};
   const float* column = a.data;
   const Index row_step = a.row_step, column_step = a.column_step;
-  for (Index k = a.columns; k > 0; --k, column += column_step, panel += Vectors * kLanes) {
+  for (Index k = a.columns; k > 0; --k, column += column_step, panel += panel_step) {
     add_outer_product(sums, [&](int row) INLINED { return column[row * row_step]; }, panel);
   }
   const Target target = c;
@@ -82,13 +83,17 @@ __attribute__((noinline)) void multiply_tile(const Matrix& a, const float* panel
   }
 }
 
-// Multiplies up to kRows rows of A by every panel of a packed block.
-inline void multiply_strip(const Matrix& a, const float* packed, Index columns, Target c) {
+// Multiplies up to kRows rows of A by every panel of a block of B. The block is packed, unless
+// `row_step` gives the distance between its rows.
+inline void multiply_strip(const Matrix& a, const float* block, Index row_step, Index columns,
+                           Target c) {
   for (Index column = 0; column < columns; column += kPanelWidth) {
     const Index width = smaller(kPanelWidth, columns - column);
     with_constant<kRows>(a.rows, [&](auto rows) {
       with_constant<kVectors>(divide_up(width, kLanes), [&](auto vectors) {
-        multiply_tile<rows.value, vectors.value>(a, packed + column * a.columns, width, c);
+        const float* const panel = block + (row_step ? column : column * a.columns);
+        const Index step = row_step ? row_step : vectors.value * kLanes;
+        multiply_tile<rows.value, vectors.value>(a, panel, step, width, c);
       });
     });
     c.data += kPanelWidth;
@@ -139,12 +144,16 @@ inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
     return;
   }
   const Index depth = even_piece(a.columns, kMaxDepth);
-  const Scratch<float> packed(depth * round_up(b.columns, kLanes));
+  // Packing pays only if B has to be turned, has a ragged edge, or would crowd the level-1 cache.
+  const bool in_place = b.column_step == 1 && b.columns % kLanes == 0 && b.row_step > 0 &&
+                        b.rows * b.row_step <= kSmallBlock;
+  const SmallScratch<float, kSmallBlock> packed(in_place ? 0 : depth * round_up(b.columns, kLanes));
   // A strip of a transposed A has a cache line per element; gather it once if it is used often.
-  const bool gathers = a.column_step != 1 && b.columns > kPanelWidth;
+  const bool gathers =
+      a.column_step != 1 && b.columns > kPanelWidth && a.columns * a.column_step > kSmallBlock;
   float strip_copy[kMaxDepth * kRows + kLanes];
   for (Index k = 0; k == 0 || k < a.columns; k += depth) {
-    for (Index column = 0; column < b.columns; column += kPanelWidth) {
+    for (Index column = 0; column < b.columns && !in_place; column += kPanelWidth) {
       const Matrix panel = b.block(k, column, depth, kPanelWidth);
       pack_panel(panel, packed + column * panel.rows);
     }
@@ -159,7 +168,8 @@ inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
       float* out = c.data + row * c.row_step;
       const Target target =
           k ? Target{out, c.row_step, out, c.row_step} : Target{out, c.row_step, c.addend, 0};
-      multiply_strip(strip, packed, b.columns, target);
+      multiply_strip(strip, in_place ? b.at(k, 0) : packed, in_place ? b.row_step : 0, b.columns,
+                     target);
       const Index done = row + strip.rows, first = row - row % Follower::kRowsAtOnce;
       const bool is_due = done == a.rows || done == first + Follower::kRowsAtOnce;
       if (follower.take && is_due && k + depth >= a.columns) {
@@ -178,7 +188,9 @@ struct Partition {
   Index height, width, across, blocks, parts;
 
   // Threads that split the rows each pack all of B, and those that split the columns read all of A.
-  Partition(Index rows, Index columns, Index threads) {
+  Partition(Index rows, Index columns, Index threads)
+      : height(rows), width(columns), across(1), blocks(1), parts(1) {
+    if (threads == 1 && columns <= kMaxWidth) return;
     const Index panels = divide_up(columns, kPanelWidth);
     across = divide_up(columns, kMaxWidth);
     if (rows < 2 * columns) across = smaller(round_up(across, threads), panels);
@@ -195,6 +207,7 @@ struct Partition {
   // Calls body(part, row, column) with the corner of each block.
   template <typename Body>
   void for_each_block(const Body& body) const {
+    if (blocks == 1) return body(0, 0, 0);
     run_parts(parts, blocks, [&](Index part, Index begin, Index end) {
       for (Index block = begin; block < end; ++block) {
         body(part, block / across * height, block % across * width);
@@ -209,6 +222,15 @@ inline void multiply(const Matrix& a, const Matrix& b, const float* bias, float*
   if (a.rows == 0 || b.columns == 0) return;
   if (b.columns == 1 && a.rows > 1 && !bias) {  // A column is a row, and rows fill the lanes.
     return multiply(b.transposed(), a.transposed(), nullptr, out, threads);
+  }
+  if (4 * b.columns <= kLanes && a.rows >= kLanes && a.row_step == 1 && !bias) {  // Nearly so.
+    const SmallScratch<float, kSmallBlock> turned(a.rows * b.columns);
+    multiply(b.transposed(), a.transposed(), nullptr, turned, threads);
+    for (Index column = 0; column < b.columns; ++column) {
+      for (Index row = 0; row < a.rows; ++row)
+        out[row * b.columns + column] = turned[column * a.rows + row];
+    }
+    return;
   }
   const Partition split(a.rows, b.columns, threads);
   split.for_each_block([&](Index, Index row, Index column) {

@@ -19,15 +19,20 @@ ALWAYS_INLINE InOctaves in_octaves(Vec x) {
 // For a power from -126 to 127.
 ALWAYS_INLINE Vec two_to_the(Ints power) { return Vec((power + 127) << 23); }
 
+// exp(rest) - 1.
+ALWAYS_INLINE Vec excess_of(Vec rest) {
+  const Vec curve =
+      polynomial(rest, 0.49999994f, 0.166665211f, 0.041668389f, 0.00836871006f, 0.00138146128f);
+  return rest + rest * rest * curve;
+}
+
 // Returns exp(x) * 2^Shift, for x from -104 up.
 template <int Shift>
 ALWAYS_INLINE Vec shifted_exp(Vec x) {
   const auto [power, rest] = in_octaves(select(x > 90.0f, constant(90), x));
-  const Vec curve =
-      polynomial(rest, 0.49999994f, 0.166665211f, 0.041668389f, 0.00836871006f, 0.00138146128f);
   // Two factors, because 2 to the whole power may be subnormal or too large by itself.
   const Ints half = power >> 1;
-  return (rest + rest * rest * curve + 1.0f) * two_to_the(half) * two_to_the(power - half + Shift);
+  return (excess_of(rest) + 1.0f) * two_to_the(half) * two_to_the(power - half + Shift);
 }
 
 }  // namespace maths
@@ -70,13 +75,13 @@ ALWAYS_INLINE Vec cosh(Vec x) {
   return half + 0.25f / half;
 }
 
-// 2 ulp.
+// 3 ulp.
 ALWAYS_INLINE Vec tanh(Vec x) {
-  const Vec size = abs(x), square = x * x;
-  const Vec curve = polynomial(square, -0.333332837f, 0.133314908f, -0.0537434965f, 0.0206505861f,
-                               -0.0057170447f);
-  const Vec far = 1.0f - 2.0f / (exp(size + size) + 1.0f);
-  return with_sign_of(x, select(size < 0.625f, size + size * square * curve, far));
+  const Vec size = abs(x);
+  const auto [power, rest] = maths::in_octaves(select(size > 10.0f, constant(20), size + size));
+  const Vec scale = maths::two_to_the(power);
+  const Vec above_one = scale * maths::excess_of(rest) + (scale - 1.0f);
+  return with_sign_of(x, above_one / (above_one + 2.0f));
 }
 
 // 2 ulp.
@@ -87,5 +92,7 @@ ALWAYS_INLINE Vec erf(Vec x) {
   const Vec log_complement =
       polynomial(beyond_one, -1.84960556f, -2.63896751f, -0.843107104f, -0.0415634811f,
                  0.0100464523f, -0.00201196643f, 0.000289527961f, -2.16867629e-05f);
-  return with_sign_of(x, select(size < 1.0f, size + size * curve, 1.0f - exp(log_complement)));
+  const auto [power, rest] = maths::in_octaves(log_complement);
+  const Vec far = 1.0f - (maths::excess_of(rest) + 1.0f) * maths::two_to_the(power);
+  return with_sign_of(x, select(size < 1.0f, size + size * curve, far));
 }

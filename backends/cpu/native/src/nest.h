@@ -27,9 +27,6 @@ class Nest {
       vector_steps_[each] = lane_steps_[each] * kLanes;
       row_steps_[each] = step(each, arrays[each].ndim - 2);
     }
-    // A line is summed in single precision, so it must be short.
-    piece_width_ = round_up(even_piece(width_, downwards ? 1024 : 256 * kLanes), kLanes);
-    piece_height_ = smaller<Index>(larger<Index>(4096 / piece_width_, downwards ? 16 : 1), 128);
     if (sum_sizes.count == 0) return;
     const Strided<char>& sum = arrays[first_sum_];
     for (int dim = 0; dim < sum.ndim; ++dim) totals_ *= sum.byte_strides[dim] ? sum.size(dim) : 1;
@@ -42,12 +39,9 @@ class Nest {
         : nest_(nest),
           copies_(copies),
           size_(round_up(nest.totals_ * nest.sum_sizes_.count, 8)),
-          all_(size_ ? static_cast<double*>(runtime->allocate(bytes())) : nullptr) {
-      if (size_ && !all_) throw OutOfMemory{};
-      if (size_) __builtin_memset(all_, 0, bytes());
+          all_(copies * size_) {
+      __builtin_memset(all_, 0, copies * size_ * sizeof(double));
     }
-    Totals(const Totals&) = delete;
-    ~Totals() { runtime->release(all_); }
 
     double* of(Index copy) const { return all_ + copy * size_; }
 
@@ -68,11 +62,9 @@ class Nest {
     }
 
    private:
-    size_t bytes() const { return copies_ * size_ * sizeof(double); }
-
     const Nest& nest_;
     const Index copies_, size_;
-    double* const all_;
+    const SmallScratch<double, 512> all_;
   };
 
   // Covers a rectangle of the last two dimensions, at one position `plane` of the others.
@@ -98,13 +90,23 @@ class Nest {
 
   void run(Index work_per_element) const {
     const Index count = arrays_[0].count(), planes = count / (height_ * width_);
-    const Index down = divide_up(height_, piece_height_), across = divide_up(width_, piece_width_);
+    if (planes == 1 && count * work_per_element < kWorkPerThread && height_ <= kTallestPiece &&
+        width_ <= kLongestLine) {
+      const Totals totals(*this, 1);
+      cover(0, 0, 0, height_, width_, totals.of(0));
+      return totals.store();
+    }
+    const Index piece_width =
+        round_up(even_piece(width_, downwards_ ? 1024 : kLongestLine), kLanes);
+    const Index piece_height =
+        smaller(larger<Index>(4096 / piece_width, downwards_ ? 16 : 1), kTallestPiece);
+    const Index down = divide_up(height_, piece_height), across = divide_up(width_, piece_width);
     const auto cover_pieces = [&](Index begin, Index end, double* totals) {
       for (Index piece = begin; piece < end; ++piece) {
-        const Index row = piece / across % down * piece_height_;
-        const Index column = piece % across * piece_width_;
-        cover(piece / (across * down), row, column, smaller(piece_height_, height_ - row),
-              smaller(piece_width_, width_ - column), totals);
+        const Index row = piece / across % down * piece_height;
+        const Index column = piece % across * piece_width;
+        cover(piece / (across * down), row, column, smaller(piece_height, height_ - row),
+              smaller(piece_width, width_ - column), totals);
       }
     };
     const Index pieces = planes * down * across, work = count * work_per_element;
@@ -126,6 +128,9 @@ class Nest {
   }
 
  private:
+  // A line is summed in single precision, so it must be short.
+  static constexpr Index kLongestLine = 256 * kLanes, kTallestPiece = 128;
+
   Index step(Index array, int dim) const {
     const Index bytes = arrays_[array].byte_strides[dim];
     return array < first_sum_ ? bytes : bytes * (sizeof(double) / sum_sizes_[array - first_sum_]);
@@ -142,6 +147,6 @@ class Nest {
   const AnyArrays& arrays_;
   const List<Index>& sum_sizes_;
   const Index first_sum_, height_, width_;
-  Index piece_width_, piece_height_, totals_ = 1;
+  Index totals_ = 1;
   Index lane_steps_[kMaxArrays], vector_steps_[kMaxArrays], row_steps_[kMaxArrays];
 };

@@ -116,14 +116,22 @@ bool adam(Grads grads, Tensors params, Tensors steps, Tensors means, Tensors squ
     if (steps[each].count() != 1) return false;
   }
   for (Index each = 0; each < steps.count; ++each) *steps[each].data += 1;
+  struct Corrections {
+    float step, rate, unbias;
+  };
+  const auto corrections_at = [&](float step) {
+    return Corrections{step, float(lr / (1 - __builtin_pow(beta1, step))),
+                       float(1 / __builtin_sqrt(1 - __builtin_pow(beta2, step)))};
+  };
+  const Corrections usual = corrections_at(steps.count ? *steps[0].data : 1);
   for_each_piece(params, 4, [&](Index each, Index start, Index length) {
     const float* grad = grads[each].data + start;
     float *param = params[each].data + start, *mean = means[each].data + start;
     float* square = squares[each].data + start;
     float* peak = peaks.count ? peaks[each].data + start : nullptr;
-    const double step = *steps[each].data;
-    const float rate = lr / (1 - __builtin_pow(beta1, step));
-    const float unbias = 1 / __builtin_sqrt(1 - __builtin_pow(beta2, step));
+    const float step = *steps[each].data;
+    const Corrections own = step == usual.step ? usual : corrections_at(step);
+    const float rate = own.rate, unbias = own.unbias;
     const float sign = maximize ? -1 : 1, floor = eps;
     const float kept = decoupled ? 1 - lr * decay : 1, shrink = decoupled ? 0 : decay;
     const float old1 = beta1, new1 = 1 - beta1, old2 = beta2, new2 = 1 - beta2;

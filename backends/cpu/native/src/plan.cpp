@@ -29,20 +29,20 @@ char* address_of(PyObject* item) {
   return is_float ? reinterpret_cast<char*>(&static_cast<PyFloat*>(item)->value) : nullptr;
 }
 
-// Takes the words, the table as a list of arrays and floats, and whether to release the GIL.
+// Takes the words, whether to release the GIL, and the table as a list of arrays and floats.
 // Returns the number of calls that succeeded.
 PyObject* replay(PyObject*, PyObject* const* args, intptr_t) {
   const auto* words = static_cast<binding::NumPyArray*>(args[0]);
   const Index* const begin = static_cast<const Index*>(words->data);
   try {
-    const Index slots = PyList_Size(args[1]);
-    const Scratch<char*> table(slots);
+    const Index slots = PyList_Size(args[2]);
+    const SmallScratch<char*, 256> table(slots);
     for (Index slot = 0; slot < slots; ++slot) {
-      table[slot] = address_of(PyList_GetItem(args[1], slot));
+      table[slot] = address_of(PyList_GetItem(args[2], slot));
     }
     Index done;
     {
-      const binding::GilRelease release(PyLong_AsLongLong(args[2]));
+      const binding::GilRelease release(PyLong_AsLongLong(args[1]));
       done = run_calls(begin, begin + words->shape[0], table);
     }
     return PyLong_FromLongLong(done);

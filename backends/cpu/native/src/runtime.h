@@ -55,6 +55,25 @@ class Scratch {
   T* data_;
 };
 
+// Like Scratch, but on the stack if there are few enough elements.
+template <typename T, Index kFew>
+class SmallScratch {
+ public:
+  explicit SmallScratch(Index count)
+      : data_(count <= kFew ? few_ : static_cast<T*>(runtime->allocate(count * sizeof(T)))) {
+    if (!data_) throw OutOfMemory{};
+  }
+  SmallScratch(const SmallScratch&) = delete;
+  ~SmallScratch() {
+    if (data_ != few_) runtime->release(data_);
+  }
+  operator T*() const { return data_; }
+
+ private:
+  alignas(64) T few_[kFew];
+  T* data_;
+};
+
 // Work is counted in elements streamed, of which a core does a few per nanosecond.
 constexpr Index kWorkPerThread = 16384;
 
