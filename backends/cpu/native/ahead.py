@@ -29,6 +29,7 @@ FOLLOWERS = {
     "layer_norm": ("attention", *_TRAINING),
     "attention": ("layer_norm", *_TRAINING),
     "lstm": ("copies", *_TRAINING),
+    "plan": ("copies",),
 }
 """The libraries that usually come soon after each, the soonest first."""
 
