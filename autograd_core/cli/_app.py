@@ -66,11 +66,14 @@ def train(
     as_json: Annotated[
         bool, typer.Option("--json", help="End with the metrics as one line of JSON.")
     ] = False,
+    compiles: Annotated[
+        bool, typer.Option("--compile/--no-compile", help="Compile the whole training step.")
+    ] = True,
 ) -> None:
     """Train a model, and score it on data that it has not seen."""
     from autograd_core.cli import _train
 
-    _train.run(recipe, device, data, epochs, seed, out, as_json)
+    _train.run(recipe, device, data, epochs, seed, out, as_json, compiles)
 
 
 @app.command()

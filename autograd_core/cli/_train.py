@@ -25,6 +25,7 @@ def run(
     seed: int,
     out: Path | None,
     as_json: bool,
+    compiles: bool,
 ) -> None:
     start = time.perf_counter()
     name = name.lower()
@@ -44,7 +45,7 @@ def run(
     epochs = epochs or recipe.epochs
     parameters = sum(each.numel() for each in recipe.model.parameters())
     say(f"Training {name} ({parameters:,} parameters) on {device}, with {kernels} kernels")
-    train_loss = fit(recipe, epochs)
+    train_loss = fit(recipe, epochs, compiles)
     recipe.model.eval()
     with ag.no_grad():
         scores, sample = recipe.score(), recipe.sample()
@@ -59,6 +60,7 @@ def run(
         "recipe": name,
         "device": str(device),
         "kernels": kernels,
+        "compiled": compiles,
         "epochs": epochs,
         "seed": seed,
         "seconds": round(seconds, 3),

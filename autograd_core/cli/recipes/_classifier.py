@@ -36,12 +36,14 @@ class Classifier(Recipe):
         logits: Tensor = self.model(images.float() / self.brightest_pixel)
         return logits
 
-    def losses(self) -> Iterator[Tensor]:
+    def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
         images, labels = self.train
         for batch in ag.randperm(len(labels), device=labels.device).split(BATCH_SIZE):
-            yield nn.functional.cross_entropy(
-                self.logits(images[batch]), labels[batch], label_smoothing=LABEL_SMOOTHING
-            )
+            yield images[batch], labels[batch]
+
+    def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        logits = self.logits(inputs)
+        return nn.functional.cross_entropy(logits, targets, label_smoothing=LABEL_SMOOTHING)
 
     def score(self) -> dict[str, float]:
         images, labels = self.test

@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
+import autograd_core as ag
 from autograd_core import Tensor, nn, optim
 from autograd_core.cli._errors import CommandError
 from autograd_core.cli._terminal import progress_bar
@@ -24,8 +25,12 @@ class Recipe(ABC):
     max_grad_norm: float | None = None
 
     @abstractmethod
-    def losses(self) -> Iterator[Tensor]:
-        """Yield the loss on each batch of one epoch."""
+    def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield the inputs and targets of each step of one epoch."""
+
+    @abstractmethod
+    def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        """Return the mean loss on a batch."""
 
     @abstractmethod
     def score(self) -> dict[str, float]:
@@ -36,7 +41,7 @@ class Recipe(ABC):
         return None
 
 
-def fit(recipe: Recipe, epochs: int) -> float:
+def fit(recipe: Recipe, epochs: int, compiles: bool) -> float:
     """Train with AdamW, a warm-up and a cosine decay; return the last epoch's mean loss."""
     parameters = list(recipe.model.train().parameters())
     optimizer = optim.AdamW(parameters, recipe.learning_rate, weight_decay=recipe.weight_decay)
@@ -46,19 +51,25 @@ def fit(recipe: Recipe, epochs: int) -> float:
         optimizer,
         lambda step: min((step + 1) / warm_up, (1 + math.cos(math.pi * step / steps)) / 2),
     )
+
+    @ag.compile(disable=not compiles)
+    def step(inputs: Tensor, targets: Tensor) -> Tensor:
+        optimizer.zero_grad()
+        loss = recipe.loss(inputs, targets)
+        loss.backward()
+        if recipe.max_grad_norm is not None:
+            nn.utils.clip_grad_norm_(parameters, recipe.max_grad_norm)
+        optimizer.step()
+        return loss.detach()
+
     mean_loss = math.nan
     with progress_bar() as bar:
         task = bar.add_task(f"0/{epochs} epochs", total=steps)
         for epoch in range(1, epochs + 1):
             total = parameters[0].new_zeros(())  # Summed on the device, so that no step waits.
-            for loss in recipe.losses():
-                optimizer.zero_grad()
-                loss.backward()
-                if recipe.max_grad_norm is not None:
-                    nn.utils.clip_grad_norm_(parameters, recipe.max_grad_norm)
-                optimizer.step()
+            for batch in recipe.batches():
+                total += step(*batch)
                 schedule.step()
-                total += loss.detach()
                 bar.advance(task)
             mean_loss = float(total) / recipe.steps_per_epoch
             if not math.isfinite(mean_loss):

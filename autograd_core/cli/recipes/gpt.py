@@ -95,19 +95,19 @@ class CharacterGPT(Recipe):
         whole_pass = math.ceil(len(self.train) / (BATCH_SIZE * CONTEXT))
         self.steps_per_epoch = min(whole_pass, MAX_STEPS_PER_EPOCH)
 
-    def losses(self) -> Iterator[Tensor]:
+    def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
         device = self.train.device
         offsets = ag.arange(CONTEXT + 1, device=device)
         for _ in range(self.steps_per_epoch):
             starts = ag.randint(len(self.train) - CONTEXT, (BATCH_SIZE, 1), device=device)
             windows = self.train[starts + offsets]
-            yield self._loss(windows[:, :-1], windows[:, 1:], "mean")
+            yield windows[:, :-1], windows[:, 1:]
 
     def score(self) -> dict[str, float]:
         """Return the mean loss, in nats, over every held-out character but the first."""
         inputs, targets = self.validation[:-1], self.validation[1:]
         pairs = zip(_batches(inputs), _batches(targets), strict=True)
-        return {"val_loss": sum(float(self._loss(x, y, "sum")) for x, y in pairs) / len(targets)}
+        return {"val_loss": sum(float(self.loss(x, y, "sum")) for x, y in pairs) / len(targets)}
 
     def sample(self) -> str:
         """Go on from where the training text ends."""
@@ -117,7 +117,7 @@ class CharacterGPT(Recipe):
             tokens = ag.cat([tokens, ag.multinomial((logits / TEMPERATURE).softmax(-1), 1)])
         return "".join(map(chr, self.model.alphabet[tokens[CONTEXT:]].tolist()))
 
-    def _loss(self, inputs: Tensor, targets: Tensor, reduction: str) -> Tensor:
+    def loss(self, inputs: Tensor, targets: Tensor, reduction: str = "mean") -> Tensor:
         logits = self.model(inputs.long())
         return F.cross_entropy(logits.flatten(0, 1), targets.long().flatten(), reduction=reduction)
 
