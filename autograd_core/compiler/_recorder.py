@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_LONGEST_KEPT_RANGE = 8192  # A longer `arange` is made again by each replay.
+
 
 class Storage:
     """The memory behind some arrays, and the value that it holds now."""
@@ -301,6 +303,9 @@ class Recorder(Mode):
             offset = ref.offset * ref.dtype.itemsize + shift
             self._known[id(out._array)] = weakref.ref(out._array), storage, offset
             return
+        if op.name == "arange" and out.numel() <= _LONGEST_KEPT_RANGE:
+            self._note_constant(out, is_shared=False)
+            return
         is_creation = isinstance(op, Creation)
         refs = args[4:] if is_creation else [self._ref(arg, backend) for arg in args]
         out._array, value = self._fresh(out._array, backend)
@@ -318,7 +323,7 @@ class Recorder(Mode):
         self._known[id(tensor._array)][1].is_shared = is_shared
         constant = value.twin()
         self.inputs[constant] = slot = self._take_slots(1)
-        self.constants[slot] = tensor._array.copy("K")
+        self.constants[slot] = backend.cast(tensor._array, tensor.dtype)
         self._add("copy", None, [constant.ref], [value], backend)
 
     def _draws_of(self, generator: Generator) -> Draws:

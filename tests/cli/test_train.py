@@ -124,3 +124,12 @@ def test_the_bar_is_drawn_only_on_a_terminal(command, monkeypatch):
     drawn = command("train", "--epochs", 1)
     assert "1/1 epochs, loss" in drawn.err
     assert "\x1b" not in drawn.out
+
+
+def test_compiling_is_the_default_and_changes_no_result(command):
+    compiled, eager = (
+        command("train", "--epochs", 1, "--json", *flags) for flags in ([], ["--no-compile"])
+    )
+    assert (compiled.metrics["compiled"], eager.metrics["compiled"]) == (True, False)
+    assert compiled.metrics["train_loss"] == pytest.approx(eager.metrics["train_loss"], rel=1e-3)
+    assert "runs eagerly" not in str(compiled)
