@@ -22,24 +22,25 @@ TARGETS = {
 
 
 def every_function():
-    """Return a formula that calls them all, since an inline function is compiled only if used."""
+    """Return a source that calls them all, since an inline function is compiled only if used."""
     declared = (*vars(maths).values(), *vars(arithmetic).values())
-    return " + ".join(sorted({f"({op.code})" for op in declared if getattr(op, "code", None)}))
+    total = " + ".join(sorted({f"({op.code})" for op in declared if getattr(op, "code", None)}))
+    return f'#include "formula.h"\n#include "maths.h"\nEXPORT_FORMULA(2, {total})\n'
 
 
 def why_not_compiled(target, source):
-    defines = ["-DARITY=2", f"-DFORMULA={every_function()}"] if source.stem == "elementwise" else []
     with tempfile.TemporaryDirectory() as scratch:
-        output = Path(scratch, "library.so")
-        command = [*TARGETS[target], *toolchain.PORTABLE_FLAGS, *defines, source, "-o", output]
-        done = subprocess.run(command, capture_output=True, text=True)
-    return f"{source.name} for {target}:\n{done.stderr}" if done.returncode else None
+        files = ["-I", build.SOURCES, "-xc++", "-", "-o", Path(scratch, "library.so")]
+        command = [*TARGETS[target], *toolchain.PORTABLE_FLAGS, *files]
+        done = subprocess.run(command, input=source, capture_output=True, text=True)
+    return f"for {target}:\n{done.stderr}" if done.returncode else None
 
 
 def main(targets):
     if unknown := set(targets) - set(TARGETS):
         sys.exit(f"unknown targets {sorted(unknown)}; choose from {', '.join(TARGETS)}")
-    jobs = [(target, source) for target in targets for source in build.SOURCES.glob("*.cpp")]
+    sources = [f'#include "{path.name}"' for path in build.SOURCES.glob("*.cpp")]
+    jobs = [(target, source) for target in targets for source in [*sources, every_function()]]
     with ThreadPoolExecutor(usable_cpus()) as executor:
         failures = list(filter(None, executor.map(lambda job: why_not_compiled(*job), jobs)))
     print(*failures, f"{len(jobs) - len(failures)} of {len(jobs)} compiled", sep="\n")

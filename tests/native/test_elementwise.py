@@ -91,6 +91,16 @@ def test_large_results_keep_the_order_of_the_numpy_path(first, second, threads):
     np.testing.assert_array_equal(ours.numpy(), arrays[0] * arrays[1])
 
 
+def test_a_formula_of_too_many_operands_is_declined():
+    code, x = " + ".join(f"x[{place}]" for place in range(9)), normal(0, 2000)
+    assert backend_for("cpu").map_code(code, *[x] * 9) is None
+
+
+def test_strided_rows_longer_than_the_staging_buffer():
+    x, y = normal(0, 3, 3000)[:, ::-3], normal(1, 1000, 3).T
+    np.testing.assert_array_equal(backend_for("cpu").map_code("x[0] - x[1]", x, y), x - y)
+
+
 def test_large_shapes_that_do_not_broadcast_are_named():
     with pytest.raises(RuntimeError, match=r"\(200, 300\) and \(200, 301\)"):
         ag.ones(200, 300) + ag.ones(200, 301)

@@ -21,7 +21,7 @@ from autograd_core.backends.cpu.native import build
 
 _TRAINING = ("products", "softmax", "optimizers")
 FOLLOWERS = {
-    "random": _TRAINING,  # A model is being initialised.
+    "random": ("elementwise", *_TRAINING),  # A model is being initialised.
     "products": _TRAINING,
     "convolution": ("winograd", "winograd_gradients", "filter_gradients", "pooling", *_TRAINING),
     "depthwise": ("convolution", "filter_gradients", *_TRAINING),

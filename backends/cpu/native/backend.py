@@ -35,12 +35,15 @@ if TYPE_CHECKING:
     from autograd_core.backends.planning import Planner
 
 _ndarray = np.ndarray
+_elementwise = Library("elementwise")
 _optimizers = Library("optimizers")
 
 
 @functools.cache
 def _formula(code: str, arity: int) -> Kernel:
-    return Library("elementwise", [f"ARITY={arity}", f"FORMULA=({code})"]).map
+    text = f'#include "formula.h"\n#include "maths.h"\nEXPORT_FORMULA({arity}, {code})\n'
+    address = Library.from_source(text).address_of("formula")
+    return (lambda *_: None) if address is None else functools.partial(_elementwise.map, address)
 
 
 def _unmasked(operands: Sequence[Any]) -> list[Any]:

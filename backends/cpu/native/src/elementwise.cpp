@@ -1,24 +1,25 @@
-// One elementwise formula over broadcast operands. Each formula is a library of its own, built
-// with ARITY, and FORMULA as an expression of x[0], x[1]...
+// Runs a generated formula over broadcast operands.
 
 #include "binding.h"
-#include "maths.h"
+#include "formula.h"
 
 namespace {
+
+constexpr int kMaxArity = 8;
 
 // The result's dimensions, innermost first, with neighbours merged where every operand allows.
 struct Loops {
   static constexpr int kMaxDepth = 8;
   int depth = 0;
   Index counts[kMaxDepth] = {1};
-  Index steps[kMaxDepth][ARITY] = {};
+  Index steps[kMaxDepth][kMaxArity] = {};
 
   // Returns false if the shapes do not broadcast, or need too many loops.
   bool plan(const Dense<float>& out, const List<Operand>& operands) {
     for (int dim = -1; dim >= -out.ndim; --dim) {
-      Index step[ARITY];
+      Index step[kMaxArity] = {};
       bool continues = depth > 0;
-      for (int each = 0; each < ARITY; ++each) {
+      for (int each = 0; each < operands.count; ++each) {
         const Operand& operand = operands[each];
         const bool moves = dim >= -operand.ndim && operand.size(dim) != 1;
         if (moves && operand.size(dim) != out.size(dim)) return false;
@@ -38,40 +39,49 @@ struct Loops {
   }
 };
 
-template <typename Load>
-ALWAYS_INLINE void map_with(float* out, Index length, const Load& load_operand) {
-  for_each_vector(length, [&](Index place, int lanes) INLINED {
-    Vec x[ARITY];
-    UNROLLED for (int each = 0; each < ARITY; ++each) x[each] = load_operand(each, place, lanes);
-    store(out + place, FORMULA, lanes);
-  });
-}
-
-void map_row(float* out, Index length, const float* const* starts, const Index* steps) {
-  // A repeated value is read from a vector of copies, so that the usual loop has no branches.
-  Vec repeated[ARITY];
-  const float* from[ARITY];
-  Index moves[ARITY];
-  bool is_simple = true;
-  UNROLLED for (int each = 0; each < ARITY; ++each) {
-    repeated[each] = constant(*starts[each]);
-    from[each] = steps[each] ? starts[each] : reinterpret_cast<const float*>(&repeated[each]);
-    moves[each] = steps[each] ? -1 : 0;
-    is_simple = is_simple && (steps[each] == 0 || steps[each] == 1);
+// Hands the formula its operands as it takes them: a repeated value as a vector of copies, and a
+// strided row gathered a piece at a time.
+class Rows {
+ public:
+  Rows(Formula formula, int arity, const Index* steps)
+      : formula_(formula), arity_(arity), steps_(steps) {
+    for (int each = 0; each < arity; ++each) {
+      operands_[each] = {staged_[each], steps[each] ? -1 : 0};
+      if (steps[each] != 0 && steps[each] != 1) piece_ = kStaged;
+    }
   }
-  if (is_simple) {
-    return map_with(out, length, [&](int each, Index place, int lanes) INLINED {
-      return load(from[each] + (place & moves[each]), lanes);
-    });
-  }
-  map_with(out, length, [&](int each, Index place, int lanes) INLINED {
-    return load_strided(starts[each] + place * steps[each], steps[each], lanes);
-  });
-}
 
-bool map(Dense<float> out, List<Operand> operands) {
+  void map(float* out, Index length, const float* const* starts) {
+    for (Index done = 0, count; done < length; done += count) {
+      count = smaller(piece_, length - done);
+      for (int each = 0; each < arity_; ++each) {
+        const Index step = steps_[each];
+        if (step == 1) {
+          operands_[each].from = starts[each] + done;
+        } else if (step == 0) {
+          store(staged_[each], constant(*starts[each]));
+        } else {
+          copy_row(staged_[each], starts[each] + done * step, step, count);
+        }
+      }
+      formula_(out + done, count, operands_);
+    }
+  }
+
+ private:
+  static constexpr Index kStaged = 256;
+  const Formula formula_;
+  const int arity_;
+  const Index* const steps_;
+  Index piece_ = INT64_MAX;
+  FormulaOperand operands_[kMaxArity];
+  alignas(Vec) float staged_[kMaxArity][kStaged];
+};
+
+// `address` is that of a Formula with as many operands as are given.
+bool map(Index address, Dense<float> out, List<Operand> operands) {
   Loops loops;
-  if (operands.count != ARITY || !loops.plan(out, operands)) return false;
+  if (operands.count > kMaxArity || !loops.plan(out, operands)) return false;
   const Index count = out.count(), width = loops.counts[0];
   parallel_for(divide_up(count, kLanes), kLanes, [&](Index begin, Index end) {
     const Index stop = smaller(end * kLanes, count);
@@ -79,16 +89,18 @@ bool map(Dense<float> out, List<Operand> operands) {
     for (Index rest = place, loop = 0; loop < loops.depth; rest /= loops.counts[loop++]) {
       position[loop] = rest % loops.counts[loop];
     }
+    const int arity = operands.count;
+    Rows rows(reinterpret_cast<Formula>(address), arity, loops.steps[0]);
     while (place < stop) {
-      const float* starts[ARITY];
-      for (int each = 0; each < ARITY; ++each) {
+      const float* starts[kMaxArity];
+      for (int each = 0; each < arity; ++each) {
         starts[each] = operands[each].data ? operands[each].data : &operands[each].number;
         for (int loop = 0; loop < loops.depth; ++loop) {
           starts[each] += position[loop] * loops.steps[loop][each];
         }
       }
       const Index length = smaller(width - position[0], stop - place);
-      map_row(out.data + place, length, starts, loops.steps[0]);
+      rows.map(out.data + place, length, starts);
       place += length;
       position[0] = 0;
       for (int loop = 1; loop < loops.depth && ++position[loop] == loops.counts[loop]; ++loop) {
