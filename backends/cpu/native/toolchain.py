@@ -18,8 +18,10 @@ from typing import NamedTuple
 _VERSION_SECONDS = 60
 
 # Never -ffast-math: it drops NaN checks, and turns off subnormals for the whole process.
+# -O3 takes a quarter longer to build, and the kernels run no faster.
 PORTABLE_FLAGS = (
-    *("-std=c++17", "-O3", "-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-w"),
+    *("-std=c++17", "-O2", "-ftree-vectorize", "-w"),
+    *("-shared", "-fPIC", "-pthread", "-fvisibility=hidden"),
     *("-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast", "-fno-strict-aliasing"),
 )
 
