@@ -23,7 +23,9 @@ constexpr int kRows = 6, kVectors = kRegisters / 8;
 constexpr Index kPanelWidth = kVectors * kLanes;
 // A packed block of B of this depth and width stays in the level-2 cache.
 constexpr Index kMaxDepth = 320, kMaxWidth = 256;
-constexpr Index kSmallBlock = 4096;
+constexpr Index kSmallBlock = 4096;  // Floats that are sure to stay in the level-1 cache.
+// Rows of A are packed, and rows of the result handed on, a band at a time.
+constexpr Index kBand = 4 * kRows, kStripSize = kMaxDepth * kRows + 16;
 
 // Copies up to kPanelWidth columns into rows of whole vectors, padded with zeros.
 inline void pack_panel(const Matrix& b, float* panel) {
@@ -83,21 +85,69 @@ __attribute__((noinline)) void multiply_tile(const Matrix& a, const float* panel
   }
 }
 
-// Multiplies up to kRows rows of A by every panel of a block of B. The block is packed, unless
-// `row_step` gives the distance between its rows.
-inline void multiply_strip(const Matrix& a, const float* block, Index row_step, Index columns,
-                           Target c) {
-  for (Index column = 0; column < columns; column += kPanelWidth) {
-    const Index width = smaller(kPanelWidth, columns - column);
+// Who is told of rows of a block as soon as they are complete, and still in the cache.
+struct Follower {
+  static constexpr int kMaxStreams = 4;
+
+  void (*take)(void* context, Index row, Index height);
+  void* context;
+  // The arrays that it will go through beside the block, each from the block's corner.
+  int streams;
+  const float* corners[kMaxStreams];
+  Index row_steps[kMaxStreams];
+};
+
+ALWAYS_INLINE void prefetch_tile(const float* corner, Index row_step, Index rows, Index columns) {
+  for (Index row = 0; row < rows; ++row, corner += row_step) {
+    for (Index column = 0; column < columns; column += 16)
+      __builtin_prefetch(corner + column, 0, 2);
+  }
+}
+
+// The rows of B that one pass multiplies: packed in panels, or else `row_step` apart.
+struct Panels {
+  const float* data;
+  Index columns, row_step;
+};
+
+// Multiplies up to kRows rows of A, which start at `row` of the block, by every panel.
+inline void multiply_strip(const Matrix& a, const Panels& b, Target c, Index row,
+                           const Follower& follower) {
+  for (Index column = 0; column < b.columns; column += kPanelWidth) {
+    const Index width = smaller(kPanelWidth, b.columns - column);
+    for (int each = 0; each < follower.streams; ++each) {
+      const Index step = follower.row_steps[each];
+      prefetch_tile(follower.corners[each] + row * step + column, step, a.rows, width);
+    }
     with_constant<kRows>(a.rows, [&](auto rows) {
       with_constant<kVectors>(divide_up(width, kLanes), [&](auto vectors) {
-        const float* const panel = block + (row_step ? column : column * a.columns);
-        const Index step = row_step ? row_step : vectors.value * kLanes;
+        const float* const panel = b.data + (b.row_step ? column : column * a.columns);
+        const Index step = b.row_step ? b.row_step : vectors.value * kLanes;
         multiply_tile<rows.value, vectors.value>(a, panel, step, width, c);
       });
     });
     c.data += kPanelWidth;
     if (c.addend) c.addend += kPanelWidth;
+  }
+}
+
+// Copies up to kBand rows of a transposed A into strips, so that each cache line is fetched once.
+inline void pack_band(const Matrix& a, float* strips) {
+  constexpr int kMoved = 8;  // Whole vectors are quicker to move, and the excess is overwritten.
+  for (Index k = 0; k < a.columns; ++k) {
+    const float* const from = a.at(0, k);
+    __builtin_prefetch(from + kBand, 0, 2);
+    __builtin_prefetch(from + 2 * kBand - 1, 0, 2);
+    for (Index row = 0; row < a.rows; row += kRows) {
+      float* const to = strips + row / kRows * kStripSize + k * kRows;
+      if (row + kMoved <= a.rows) {
+        __builtin_memcpy(to, from + row, kMoved * sizeof(float));
+      } else if (row + kRows == a.rows) {
+        __builtin_memcpy(to, from + row, kRows * sizeof(float));
+      } else {
+        copy_row(to, from + row, 1, smaller<Index>(kRows, a.rows - row));
+      }
+    }
   }
 }
 
@@ -128,13 +178,6 @@ inline void multiply_by_dots(const Matrix& a, const Matrix& b, const Target& c) 
   }
 }
 
-// Who is told of rows of a block as soon as they are complete, and still in the level-1 cache.
-struct Follower {
-  static constexpr Index kRowsAtOnce = 4 * kRows;
-  void (*take)(void* context, Index row, Index height);
-  void* context;
-};
-
 // Computes a block of the result, of up to kMaxWidth columns, on one thread.
 inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
                            const Follower& follower = {}) {
@@ -148,33 +191,29 @@ inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
   const bool in_place = b.column_step == 1 && b.columns % kLanes == 0 && b.row_step > 0 &&
                         b.rows * b.row_step <= kSmallBlock;
   const SmallScratch<float, kSmallBlock> packed(in_place ? 0 : depth * round_up(b.columns, kLanes));
-  // A strip of a transposed A has a cache line per element; gather it once if it is used often.
-  const bool gathers =
-      a.column_step != 1 && b.columns > kPanelWidth && a.columns * a.column_step > kSmallBlock;
-  float strip_copy[kMaxDepth * kRows + kLanes];
+  const bool packs_a =
+      a.row_step == 1 && a.column_step != 1 && a.columns * a.column_step > kSmallBlock;
+  const SmallScratch<float, 1> strips(packs_a ? kBand / kRows * kStripSize : 0);
+  const Follower nobody = {};
   for (Index k = 0; k == 0 || k < a.columns; k += depth) {
     for (Index column = 0; column < b.columns && !in_place; column += kPanelWidth) {
       const Matrix panel = b.block(k, column, depth, kPanelWidth);
       pack_panel(panel, packed + column * panel.rows);
     }
-    for (Index row = 0; row < a.rows; row += kRows) {
-      Matrix strip = a.block(row, k, kRows, depth);
-      if (gathers) {
-        for (Index each = 0; each < strip.columns; ++each) {
-          copy_row(strip_copy + each * kRows, strip.at(0, each), strip.row_step, strip.rows);
-        }
-        strip = {strip_copy, strip.rows, strip.columns, 1, kRows};
+    const Panels panels = {in_place ? b.at(k, 0) : packed, b.columns, in_place ? b.row_step : 0};
+    const Follower& next = k + depth >= a.columns ? follower : nobody;
+    for (Index first = 0; first < a.rows; first += kBand) {
+      const Matrix band = a.block(first, k, kBand, depth);
+      if (packs_a) pack_band(band, strips);
+      for (Index row = 0; row < band.rows; row += kRows) {
+        Matrix strip = band.block(row, 0, kRows, depth);
+        if (packs_a)
+          strip = {strips + row / kRows * kStripSize, strip.rows, strip.columns, 1, kRows};
+        float* const out = c.data + (first + row) * c.row_step;
+        const Target target = {out, c.row_step, k ? out : c.addend, k ? c.row_step : 0};
+        multiply_strip(strip, panels, target, first + row, next);
       }
-      float* out = c.data + row * c.row_step;
-      const Target target =
-          k ? Target{out, c.row_step, out, c.row_step} : Target{out, c.row_step, c.addend, 0};
-      multiply_strip(strip, in_place ? b.at(k, 0) : packed, in_place ? b.row_step : 0, b.columns,
-                     target);
-      const Index done = row + strip.rows, first = row - row % Follower::kRowsAtOnce;
-      const bool is_due = done == a.rows || done == first + Follower::kRowsAtOnce;
-      if (follower.take && is_due && k + depth >= a.columns) {
-        follower.take(follower.context, first, done - first);
-      }
+      if (next.take) next.take(next.context, first, band.rows);
     }
   }
 }

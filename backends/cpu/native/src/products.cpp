@@ -38,6 +38,24 @@ bool matmul(Input x, Input y, Dense<float> out) {
   return true;
 }
 
+constexpr Index kFloatsBeyondCache = 1 << 16;
+
+// Has the whole matrices of floats among a loop's arrays fetched while the product is computed.
+void list_streams(const AnyArrays& arrays, Index row, Index column, gemm::Follower& follower) {
+  for (Index each = 0; each < arrays.count && follower.streams < follower.kMaxStreams; ++each) {
+    const Strided<char>& array = arrays[each];
+    if (array.stride(0) == 0 || array.stride(1) != sizeof(float)) continue;
+    const char* const corner = array.data + row * array.stride(0) + column * array.stride(1);
+    const auto* const floats = reinterpret_cast<const float*>(corner);
+    bool is_new = true;
+    for (int other = 0; other < follower.streams; ++other)
+      is_new &= follower.corners[other] != floats;
+    follower.corners[follower.streams] = floats;
+    follower.row_steps[follower.streams] = array.stride(0) / Index(sizeof(float));
+    follower.streams += is_new;
+  }
+}
+
 // Multiplies two matrices, and runs a generated loop over each part of the result as it appears.
 bool matmul_then(Input x, Input y, Dense<float> out, Index body, bool downwards, AnyArrays arrays,
                  List<Index> sum_sizes) {
@@ -53,8 +71,10 @@ bool matmul_then(Input x, Input y, Dense<float> out, Index body, bool downwards,
     const auto take = [](void* context, Index first, Index height) {
       (*static_cast<decltype(follow)*>(context))(first, height);
     };
+    gemm::Follower follower = {take, &follow};
+    if (out.count() >= kFloatsBeyondCache) list_streams(arrays, row, column, follower);
     gemm::multiply_block(a.block(row, 0, split.height, a.columns), right,
-                         {out.data + row * b.columns + column, b.columns}, {take, &follow});
+                         {out.data + row * b.columns + column, b.columns}, follower);
   });
   totals.store();
   return true;
