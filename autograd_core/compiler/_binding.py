@@ -19,8 +19,8 @@ from autograd_core.compiler._containers import put_together
 from autograd_core.compiler._outside import CompiledNode, SpentNode
 from autograd_core.compiler._plan import Plan, Recipe, form_of
 from autograd_core.compiler._program import Allocators
-from autograd_core.compiler._reach import Snapshot
 from autograd_core.compiler._results import History
+from autograd_core.compiler._snapshot import Snapshot
 
 _references = sys.getrefcount
 
@@ -232,6 +232,7 @@ def _recycle(wanted: PlainGrad, sources: list[Any], table: Table) -> bool:
         and (_references(grad), _references(grad._array), _references(grad._version))
         == _SOLE_HOLDER
         and form_of(grad) == wanted.form
+        and not vars(grad)
         and grad._array.flags.owndata
         and getattr(grad._array.flags, "writeable", True)
     ):

@@ -4,34 +4,52 @@ from __future__ import annotations
 
 import dis
 import functools
+import itertools
+import re
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from autograd_core.compiler._refusal import is_library
 
 _GLOBAL_OPS = frozenset({"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"})
-_REFLECTION = frozenset({"getattr", "hasattr", "setattr", "vars", "__dict__", "attrgetter"})
+_BY_COMPUTED_NAME = frozenset({"getattr", "hasattr", "setattr"})
+_REFLECTION = frozenset({"vars", "__dict__", "attrgetter", "methodcaller", "asdict", "astuple"})
+_PLAIN_LOADS = ("LOAD_CONST", "LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL")
+
+ANY_NAME = "*"
+"""Among attributes, it stands for all. One that is only ever called has "()" after its name."""
+RAN = "{}!"
+"""Among attributes, a method that was seen to run."""
 
 
 class Names(NamedTuple):
     globals: tuple[str, ...]
     attributes: frozenset[str]
     imports: tuple[str, ...]
-    is_reflective: bool  # Whether it may use attributes that it does not name.
 
 
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
+def is_named(name: str, member: object, names: Collection[str]) -> bool:
+    """Tell whether code with these attribute names may use a member of an object."""
+    if name in names or (ANY_NAME in names and not name.startswith("__")):
+        return True
+    return f"{name}()" in names and (callable(member) or hasattr(type(member), "__get__"))
+
+
+def nested(code: types.CodeType) -> Iterator[types.CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _nested(constant)
+            yield from nested(constant)
 
 
 def _texts(constants: Iterable[object]) -> Iterator[str]:
     for constant in constants:
         if isinstance(constant, str) and constant.isidentifier():
             yield constant
+        elif isinstance(constant, str):  # A format such as "{0.mode}" reads attributes.
+            fields = " ".join(re.findall(r"\{[^{}]*\}", constant))
+            yield from re.findall(r"\.(\w+)", fields)
         elif isinstance(constant, tuple | frozenset):
             yield from _texts(constant)
 
@@ -39,18 +57,35 @@ def _texts(constants: Iterable[object]) -> Iterator[str]:
 @functools.lru_cache(maxsize=4096)
 def names_in(function_code: types.CodeType) -> Names:
     """Return the names in a function, and in the functions that it defines."""
-    found: dict[str, dict[str, None]] = {"global": {}, "import": {}, "attribute": {}}
-    for code in _nested(function_code):
-        found["attribute"].update(dict.fromkeys(_texts(code.co_consts)))
-        for instruction in dis.get_instructions(code):
-            if instruction.opcode in dis.hasname:
-                op = instruction.opname
-                kind = "global" if op in _GLOBAL_OPS else "import" if op == "IMPORT_NAME" else None
-                found[kind or "attribute"][instruction.argval] = None
-    is_reflective = not _REFLECTION.isdisjoint([*found["global"], *found["attribute"]])
-    return Names(
-        tuple(found["global"]), frozenset(found["attribute"]), tuple(found["import"]), is_reflective
-    )
+    variables, imports, attributes = list[str](), list[str](), set[str]()
+    for code in nested(function_code):
+        attributes.update(_texts(code.co_consts))
+        instructions = list(dis.get_instructions(code))
+        for place, instruction in enumerate(instructions):
+            name, op = instruction.argval, instruction.opname
+            if instruction.opcode not in dis.hasname:
+                continue
+            is_computed = name in _BY_COMPUTED_NAME and not _names_a_literal(instructions, place)
+            if is_computed or name in _REFLECTION:
+                attributes.add(ANY_NAME)
+            if op in _GLOBAL_OPS or op == "IMPORT_NAME":
+                (imports if op == "IMPORT_NAME" else variables).append(name)
+            else:
+                is_call = op == "LOAD_METHOD" or (op == "LOAD_ATTR" and "|" in instruction.argrepr)
+                attributes.add(f"{name}()" if is_call else name)
+    return Names(tuple(dict.fromkeys(variables)), frozenset(attributes), tuple(imports))
+
+
+def _names_a_literal(instructions: list[dis.Instruction], place: int) -> bool:
+    """Tell whether the call that starts here is as plain as `getattr(a.b, "c", None)`."""
+    rest = [each for each in instructions[place + 1 : place + 12] if each.opname != "PUSH_NULL"]
+    if not rest or not rest[0].opname.startswith(_PLAIN_LOADS):
+        return False
+    rest = list(itertools.dropwhile(lambda each: each.opname == "LOAD_ATTR", rest[1:]))
+    if len(rest) < 3 or rest[0].opname != "LOAD_CONST" or type(rest[0].argval) is not str:
+        return False
+    end = rest[2] if rest[1].opname.startswith(_PLAIN_LOADS) else rest[1]
+    return end.opname in ("PRECALL", "CALL")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -67,7 +102,7 @@ def _own_names(kind: type) -> frozenset[str]:
     for member in vars(kind).values():
         for part in (member, *(getattr(member, each, None) for each in ("fget", "__wrapped__"))):
             if isinstance(part, types.FunctionType):
-                for code in _nested(part.__code__):
+                for code in nested(part.__code__):
                     names.update(code.co_names, _texts(code.co_consts))
     return frozenset(names)
 
@@ -77,7 +112,7 @@ def line_naming(name: str, codes: Iterable[types.CodeType]) -> str | None:
     uses = [
         (not instruction.opname.startswith("STORE"), code.co_filename, instruction.positions.lineno)
         for outer in codes
-        for code in _nested(outer)
+        for code in nested(outer)
         for instruction in dis.get_instructions(code)
         if instruction.argval == name and instruction.positions and instruction.positions.lineno
     ]

@@ -51,6 +51,8 @@ def take_apart(value: Any, tensors: list[Tensor], objects: list[Any], depth: int
         return None
     key = constant_key(value)
     if key is not None:
+        if isinstance(value, enum.Enum):
+            objects.append(type(value))
         return Constant(key, value)
     if depth == MAX_NESTING:
         raise Unreplayable(f"an argument or result is nested more than {MAX_NESTING} deep")
@@ -58,7 +60,7 @@ def take_apart(value: Any, tensors: list[Tensor], objects: list[Any], depth: int
     if kind in (tuple, list, Size) or (isinstance(value, tuple) and hasattr(value, "_fields")):
         items = value
     elif kind in _MAPPINGS or _is_record_of_tensors(value):
-        members = value if kind in _MAPPINGS else vars(value)
+        members = value if kind in _MAPPINGS else _fields_of(value)
         keys, items = take_apart(tuple(members), tensors, objects, depth + 1), members.values()
     else:
         objects.append(value)
@@ -72,7 +74,21 @@ def _is_record_of_tensors(value: Any) -> bool:
     is_record = type(value) is types.SimpleNamespace or dataclasses.is_dataclass(type(value))
     if not is_record or isinstance(value, dict) or callable(value):
         return False
-    return any(isinstance(each, Tensor) for each in getattr(value, "__dict__", {}).values())
+    return any(isinstance(each, Tensor) for each in _fields_of(value).values())
+
+
+def _fields_of(record: Any) -> dict[str, Any]:
+    if hasattr(record, "__dict__"):
+        return dict(vars(record))
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def constants_in(structure: Structure) -> Iterator[Constant]:
+    if type(structure) is Constant:
+        yield structure
+    elif type(structure) is tuple:
+        for part in structure:
+            yield from constants_in(part)
 
 
 def put_together(structure: Structure, tensors: Iterator[Tensor]) -> Any:
@@ -88,5 +104,6 @@ def put_together(structure: Structure, tensors: Iterator[Tensor]) -> Any:
     if kind in _MAPPINGS:
         return kind(zip(keys, items, strict=True))
     record = kind.__new__(kind)
-    vars(record).update(zip(keys, items, strict=True))
+    for key, item in zip(keys, items, strict=True):
+        object.__setattr__(record, key, item)
     return record

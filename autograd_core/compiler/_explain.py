@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from autograd_core.compiler._function import Stats
 
 
-def explain(name: str, stats: Stats, events: Iterable[str], plans: Iterable[Plan]) -> str:
+def explain(
+    name: str, stats: Stats, walks: int, events: Iterable[str], plans: Iterable[Plan]
+) -> str:
     lines = [
         f"{name}: {stats.recordings} recordings, {stats.replays} replays, "
-        f"{stats.fallbacks} fallbacks",
+        f"{stats.fallbacks} fallbacks; its reachable state was searched {walks} times",
         *(f"  {event}" for event in events),
     ]
     for number, plan in enumerate(plans, 1):

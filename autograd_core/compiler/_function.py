@@ -3,35 +3,38 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import dataclasses
 import functools
+import gc
+import sys
 import types
 import warnings
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from autograd_core._state import state
-from autograd_core.compiler._arguments import Arguments
+from autograd_core.compiler._arguments import Arguments, Key
 from autograd_core.compiler._binding import Binding, Overlap, Stale
 from autograd_core.compiler._explain import explain
+from autograd_core.compiler._paths import path_text
+from autograd_core.compiler._patience import ALL_CALLS, Patience, put_bounded
 from autograd_core.compiler._plan import Plan
-from autograd_core.compiler._reach import Signature, Snapshot, Wrapper, describe, path_text
-from autograd_core.compiler._recording import Recording, StateChanged
+from autograd_core.compiler._reach import Wrapper, describe
+from autograd_core.compiler._recording import Recording, SnapshotIncomplete, StateChanged
 from autograd_core.compiler._refusal import Unreplayable, user_depth
 from autograd_core.compiler._shortcut import Shortcut, shortcut_for
+from autograd_core.compiler._snapshot import Signature, Snapshot
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 MAX_PLANS = 64
-MAX_SNAPSHOTS = 8
+MAX_SNAPSHOTS = 32
 MAX_EVENTS = 64
 MAX_SHORTCUTS, USES_BEFORE_SHORTCUT = 4, 2
-# A call may set things up, as an optimizer's first step does. One that always does is left eager.
-MAX_CHANGING_CALLS = 3
-# Recording costs a few eager calls. After so many in a row, each must be paid for by some replays.
-RECORDINGS_IN_A_ROW, REPLAYS_PER_RECORDING = 16, 8
-CALLS_BETWEEN_RETRIES = 64
+_ESCAPED = "it keeps a tensor that it made where guards cannot see, as in a cache or a queue"
 
 
 @dataclasses.dataclass
@@ -47,31 +50,36 @@ class Compiled(Wrapper, Generic[P, R]):
     """What `compile` returns for a function."""
 
     def __init__(self, function: Callable[P, R], fullgraph: bool) -> None:
-        functools.update_wrapper(self, function, updated=())
+        is_function = isinstance(function, types.FunctionType)
+        functools.update_wrapper(self, function, updated=["__dict__"] if is_function else [])
+        given = set(vars(self))
         self.stats = Stats()
         self._fullgraph = fullgraph
         self._names: set[str] = set()
         self._snapshots: dict[tuple[int, ...], Snapshot] = {}
-        self._plans: dict[tuple[Signature, Any], Plan | Unreplayable] = {}
-        self._changing: collections.Counter[Any] = collections.Counter()
-        self._given_up: dict[Any, Unreplayable] = {}
-        self._last: tuple[Signature, tuple[Any, ...]] | None = None
+        self._plans: dict[tuple[Signature, Key], Plan | Unreplayable] = {}
+        self._shortcuts: list[Shortcut] = []
+        self._patience = Patience()
+        self._last: tuple[Signature, Key] | None = None
         self._events: collections.deque[str] = collections.deque(maxlen=MAX_EVENTS)
         self._warned: set[str] = set()
-        self._credit, self._replays_counted = RECORDINGS_IN_A_ROW * REPLAYS_PER_RECORDING, 0
-        self._calls_to_skip = 0
-        self._shortcuts: list[Shortcut] = []
+        self._thrashed: Unreplayable | None = None
+        self._walks = 0
+        self.own_attributes = {"own_attributes", *vars(self)} - given
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
         return Compiled, (self.__wrapped__, self._fullgraph)
 
     def explain(self) -> str:
         """Describe each plan's kernels and memory, and why calls were recorded or ran eagerly."""
         plans = [plan for plan in self._plans.values() if isinstance(plan, Plan)]
-        return explain(self._name(), self.stats, self._events, plans)
+        return explain(self._name(), self.stats, self._walks, self._events, plans)
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         if not kwargs:
@@ -119,20 +127,19 @@ class Compiled(Wrapper, Generic[P, R]):
 
     def _answer(self, snapshot: Snapshot | None, args: Any, kwargs: Any) -> Any:
         arguments, outline = _examine(args, kwargs)
-        if outline in self._given_up:
-            raise _FallBack(self._given_up[outline])
+        if refusal := self._patience.why_suspended(outline):
+            raise _FallBack(refusal)
         snapshot = snapshot or self._new_snapshot(arguments)
         key = arguments.key(snapshot)
         plan = self._plans.get((snapshot.signature, key))
         if isinstance(plan, Unreplayable):
             raise _FallBack(plan)
         if plan is not None:
-            try:
+            with contextlib.suppress(Stale):
                 return self._replay(plan, arguments, snapshot, key)
-            except Stale:
-                pass
-        reason = self._reason_to_record(arguments, snapshot.signature, key)
-        self._pay_for_recording(reason, is_state_new=not snapshot.bindings)
+        reason = self._reason_to_record(snapshot.signature, key)
+        if not self._patience.may_record(self.stats.replays):
+            raise _FallBack(self._thrashing(reason, snapshot))
         self._last = snapshot.signature, key
         self.stats.recordings += 1
         self._events.append(f"recorded: {reason}")
@@ -143,26 +150,40 @@ class Compiled(Wrapper, Generic[P, R]):
         except Unreplayable:
             recording.undo()
             raise
+        plan = self._plan_from(recording, args, kwargs, outline, key)
+        if plan is None:
+            return recording.result
+        # The plan answers this call too, so that no result depends on how many came before.
+        recording.undo()
+        made = recording.recorder.arrays_made()
+        del recording
+        has_escaped = _is_any_alive(made)
+        self._remember(snapshot.signature, key, Unreplayable(_ESCAPED) if has_escaped else plan)
+        result = self._replay(plan, arguments, snapshot, key)
+        if has_escaped:
+            del snapshot.bindings[key]
+        return result
+
+    def _plan_from(
+        self, recording: Recording, args: Any, kwargs: Any, outline: Any, key: Key
+    ) -> Plan | None:
         try:
             recording.check(args, kwargs, self._names)
-            plan = Plan(recording)
+            return Plan(recording, recording.conclude(self._names))
         except StateChanged as change:
-            self._note_change(outline, change)
-            return recording.result
+            if isinstance(change, SnapshotIncomplete):
+                self._snapshots.clear()
+            if self._patience.keeps_changing(outline, self.stats.replays):
+                self._give_up(outline, change)
+                self._report(change)
         except Unreplayable as refusal:
-            self._remember(snapshot.signature, key, _without_frames(refusal))
+            self._remember(recording.snapshot.signature, key, refusal.detached())
             if recording.recorder.in_backward:  # Trying a backward twice could repeat its effects.
-                _put(self._given_up, outline, _without_frames(refusal), MAX_PLANS)
+                self._patience.suspend(outline, refusal, for_good=True)
             if self._fullgraph:
                 recording.undo()
             self._report(refusal)
-            return recording.result
-        # The plan answers this call too, so that no result depends on how many came before.
-        self._changing.pop(outline, None)
-        self._remember(snapshot.signature, key, plan)
-        recording.undo()
-        del recording
-        return self._replay(plan, arguments, snapshot, key)
+        return None
 
     def _replay(self, plan: Plan, arguments: Arguments, snapshot: Snapshot, key: Any) -> Any:
         binding = snapshot.bindings[key] = Binding(plan, snapshot)
@@ -175,65 +196,49 @@ class Compiled(Wrapper, Generic[P, R]):
         return result
 
     def _new_snapshot(self, arguments: Arguments) -> Snapshot:
-        if self._calls_to_skip:
-            self._calls_to_skip -= 1
-            raise _FallBack(self._skipped_for)
+        if refusal := self._patience.why_suspended(ALL_CALLS):
+            raise _FallBack(refusal)
+        self._walks += 1
         try:
             snapshot = Snapshot([self.__wrapped__, *arguments.objects], self._names)
         except (Unreplayable, AttributeError) as error:
-            self._skip(_as_refusal(error))
-            raise _FallBack(self._skipped_for) from None
+            self._give_up(ALL_CALLS, _as_refusal(error))
+            raise _FallBack(_as_refusal(error)) from None
         self._shortcuts = []  # They would keep the old state alive.
-        _put(self._snapshots, tuple(map(id, arguments.objects)), snapshot, MAX_SNAPSHOTS)
+        put_bounded(self._snapshots, tuple(map(id, arguments.objects)), snapshot, MAX_SNAPSHOTS)
         return snapshot
 
-    def _skip(self, refusal: Unreplayable) -> None:
-        """Stop looking at the state for a while, since that costs more than a small call."""
-        self._skipped_for = _without_frames(refusal)
-        self._calls_to_skip = 0 if self._fullgraph else CALLS_BETWEEN_RETRIES
+    def _give_up(self, outline: Any, refusal: Unreplayable) -> None:
+        """Stop looking at such calls for a while, since that costs more than a small one."""
+        if not self._fullgraph:
+            self._patience.suspend(outline, refusal)
 
-    def _reason_to_record(self, arguments: Arguments, signature: Signature, key: Any) -> str:
+    def _reason_to_record(self, signature: Signature, key: Key) -> str:
         if self._last is None:
             return "first call"
         path = signature.first_difference(self._last[0])
         if path is not None:
             return f"`{path_text(path)}` has changed"
-        if key == self._last[1]:
-            return "no plan is kept for such a call"
-        return arguments.difference(key, self._last[1])
+        return key.difference(self._last[1]) or "no plan is kept for such a call"
 
-    def _pay_for_recording(self, reason: str, is_state_new: bool) -> None:
-        earned, self._replays_counted = (
-            self.stats.replays - self._replays_counted,
-            self.stats.replays,
+    def _thrashing(self, reason: str, snapshot: Snapshot) -> Unreplayable:
+        remedy = "pad to a few shapes" if "shape" in reason else "make it a tensor, or keep it out"
+        self._thrashed = self._thrashed or Unreplayable(
+            f"its calls keep differing ({reason}); {remedy}"
         )
-        self._credit = min(self._credit + earned, RECORDINGS_IN_A_ROW * REPLAYS_PER_RECORDING)
-        if self._credit >= REPLAYS_PER_RECORDING:
-            self._credit -= REPLAYS_PER_RECORDING
-            self._replays_counted += 1  # The recorded call's own replay earns nothing.
-            return
-        refusal = Unreplayable(
-            f"its calls keep differing ({reason.partition(':')[0]}); pass what varies as a tensor, "
-            "and pad to a few shapes"
-        )
-        if is_state_new:
-            self._skip(refusal)
-        raise _FallBack(refusal)
+        if not snapshot.bindings:
+            self._give_up(ALL_CALLS, self._thrashed)
+        return self._thrashed
 
-    def _note_change(self, outline: Any, change: StateChanged) -> None:
-        _put(self._changing, outline, self._changing[outline] + 1, MAX_PLANS)
-        if self._changing[outline] >= MAX_CHANGING_CALLS:
-            _put(self._given_up, outline, _without_frames(change), MAX_PLANS)
-            self._report(change)
-
-    def _remember(self, signature: Signature, key: Any, plan: Plan | Unreplayable) -> None:
-        if _put(self._plans, (signature, key), plan, MAX_PLANS):
-            for snapshot in self._snapshots.values():
+    def _remember(self, signature: Signature, key: Key, plan: Plan | Unreplayable) -> None:
+        if put_bounded(self._plans, (signature, key), plan, MAX_PLANS):
+            self._shortcuts = []
+            for snapshot in list(self._snapshots.values()):
                 snapshot.bindings.clear()
 
     def _report(self, refusal: Unreplayable) -> None:
         if self._fullgraph:
-            raise _without_frames(refusal)
+            raise refusal.detached()
         self.stats.fallbacks += 1
         if refusal.reason not in self._warned and len(self._warned) < MAX_EVENTS:
             self._warned.add(refusal.reason)
@@ -263,7 +268,12 @@ def _examine(args: Any, kwargs: Any) -> tuple[Arguments, Any]:
         raise _FallBack(_as_refusal(error)) from None
     if any(tensor._hooks is not None for tensor in arguments.tensors):
         raise _FallBack(Unreplayable("a tensor argument has a hook"))
-    return arguments, (state.grad_enabled, arguments.structure, *tensors)
+    return arguments, (
+        state.grad_enabled,
+        arguments.structure,
+        *tensors,
+        *map(id, arguments.objects),
+    )
 
 
 def _as_refusal(error: Exception) -> Unreplayable:
@@ -272,16 +282,8 @@ def _as_refusal(error: Exception) -> Unreplayable:
     return Unreplayable(f"something that it can reach cannot be inspected ({error})")
 
 
-def _without_frames(refusal: Unreplayable) -> Unreplayable:
-    """Return a copy that keeps no tensor alive through a traceback."""
-    return Unreplayable(refusal.reason)
-
-
-def _put(cache: dict[Any, Any], key: Any, value: Any, limit: int) -> bool:
-    """Add an entry, and tell whether the oldest had to go."""
-    cache.pop(key, None)
-    cache[key] = value
-    is_full = len(cache) > limit
-    if is_full:
-        del cache[next(iter(cache))]
-    return is_full
+def _is_any_alive(arrays: Sequence[weakref.ref[Any]]) -> bool:
+    if all(array() is None for array in arrays):
+        return False
+    gc.collect()  # The user's code may have left them in a cycle.
+    return any(array() is not None for array in arrays)

@@ -8,8 +8,10 @@ import pickle
 import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
+
+from autograd_core.compiler._refusal import is_library
 
 _CLOCK, _OUTSIDE = "it reads a clock", "it prints, or uses a file or the operating system"
 _HOST_RANDOM = "it draws from Python's or NumPy's random numbers; use rand() and its kin"
@@ -24,6 +26,7 @@ _BY_NAME = {
     **dict.fromkeys(
         ["eval", "exec", "globals"], "it runs code or reads globals by a computed name"
     ),
+    **dict.fromkeys(["start_new_thread", "start_joinable_thread"], "it starts a thread"),
     "urandom": _HOST_RANDOM,
 }
 _HARMLESS = frozenset({"fspath", "getpid"})
@@ -32,12 +35,19 @@ _EXCUSED = ("importlib", "autograd_core.backends", "warnings", "_py_warnings")
 
 
 @contextlib.contextmanager
-def watching_calls(refuse: Callable[[str], None]) -> Iterator[None]:
-    """Report the built-in functions that a replay would have had to call."""
+def watching_calls(refuse: Callable[[str], None], ran: set[CodeType]) -> Iterator[None]:
+    """Report the built-in functions that a replay would have had to call.
+
+    The user's own functions that run are added to `ran`.
+    """
 
     def on_event(frame: FrameType, event: str, function: Any) -> None:
         if event == "c_call" and (reason := _objection(function)) and not _is_excused(frame):
             refuse(reason)
+        elif event == "call" and not is_library(frame.f_globals.get("__name__")):
+            if frame.f_code in ran or _is_excused(frame):
+                return
+            ran.add(frame.f_code)
 
     outer, was_collecting = sys.getprofile(), gc.isenabled()
     gc.disable()  # Its callbacks and finalizers are no part of the call.

@@ -15,6 +15,13 @@ class _CompiledCall(Wrapper):
     __slots__ = ()
     _call: Compiled[..., Any]
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """Make an ordinary module, as `type(self)(...)` does for a slice of a Sequential."""
+        return cls.__bases__[1](*args, **kwargs)
+
+    def __init_subclass__(cls) -> None:
+        """Keep the module's own hook from taking the twin class for a new one."""
+
     @property
     def __wrapped__(self) -> Any:
         return self._call.__wrapped__

@@ -10,6 +10,7 @@ from autograd_core._tensor import Tensor
 from autograd_core.backends import dtypes, layout
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler import _pipeline
+from autograd_core.compiler._graph import Graph
 from autograd_core.compiler._recording import Recording
 from autograd_core.compiler._results import History, Made, is_whole
 
@@ -34,8 +35,8 @@ def form_of(grad: Tensor) -> tuple[Any, ...]:
 class Plan:
     """Holds no tensor: sources go by their numbers, as in the recording."""
 
-    def __init__(self, recording: Recording) -> None:
-        graph, recorder = recording.conclude(), recording.recorder
+    def __init__(self, recording: Recording, graph: Graph) -> None:
+        recorder = recording.recorder
         self.argument_count, self.tensor_count = (
             len(recording.arguments.tensors),
             len(recording.tensors),

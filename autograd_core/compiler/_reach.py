@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import array
 import collections
+import enum
 import functools
+import gc
 import hashlib
 import importlib.util
 import io
+import operator
 import random
 import sys
 import types
 import weakref
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,24 +23,27 @@ import numpy as np
 from autograd_core._generator import Generator, default_generator
 from autograd_core._tensor import Tensor
 from autograd_core.backends.base import Backend
-from autograd_core.compiler._code import library_names, names_in
+from autograd_core.compiler._code import ANY_NAME, RAN, is_named, library_names, names_in
 from autograd_core.compiler._containers import constant_key
-from autograd_core.compiler._refusal import Unreplayable, is_library
-from autograd_core.compiler._watch import ABSENT, Watch
+from autograd_core.compiler._paths import ATTRIBUTE, KEY, VARIABLE, WITHIN, Path, path_text
+from autograd_core.compiler._refusal import Unreplayable, is_array_library, is_library
+from autograd_core.compiler._watch import ABSENT, ModuleWatch, Watch
 from autograd_core.optim._elementwise import ElementwiseOptimizer
 from autograd_core.optim.optimizer import Group, Optimizer
 
 MAX_OBJECTS = 200_000
 MAX_ARRAY_BYTES = 1 << 20  # An array's contents are compared on every call.
 
-Path: TypeAlias = "tuple[Path | None, str, Any]"
-"""How something was reached: from where, and a format with its argument."""
+_Filter: TypeAlias = Callable[[str, Any], bool]
 
-_BOOKKEEPING = frozenset({"_changes", "_owner", "__slotnames__", "__dict__", "__weakref__"})
+_BOOKKEEPING = {"_changes", "_owner", "_non_persistent_buffers_set", "_abc_impl"}
+_BOOKKEEPING |= {"__slotnames__", "__dict__", "__weakref__"}
+_CACHED_FUNCTION: Any = type(functools.cache(len))
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
-# Special methods that no step runs by accident, and that tend to mention every attribute.
-_UNUSED_METHODS = _CONSTRUCTORS | {"__repr__", "__str__", "__del__", "__init_subclass__"}
-_UNUSED_METHODS |= {"__getstate__", "__setstate__", "__reduce__", "__deepcopy__"}
+# Special methods that tend to mention every attribute. They are followed once they are seen to run.
+_RARE_METHODS = _CONSTRUCTORS | {"__repr__", "__str__", "__del__", "__init_subclass__"}
+_RARE_METHODS |= {"__getstate__", "__setstate__", "__reduce__", "__deepcopy__", "__replace__"}
+_RARE_METHODS |= {"__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__"}
 _SEQUENCES = (list, set, collections.deque)
 _BUFFERS = (np.ndarray, bytearray, array.array, memoryview)
 _WRAPPERS = {
@@ -59,76 +65,7 @@ class Wrapper:
 
     __slots__ = ()
     __wrapped__: Any
-
-
-class Signature:
-    """All that a plan may depend on in the reachable state, with tensors by their metadata."""
-
-    def __init__(self, tokens: Sequence[Hashable], paths: Sequence[Path], kept: list[Any]) -> None:
-        self.tokens, self.paths = tuple(tokens), paths
-        self._kept = kept  # What the tokens name by address.
-        self._hash = hash(self.tokens)
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Signature) and self.tokens == other.tokens
-
-    def first_difference(self, other: Signature) -> Path | None:
-        pairs = zip(self.tokens, other.tokens, self.paths, strict=False)
-        return next((path for own, theirs, path in pairs if own != theirs), None)
-
-
-def path_text(path: Path | None) -> str:
-    parts = []
-    while path is not None:
-        path, form, argument = path
-        shown = "..." if isinstance(argument, Tensor) else argument
-        parts.append(form.format(shown)[:40])
-        if form == "{}":  # A variable, which needs no more to be found.
-            break
-    return "".join(reversed(parts)).replace("['...']", "[...]")
-
-
-def last_name(path: Path | None) -> str:
-    while path is not None and path[1] not in ("{}", ".{}"):
-        path = path[0]
-    return "" if path is None else str(path[2])
-
-
-class Snapshot:
-    """The state that some roots can reach, as it is now.
-
-    An attribute is followed only if some reachable code names it. `names` are those found so far,
-    and grows.
-    """
-
-    def __init__(self, roots: Sequence[Any], names: set[str]) -> None:
-        count = -1
-        while count != len(names):
-            count = len(names)
-            walk = _Walk(roots, names)
-        self.roots = roots
-        self.signature = Signature(walk.tokens, walk.paths, walk.kept)
-        self.watch = walk.watch
-        self.tensors, self.tensor_paths = walk.tensors, walk.tensor_paths
-        self.array_numbers = walk.array_numbers
-        self.graded = [entry[0] for entry in walk.watch.tracked_tensors]  # May have a `.grad`.
-        self.groups = walk.groups
-        self.generators = walk.generators
-        self.host_generators = walk.host_generators
-        self.codes = walk.codes
-        self.bindings: dict[Any, Any] = {}
-
-    def change_since(self, before: Snapshot) -> Path | None:
-        """Return something that has changed, or now names another tensor."""
-        path = self.signature.first_difference(before.signature)
-        arrays = before.array_numbers
-        for new, old, where in zip(self.tensors, before.tensors, self.tensor_paths, strict=False):
-            if path is None and (new is not old or id(new._array) not in arrays):
-                path = where
-        return path
+    own_attributes: Collection[str]  # The others are the user's.
 
 
 def describe(tensor: Tensor) -> tuple[Any, ...]:
@@ -147,7 +84,9 @@ def describe(tensor: Tensor) -> tuple[Any, ...]:
     )
 
 
-class _Walk:
+class Walk:
+    """Visits all that some roots can reach, and gives each thing a token that describes it."""
+
     def __init__(self, roots: Sequence[Any], names: set[str]) -> None:
         self.names = names
         self.watch = Watch()
@@ -155,20 +94,20 @@ class _Walk:
         self.paths: list[Path] = []
         self.kept: list[Any] = []
         self.tensors: list[Tensor] = []
-        self.tensor_paths: list[Path] = []
+        self.instances: list[tuple[Any, Path]] = []
         self.array_numbers: dict[int, int] = {}
         self.groups: list[Group] = []
         self.generators = {default_generator}
         self.host_generators: list[Any] = []
         self.codes: list[types.CodeType] = []
-        self._seen: dict[int, tuple[int, Any]] = {}
+        self.seen: dict[int, tuple[int, Any]] = {}
         self._searched: set[tuple[type, bool]] = set()
         self._reported: set[int] = set()  # Tables that a Module's counter answers for.
         self._live: dict[int, ElementwiseOptimizer] = {}  # By the ids of their groups.
         self._pending: collections.deque[tuple[Any, Path]] = collections.deque()
-        for number, root in enumerate(roots):
-            name = "an argument" if number else getattr(root, "__name__", type(root).__name__)
-            self._pending.append((root, (None, "{}", name)))
+        for root in roots:
+            name = getattr(root, "__name__", None) or type(root).__name__
+            self._pending.append((root, (None, VARIABLE, name)))
         while self._pending:
             value, path = self._pending.popleft()
             if len(self.tokens) + len(self._pending) > MAX_OBJECTS:
@@ -188,16 +127,18 @@ class _Walk:
 
     def _visit(self, value: Any, path: Path) -> Hashable:
         key = constant_key(value)
+        if isinstance(value, enum.Enum):
+            self._visit_class(type(value), path, is_called=False)
         if key is not None or value is ABSENT:
             return key
         kind: Any = type(value)
         if kind in (tuple, frozenset):
             return kind, self._visit_items(value, path)
-        if id(value) in self._seen:
+        if id(value) in self.seen:
             if id(value) in self._live:  # The user's code has a way of its own to the groups.
                 self.names.add("param_groups")
-            return "again", self._seen[id(value)][0]
-        self._seen[id(value)] = len(self._seen), value
+            return "again", self.seen[id(value)][0]
+        self.seen[id(value)] = len(self.seen), value
         if kind in _WRAPPERS:
             for name in _WRAPPERS[kind]:
                 self._follow(getattr(value, name), path, "", None)
@@ -209,10 +150,13 @@ class _Walk:
             return self._identity(value)
         if isinstance(value, types.ModuleType):
             if not is_library(value.__name__):
-                self._visit_attributes(vars(value), path, self.names)
+                self._visit_members(vars(value), path)
             return self._identity(value)
         if isinstance(value, Wrapper):
             self._follow(value.__wrapped__, path, "", None)
+            if not is_module_class(kind):
+                own = value.own_attributes
+                self._visit_members(vars(value), path, lambda name, _: name not in own)
             return Wrapper
         if id(value) in self._reported:
             return kind, self._visit_mapping(value, path)
@@ -228,7 +172,10 @@ class _Walk:
         if isinstance(value, random.Random) or module.startswith("numpy.random"):
             self.host_generators.append(value)
             return True
-        return isinstance(value, Backend | io.IOBase) or module in ("logging", "typing")
+        if isinstance(value, io.IOBase):  # Writing is noticed as it happens, but `next` is not.
+            is_standard = any(value is each for each in (sys.stdin, sys.stdout, sys.stderr))
+            return is_standard or value.closed or value.writable()
+        return isinstance(value, Backend) or module in ("logging", "typing")
 
     def _visit_contents(self, value: Any, path: Path) -> Hashable:
         """Follow what an object holds other than in attributes."""
@@ -248,18 +195,33 @@ class _Walk:
             self._follow(value(), path, "()", None)
         elif isinstance(value, Optimizer):
             self._visit_optimizer(value)
-        elif not _has_attributes(value):
-            if hasattr(type(value), "__next__"):
-                raise Unreplayable(f"it can reach the iterator `{path_text(path)}`")
-            if is_library(type(value).__module__) and type(value).__hash__ not in _BY_ADDRESS:
-                return value  # type: ignore[no-any-return]
-            return self._identity(value)
+        elif isinstance(value, _CACHED_FUNCTION):
+            self.watch.add_value(lambda: value.cache_info()[1:])
+            return self._visit_items(filter(_holds_tensor, gc.get_referents(value)), path)
+        elif isinstance(value, io.IOBase) or not _has_attributes(value):
+            return self._visit_built_in(value, path)
         return None
+
+    def _visit_built_in(self, value: Any, path: Path) -> Hashable:
+        """Describe an object whose state Python code cannot see."""
+        kind: Any = type(value)
+        if hasattr(kind, "__next__"):
+            what = "weak proxy" if kind in weakref.ProxyTypes else "iterator"
+            raise Unreplayable(f"it can reach the {what} `{path_text(path)}`")
+        if kind in (operator.attrgetter, operator.methodcaller):
+            self.names.add(ANY_NAME)
+        if is_library(kind.__module__) and kind.__hash__ not in _BY_ADDRESS:
+            return value  # type: ignore[no-any-return]
+        if not (is_array_library(kind.__module__) or hasattr(kind, "__get__")):
+            held = _referents(value)
+            self.watch.add_value(lambda: _are_identical(_referents(value), held))
+            self._visit_items(held, path)
+        return self._identity(value)
 
     def _visit_items(self, items: Iterable[Any], path: Path) -> int:
         count = 0
         for count, item in enumerate(items, 1):
-            self._follow(item, path, "[{}]", count - 1)
+            self._follow(item, path, KEY, count - 1)
         return count
 
     def _visit_mapping(self, mapping: Mapping[Any, Any], path: Path) -> Hashable:
@@ -268,13 +230,14 @@ class _Walk:
             self.watch.add_mapping(mapping, optimizer._numbers if optimizer else ())
         for key, item in mapping.items():
             keys.append(constant_key(key))
-            if keys[-1] is None:
-                self._follow(key, path, "[{!r}]", key)
+            step = (WITHIN, None) if keys[-1] is None else (KEY, key)  # A path outlives its key.
+            if keys[-1] is None or isinstance(key, enum.Enum):
+                self._follow(key, path, *step)
             if optimizer is None or key not in optimizer._numbers:
-                self._follow(item, path, "[{!r}]", key)
+                self._follow(item, path, *step)
             elif key in optimizer._switches:
                 is_on = self.watch.add_value(lambda key=key: bool(mapping[key]))  # type: ignore[misc]
-                self._follow(is_on, path, "[{!r}]", key)
+                self._follow(is_on, path, KEY, key)
         return tuple(keys)
 
     def _visit_buffer(self, buffer: Any, path: Path) -> Hashable:
@@ -292,7 +255,6 @@ class _Walk:
         array, hooks = tensor._array, tensor._hooks
         alias = self.array_numbers.setdefault(id(array), len(self.tensors))
         self.tensors.append(tensor)
-        self.tensor_paths.append(path)
         if tensor._requires_grad or tensor._grad is not None:
             tracked = tensor, array, tensor._requires_grad, tensor._node, hooks
             self.watch.tracked_tensors.append(tracked)
@@ -302,8 +264,8 @@ class _Walk:
         if tensor._view is not None:
             self.watch.add_attribute(tensor._view.base, "_node")
         if hooks is not None:
-            self._follow(hooks.on_gradient, path, ".{}", "hooks")
-            self._follow(hooks.after_accumulation, path, ".{}", "hooks")
+            self._follow(hooks.on_gradient, path, ATTRIBUTE, "hooks")
+            self._follow(hooks.after_accumulation, path, ATTRIBUTE, "hooks")
         return *token, alias, getattr(array.flags, "writeable", True)
 
     def _visit_optimizer(self, optimizer: Optimizer) -> None:
@@ -321,81 +283,102 @@ class _Walk:
         """Follow the attributes that reachable code names, in the object and in its class."""
         kind: Any = type(value)
         self._visit_class(kind, path, is_called=False)
-        members = getattr(value, "__dict__", None) if kind.__dictoffset__ else None
+        if not _has_attributes(value):
+            return None
+        self.instances.append((value, path))
+        names = self.names
         known = frozenset() if isinstance(value, Tensor) else library_names(kind)
         if isinstance(value, Optimizer):
             known -= {"defaults"}  # They matter only when a group is added.
-        is_all = _ANY_NAME in self.names and not isinstance(value, dict)
-        wanted = [
-            name
-            for name in (*(members or ()), *_slots_of(kind))
-            if (is_all or name in self.names or name in known or name == "__wrapped__")
-            and name not in _BOOKKEEPING
-        ]
-        if members is not None and is_module_class(kind):
-            self.watch.modules.append((value, value._changes))
-            for name in wanted:
-                member = members.get(name, ABSENT)
-                if getattr(type(member), "_owner", ABSENT) is None:
-                    self._reported.add(id(member))
-                if name != "_non_persistent_buffers_set":
-                    self._follow(member, path, ".{}", name)
-            return tuple(wanted)
-        if members is not None and (is_all or wanted or not isinstance(value, Tensor)):
-            self.watch.sizes.append((members, len(members)))
-        for name in wanted:
-            if members is not None and name in members:
-                self._follow(self.watch.add_entry(members, name), path, ".{}", name)
-            else:
-                self._follow(self.watch.add_attribute(value, name), path, ".{}", name)
+
+        def is_wanted(name: str, member: Any) -> bool:
+            is_used = name in known or name == "__wrapped__" or is_named(name, member, names)
+            return is_used and name not in _BOOKKEEPING
+
+        if is_module_class(kind):
+            return self._visit_module(value, path, is_wanted)
+        found = [name for name in _slots_of(kind) if is_wanted(name, callable)]
+        for name in found:
+            self._follow(self.watch.add_attribute(value, name), path, ATTRIBUTE, name)
+        if kind.__dictoffset__:
+            found += self._visit_dict(vars(value), path, is_wanted)
+        if not is_library(kind.__module__) and not isinstance(value, Tensor):
+            self.watch.add_attribute(value, "__class__")
+            self.watch.add_attribute(value, "__dict__")
+        return tuple(found)
+
+    def _visit_module(self, module: Any, path: Path, is_wanted: _Filter) -> Hashable:
+        members = vars(module)
+
+        def read() -> list[Any]:
+            pairs = [pair for pair in members.items() if is_wanted(*pair)]
+            tables = [member.items() for _, member in pairs if _is_table(member)]
+            return [each for items in (pairs, *tables) for pair in items for each in pair]
+
+        self.watch.modules.append(ModuleWatch(module, read))
+        wanted = {name: member for name, member in members.items() if is_wanted(name, member)}
+        for name, member in wanted.items():
+            if _is_table(member):
+                self._reported.add(id(member))
+            self._follow(member, path, ATTRIBUTE, name)
         return tuple(wanted)
 
-    def _visit_attributes(self, members: Mapping[str, Any], path: Path, names: set[str]) -> None:
+    def _visit_dict(self, members: Mapping[str, Any], path: Path, is_wanted: _Filter) -> list[str]:
         self.watch.sizes.append((members, len(members)))
-        for name in [each for each in members if each in names and each not in _BOOKKEEPING]:
-            self._follow(self.watch.add_entry(members, name), path, ".{}", name)
+        wanted = [name for name, member in members.items() if is_wanted(name, member)]
+        for name in wanted:
+            self._follow(self.watch.add_entry(members, name), path, ATTRIBUTE, name)
+        return wanted
+
+    def _visit_members(
+        self, members: Mapping[str, Any], path: Path, also: _Filter = lambda *_: True
+    ) -> None:
+        """Follow what reachable code names in a Python module or on a function."""
+        self._visit_dict(
+            members,
+            path,
+            lambda name, member: is_named(name, member, self.names) and also(name, member),
+        )
 
     def _visit_class(self, kind: type, path: Path, is_called: bool) -> None:
         if (kind, is_called) in self._searched:
             return
         self._searched.add((kind, is_called))
-        for base in kind.__mro__:
+        known = library_names(kind)
+
+        def is_wanted(name: str, member: Any) -> bool:
+            if name in _RARE_METHODS:
+                return RAN.format(name) in self.names or (is_called and name in _CONSTRUCTORS)
+            is_special = name.startswith("__") and callable(getattr(member, "__func__", member))
+            is_used = is_special or name in known or is_named(name, member, self.names)
+            return is_used and name not in _BOOKKEEPING
+
+        for base in (*kind.__mro__, *type(kind).__mro__):
             if not is_library(base.__module__):
-                members, known = vars(base), library_names(kind)
-                special = {name for name, member in members.items() if _is_special(name, member)}
-                wanted = (self.names | known | special) - _UNUSED_METHODS
-                if _ANY_NAME in self.names:
-                    wanted |= {name for name in members if not name.startswith("_")}
-                if is_called:
-                    wanted |= _CONSTRUCTORS
-                self._visit_attributes(members, (path, "{}", base.__name__), wanted)
+                self._visit_dict(vars(base), (path, VARIABLE, base.__name__), is_wanted)
 
     def _visit_function(self, function: types.FunctionType, path: Path) -> Hashable:
         code, watch = function.__code__, self.watch
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             if name != "__class__":
-                self._follow(watch.add_attribute(cell, "cell_contents"), path, "{}", name)
+                self._follow(watch.add_attribute(cell, "cell_contents"), path, VARIABLE, name)
         if is_library(function.__globals__.get("__name__")):
             return self._identity(code)
         self.codes.append(watch.add_attribute(function, "__code__"))
         names = names_in(code)
         self.names |= names.attributes
-        if names.is_reflective:
-            self.names.add(_ANY_NAME)
         for name in ("__defaults__", "__kwdefaults__"):
             if getattr(function, name):
-                self._follow(watch.add_attribute(function, name), path, ".{}", name)
+                self._follow(watch.add_attribute(function, name), path, ATTRIBUTE, name)
         for name in names.globals:
-            self._follow(watch.add_entry(function.__globals__, name), path, "{}", name)
+            self._follow(watch.add_entry(function.__globals__, name), path, VARIABLE, name)
         for name in names.imports:
             for module in _imported_as(name, function.__globals__.get("__package__")):
-                self._follow(module, path, "{}", name)
-        if vars(function):
-            self._visit_attributes(vars(function), path, self.names)
+                self._follow(module, path, VARIABLE, name)
+        self._visit_members(vars(function), path)
         return self._identity(code)
 
 
-_ANY_NAME = "*"  # Among the names, it stands for all.
 _BY_ADDRESS: tuple[Any, ...] = (None, object.__hash__)
 
 
@@ -404,8 +387,22 @@ def _contents(buffer: Any) -> tuple[Any, ...]:
     return held.shape, held.strides, held.dtype, held.tobytes()
 
 
-def _is_special(name: str, member: Any) -> bool:
-    return name.startswith("__") and isinstance(member, types.FunctionType)
+def _is_table(member: Any) -> bool:
+    """Tell whether this is a dict that reports its changes to a Module."""
+    return isinstance(member, dict) and hasattr(type(member), "adopted_by")
+
+
+def _referents(value: Any) -> list[Any]:
+    return [each for each in gc.get_referents(value) if not isinstance(each, type)]
+
+
+def _are_identical(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    return len(first) == len(second) and all(map(operator.is_, first, second))
+
+
+def _holds_tensor(value: Any) -> bool:
+    items = value.values() if type(value) is dict else value if type(value) in (tuple, list) else ()
+    return isinstance(value, Tensor) or any(map(_holds_tensor, items))
 
 
 def _has_attributes(value: Any) -> bool:

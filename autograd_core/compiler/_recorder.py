@@ -153,9 +153,23 @@ class Recorder(Mode):
         for generator, draws in self.draws.items():
             generator._counter = draws.first_counter
 
+    def arrays_made(self) -> list[weakref.ref[Array]]:
+        return [array for array, storage, _ in self._known.values() if storage.source is None]
+
     # What the framework reports
 
     def apply(self, op: Primitive, args: Args) -> Tensor:
+        try:
+            out = self._evaluate(op, args)
+        except Exception:
+            reason = f"it catches an error from {op.name}, which may depend on data"
+            self.refusal = self.refusal or Unreplayable(reason, user_line(sys._getframe()))
+            raise
+        if state.grad_enabled and out.dtype.is_inexact:
+            self.run(op.record, args, out)  # It may clone what it saves.
+        return out
+
+    def _evaluate(self, op: Primitive, args: Args) -> Tensor:
         if isinstance(op, Defined):
             out = self.run(op.evaluate, args)
         elif isinstance(op, Random):
@@ -165,8 +179,6 @@ class Recorder(Mode):
         else:
             out = op.evaluate(args)
             self._note(self._note_primitive, op, args, out)
-        if state.grad_enabled and out.dtype.is_inexact:
-            self.run(op.record, args, out)  # It may clone what it saves.
         return out
 
     def note_write(self, kernel: str, target: Tensor, args: Args) -> None:

@@ -4,25 +4,31 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Callable, Sequence
+from types import CodeType
 from typing import Any
 
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._engine import Backward
 from autograd_core.autograd._function_node import Call
 from autograd_core.autograd._tape import Edge, Node, edge_of
-from autograd_core.compiler._arguments import Arguments
-from autograd_core.compiler._code import line_naming
+from autograd_core.compiler._arguments import Arguments, modes
+from autograd_core.compiler._code import RAN, line_naming, nested
 from autograd_core.compiler._containers import OBJECT, take_apart
 from autograd_core.compiler._graph import Graph, Value
 from autograd_core.compiler._impurity import HostRandomness, watching_calls
-from autograd_core.compiler._reach import Snapshot, last_name, path_text
+from autograd_core.compiler._paths import last_name, path_text
 from autograd_core.compiler._recorder import Recorder, Storage
 from autograd_core.compiler._refusal import Unreplayable, is_library
 from autograd_core.compiler._results import History, Leftovers, is_whole
+from autograd_core.compiler._snapshot import Snapshot
 
 
 class StateChanged(Unreplayable):
     """The call changed Python state. It may not do so again, as with an optimizer's first step."""
+
+
+class SnapshotIncomplete(StateChanged):
+    """The next snapshot will follow more names, and may then cover all that the call used."""
 
 
 class Recording:
@@ -39,12 +45,14 @@ class Recording:
         self.recorder = Recorder(self.sources, snapshot.groups, snapshot.generators, is_strict)
         self.result: Any = None
         self._kept: list[Any] = []
+        self._ran: set[CodeType] = set()
+        self._modes = modes()
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
         """Make the call, and note the first thing in it that cannot be replayed."""
         randomness = HostRandomness(self.snapshot.host_generators)
         self._before = self._identities(self.arguments)
-        with watching_calls(self.recorder.refuse):
+        with watching_calls(self.recorder.refuse, self._ran):
             self.result = self.recorder.run(function, *args, **kwargs)
         if randomness.was_used() and self.recorder.refusal is None:
             line = line_naming("random", self.snapshot.codes) or self._definition()
@@ -62,6 +70,9 @@ class Recording:
         """Raise if the call did more than compute, write to tensors and set `.grad`."""
         if self.recorder.refusal is not None:
             raise self.recorder.refusal
+        if modes() != self._modes:
+            raise Unreplayable("it leaves grad mode or a default changed", self._definition())
+        self._check_code_is_known(names)
         self._afterwards = self.snapshot
         if not self.snapshot.watch.holds():
             self._afterwards = Snapshot(self.snapshot.roots, names)
@@ -75,6 +86,17 @@ class Recording:
                 self._definition(),
             )
 
+    def _check_code_is_known(self, names: set[str]) -> None:
+        """Guards are complete only if they have read all of the user's code that ran."""
+        unknown = self._ran.difference(*map(nested, self.snapshot.codes))
+        if unknown:
+            code, count = min(unknown, key=lambda each: each.co_name), len(names)
+            for each in unknown:
+                names.update((each.co_name, RAN.format(each.co_name)))
+            kind = Unreplayable if len(names) == count else SnapshotIncomplete
+            place = f"{code.co_filename}:{code.co_firstlineno}"
+            raise kind(f"it runs `{code.co_name}`, which guards cannot reach", place)
+
     def _definition(self) -> str | None:
         first = next(iter(self.snapshot.codes), None)
         return first and f"{first.co_filename}:{first.co_firstlineno}"
@@ -84,19 +106,26 @@ class Recording:
         self._kept.append(parts)  # So that no id is used again.
         return [arguments.structure, *[id(part) for four in parts for part in four]]
 
-    def conclude(self) -> Graph:
+    def conclude(self, names: set[str]) -> Graph:
         """Work out what the call left behind, and return its graph."""
         try:
-            return self._conclude()
+            graph = self._conclude()
         except Unreplayable as error:
             raise Unreplayable(error.reason, self._definition()) from None
+        self._check_code_is_known(names)
+        return graph
 
     def _conclude(self) -> Graph:
         recorder, returned, objects = self.recorder, list[Tensor](), list[Any]()
         self.structure = take_apart(self.result, returned, objects)
         if _mentions_object(self.structure):
             kind = type(next((each for each in objects if not isinstance(each, type)), type))
-            raise Unreplayable(f"it returns a {kind.__name__}; return tensors, in containers")
+            raise Unreplayable(
+                f"it returns an object of type {kind.__name__}; return tensors, in tuples, lists, "
+                "plain dicts or dataclasses"
+            )
+        if isinstance(self.result, list | dict) and id(self.result) in self.snapshot.addresses:
+            raise Unreplayable("it returns a container that it keeps; return a copy")
         self.leftovers = leftovers = Leftovers(recorder, self.sources)
         self.returned = leftovers.add(returned, keeps_history=True)
         self.new_grads: dict[int, int | None] = {}
@@ -165,7 +194,7 @@ class Recording:
         seeds = [output.new_zeros(output.shape) for output in outputs]
         graph.seeds = [recorder.new_input(seed._array, seed._backend).value for seed in seeds]
         try:
-            with watching_calls(recorder.refuse):
+            with watching_calls(recorder.refuse, self._ran):
                 recorder.run(
                     backward.run, seeds, retain_graph=True, create_graph=False, capture=True
                 )

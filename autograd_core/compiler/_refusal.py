@@ -17,6 +17,10 @@ class Unreplayable(RuntimeError):
         self.reason = reason if place is None else f"{reason} (at {place})"
         super().__init__(f"compile: the function cannot be replayed, because {self.reason}.")
 
+    def detached(self) -> Unreplayable:
+        """Return a copy that keeps no tensor alive through a traceback."""
+        return Unreplayable(self.reason)
+
 
 @functools.cache
 def is_library(module: str | None) -> bool:
@@ -27,7 +31,11 @@ def is_library(module: str | None) -> bool:
     if top in sys.stdlib_module_names:  # A user's `code.py` or `profile.py` may shadow one.
         file = getattr(sys.modules.get(top), "__file__", None)
         return file is None or file.startswith((sys.base_prefix, sys.base_exec_prefix))
-    return top in _ARRAY_LIBRARIES
+    return is_array_library(top) or top.startswith("namedtuple_")
+
+
+def is_array_library(module: str) -> bool:
+    return module.partition(".")[0] in _ARRAY_LIBRARIES
 
 
 def user_line(frame: FrameType | None) -> str | None:

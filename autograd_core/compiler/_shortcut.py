@@ -16,7 +16,7 @@ from autograd_core.backends.devices import backend_for
 from autograd_core.backends.planning import Table
 from autograd_core.compiler._binding import Binding
 from autograd_core.compiler._containers import constant_key
-from autograd_core.compiler._reach import Snapshot
+from autograd_core.compiler._snapshot import Snapshot
 from autograd_core.compiler._watch import ABSENT
 
 if TYPE_CHECKING:
@@ -56,7 +56,8 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
     for place, arg in enumerate(args):
         checks.choose_argument(place)
         if isinstance(arg, Tensor):
-            checks.type_is(Tensor).attribute_is("requires_grad", arg.requires_grad)
+            checks.type_is(Tensor).has_no_attributes()
+            checks.attribute_is("requires_grad", arg.requires_grad)
             checks.slots_are(dtype=arg.dtype, _backend=host, _node=None, _hooks=None, _grad=None)
             checks.enter("_array").form_is(arg._array.shape, arg._array.strides)
             checks.is_apart_from(strangers)
@@ -91,7 +92,7 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
 
 def _is_simple(arg: Any, snapshot: Snapshot) -> bool:
     if isinstance(arg, Tensor):
-        return type(arg) is Tensor and arg._node is None and arg._grad is None
+        return type(arg) is Tensor and arg._node is None and arg._grad is None and not vars(arg)
     is_watched = not isinstance(arg, type) and any(arg is root for root in snapshot.roots)
     return is_watched or constant_key(arg) is not None
 
@@ -103,6 +104,7 @@ def _check_grad(checks: Checklist, holder: Tensor, recycled: Any) -> None:
     checks.enter("_grad").type_is(Tensor)
     if recycled is not None:
         shape, strides, dtype, backend, _ = recycled.form
-        checks.references_are(1).slots_are(dtype=dtype, _backend=backend, _requires_grad=False)
+        checks.references_are(1).has_no_attributes()
+        checks.slots_are(dtype=dtype, _backend=backend, _requires_grad=False)
         checks.enter("_array").form_is(shape, strides).references_are(1).owns_data()
         checks.choose(holder).enter("_grad").enter("_version").references_are(1)

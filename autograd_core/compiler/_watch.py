@@ -14,9 +14,27 @@ if TYPE_CHECKING:
 ABSENT: Any = object()
 
 
+class ModuleWatch:
+    """Looks at a Module's attributes only when its counter says that one has changed."""
+
+    __slots__ = ("changes", "members", "module", "read", "seen", "size")
+
+    def __init__(self, module: Any, read: Callable[[], list[Any]]) -> None:
+        self.module, self.members, self.read, self.seen = module, vars(module), read, read()
+        self.changes, self.size = module._changes, len(self.members)
+
+    def catch_up(self) -> bool:
+        """Tell whether only attributes that do not matter have changed."""
+        changes, now = self.module._changes, self.read()
+        if len(now) != len(self.seen) or not all(map(is_, now, self.seen)):
+            return False
+        self.changes, self.size = changes, len(self.members)
+        return True
+
+
 class Watch:
     def __init__(self) -> None:
-        self.modules: list[tuple[Any, int]] = []
+        self.modules: list[ModuleWatch] = []
         self.entries: list[tuple[Callable[[Any, Any], Any], Any, Any]] = []
         self.mappings: list[tuple[Mapping[Any, Any], list[tuple[Any, Any]]]] = []
         self.sizes: list[tuple[Collection[Any], int]] = []
@@ -55,8 +73,9 @@ class Watch:
         """Have a checklist ask the same questions as `holds`."""
         rest = Watch()
         rest.values = self.values
-        for module, _ in self.modules:
-            checks.has_entry(vars(module), "_changes", vars(module).get("_changes", ABSENT))
+        for each in self.modules:
+            checks.has_entry(each.members, "_changes", each.members.get("_changes", ABSENT))
+            checks.has_size(each.members, each.size)
         for get, key, value in self.entries:
             checks.has_entry(get.__self__, key, value)  # type: ignore[attr-defined]
         for collection, size in self.sizes:
@@ -75,8 +94,9 @@ class Watch:
             checks.is_true(rest.holds)
 
     def holds(self) -> bool:
-        for module, changes in self.modules:
-            if module._changes != changes:
+        for each in self.modules:
+            is_untouched = each.module._changes == each.changes and len(each.members) == each.size
+            if not (is_untouched or each.catch_up()):
                 return False
         for get, key, value in self.entries:
             if get(key, ABSENT) is not value:

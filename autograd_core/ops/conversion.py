@@ -186,7 +186,7 @@ def host_values(x: Tensor) -> HostArray:
     """Return the elements in host memory, from any device. It may be the tensor's own array."""
     if type(x._array) is _layout.Example:
         x._array.refuse()
-    refuse_replay("it reads a tensor's values, as item(), numpy(), print() and branches on data do")
+    refuse_replay("it reads a tensor's values, as item(), print(), `if` and a 0-d index do")
     return x._backend.to_host(x._array)
 
 

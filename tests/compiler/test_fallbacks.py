@@ -1,5 +1,6 @@
 """What cannot be replayed runs eagerly, after one warning that names the cause and the line."""
 
+import contextvars
 import cProfile
 import datetime
 import inspect
@@ -110,8 +111,9 @@ def iterating():
 
 
 def hiding():
-    hidden = {}.fromkeys("a", ag.ones(2)).values()
-    return lambda x: x + next(iter(hidden))
+    hidden = contextvars.ContextVar("hidden")
+    hidden.set(ag.ones(2))
+    return lambda x: x + hidden.get()
 
 
 def replacing_data():
@@ -204,7 +206,7 @@ def test_backward_into_an_earlier_graph():
 
 
 def test_a_result_that_is_no_container():
-    with pytest.warns(UserWarning, match="returns a Linear"):
+    with pytest.warns(UserWarning, match="object of type Linear"):
         assert isinstance(ag.compile(lambda: ag.nn.Linear(1, 1))(), ag.nn.Linear)
 
 

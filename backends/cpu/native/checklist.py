@@ -21,8 +21,8 @@ _library = Library("plan")
 _Code = enum.IntEnum(
     "_Code",
     "CHOOSE CHOOSE_ARGUMENT ENTER IS TYPE_IS SLOT_IS ATTRIBUTE_IS OWN_ATTRIBUTE_IS ENTRY_IS "
-    "SIZE_IS ITEMS_ARE PAIRS_ARE REFERENCES_ARE RETURNS_TRUE FORM_IS OWNS_DATA IS_NONE_OF PUT "
-    "INCREMENT",
+    "SIZE_IS HAS_NO_ATTRIBUTES ITEMS_ARE PAIRS_ARE REFERENCES_ARE RETURNS_TRUE FORM_IS OWNS_DATA "
+    "IS_NONE_OF PUT INCREMENT",
     start=0,
 )
 
@@ -82,6 +82,9 @@ class Checklist:
     def attribute_is(self, name: str, value: Any, *, is_own: bool = False) -> Self:
         code = _Code.OWN_ATTRIBUTE_IS if is_own else _Code.ATTRIBUTE_IS
         return self._add(code, self._address(name), self._address(value))
+
+    def has_no_attributes(self) -> Self:
+        return self._add(_Code.HAS_NO_ATTRIBUTES)
 
     def references_are(self, count: int) -> Self:
         return self._add(_Code.REFERENCES_ARE, count)

@@ -7,6 +7,9 @@
 
 extern "C" {
 #pragma GCC visibility push(default)
+extern PyObject *PyExc_AttributeError, *PyExc_ValueError, _Py_TrueStruct;
+int PyErr_ExceptionMatches(PyObject*);
+PyObject* PyObject_GenericGetDict(PyObject*, void*);
 PyObject* PyDict_GetItem(PyObject*, PyObject*);
 int PyDict_Next(PyObject*, intptr_t*, PyObject**, PyObject**);
 int PyList_SetItem(PyObject*, intptr_t, PyObject*);
@@ -34,9 +37,10 @@ enum Code : Index {
   kOwnAttributeIs,  // name, object or null. No `__getattr__` is asked.
   kEntryIs,         // key, object or null
   kSizeIs,          // size
-  kItemsAre,        // count, objects
-  kPairsAre,        // count, keys and values in turn. A null value matches any.
-  kReferencesAre,   // count
+  kHasNoAttributes,
+  kItemsAre,       // count, objects
+  kPairsAre,       // count, keys and values in turn. A null value matches any.
+  kReferencesAre,  // count
   kReturnsTrue,
   kFormIs,  // ndim, shape, strides
   kOwnsData,
@@ -51,10 +55,25 @@ inline PyObject* slot_of(PyObject* object, Index offset) {
   return *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(object) + offset);
 }
 
-// Drops a new reference, which is compared and never used.
-inline PyObject* glimpse(PyObject* found) {
-  found ? Py_DecRef(found) : PyErr_Clear();
-  return found;
+// Compares and drops a new reference. Null matches a missing attribute, or an empty cell. Any
+// other error, such as an interrupt, is left set.
+inline bool is_found(PyObject* found, PyObject* expected) {
+  if (found) {
+    Py_DecRef(found);
+  } else if (PyErr_ExceptionMatches(PyExc_AttributeError) ||
+             PyErr_ExceptionMatches(PyExc_ValueError)) {
+    PyErr_Clear();
+  } else {
+    return false;
+  }
+  return found == expected;
+}
+
+inline bool has_no_attributes(PyObject* object) {
+  PyObject* const members = PyObject_GenericGetDict(object, nullptr);
+  const bool is_empty = members && PyObject_Size(members) == 0;
+  Py_DecRef(members);
+  return is_empty;
 }
 
 inline bool same_words(const Index* a, const Index* b, Index count) {
@@ -118,11 +137,11 @@ inline bool run(const Index* next, const Index* end, PyObject* arguments, PyObje
         next += 2;
         break;
       case kAttributeIs:
-        holds = glimpse(PyObject_GetAttr(chosen, object_in(next[0]))) == object_in(next[1]);
+        holds = is_found(PyObject_GetAttr(chosen, object_in(next[0])), object_in(next[1]));
         next += 2;
         break;
       case kOwnAttributeIs:
-        holds = glimpse(PyObject_GenericGetAttr(chosen, object_in(next[0]))) == object_in(next[1]);
+        holds = is_found(PyObject_GenericGetAttr(chosen, object_in(next[0])), object_in(next[1]));
         next += 2;
         break;
       case kEntryIs:
@@ -131,7 +150,9 @@ inline bool run(const Index* next, const Index* end, PyObject* arguments, PyObje
         break;
       case kSizeIs:
         holds = PyObject_Size(chosen) == *next++;
-        PyErr_Clear();
+        break;
+      case kHasNoAttributes:
+        holds = has_no_attributes(chosen);
         break;
       case kItemsAre:
         holds = PyList_Size(chosen) == next[0];
@@ -154,11 +175,9 @@ inline bool run(const Index* next, const Index* end, PyObject* arguments, PyObje
       case kReferencesAre:
         holds = int32_t(chosen->references) == *next++;
         break;
-      case kReturnsTrue: {
-        PyObject* const answer = glimpse(PyObject_CallNoArgs(chosen));
-        holds = answer && answer->type == &PyBool_Type && PyLong_AsLongLong(answer);
+      case kReturnsTrue:
+        holds = is_found(PyObject_CallNoArgs(chosen), &_Py_TrueStruct);
         break;
-      }
       case kFormIs:
         holds = chosen->type == binding::ndarray_type && array->ndim == next[0] &&
                 same_words(array->shape, next + 1, next[0]) &&
@@ -200,7 +219,7 @@ inline PyObject* builtin(PyObject*, PyObject* const* args, intptr_t) {
   PyObject* const table = PyList_GetSlice(args[1], 0, PyList_Size(args[1]));
   if (!table || run(begin + 1, begin + words->shape[0], args[2], table)) return table;
   Py_DecRef(table);
-  return binding::none();
+  return PyErr_Occurred() ? nullptr : binding::none();
 }
 
 }  // namespace checklist
