@@ -147,8 +147,10 @@ class Compiled(Wrapper, Generic[P, R]):
         recording = Recording(arguments, snapshot, self._fullgraph)
         try:
             recording.run(self.__wrapped__, args, kwargs)
-        except Unreplayable:
-            recording.undo()
+        except BaseException as error:
+            self._patience.refund()
+            if isinstance(error, Unreplayable):
+                recording.undo()
             raise
         plan = self._plan_from(recording, args, kwargs, outline, key)
         if plan is None:

@@ -100,4 +100,4 @@ class HostRandomness:
         import numpy.random  # Now, or a first use would not be seen.
 
         own = [each for each in self._generators if not isinstance(each, random.SystemRandom)]
-        return [pickle.dumps(each) for each in (numpy.random.get_state(), *own)]
+        return [pickle.dumps(each) for each in (random.getstate(), numpy.random.get_state(), *own)]

@@ -55,6 +55,10 @@ class Patience:
         self._replays_counted += 1  # The recorded call's own replay earns nothing.
         return True
 
+    def refund(self) -> None:
+        """Forget a recording that ended in an error."""
+        self._credit += REPLAYS_PER_RECORDING
+
     def keeps_changing(self, outline: Any, replays: int) -> bool:
         """Count a call that changed state. Tell whether too many have, with no replay between."""
         count, replays_then = self._changing.get(outline, (0, replays))

@@ -106,7 +106,7 @@ class Walk:
         self._live: dict[int, ElementwiseOptimizer] = {}  # By the ids of their groups.
         self._pending: collections.deque[tuple[Any, Path]] = collections.deque()
         for root in roots:
-            name = getattr(root, "__name__", None) or type(root).__name__
+            name = (root if isinstance(root, type | types.FunctionType) else type(root)).__name__
             self._pending.append((root, (None, VARIABLE, name)))
         while self._pending:
             value, path = self._pending.popleft()
@@ -116,7 +116,9 @@ class Walk:
                     f"`{path_text(path)}`; pass in only what one call needs"
                 )
             self.paths.append(path)
-            self.tokens.append(self._visit(value, path))
+            self.tokens.append(
+                (path[2] if path[1] == ATTRIBUTE else None, self._visit(value, path))
+            )
 
     def _follow(self, value: Any, parent: Path, form: str, argument: Any) -> None:
         self._pending.append((value, (parent, form, argument)))
@@ -174,7 +176,7 @@ class Walk:
             return True
         if isinstance(value, io.IOBase):  # Writing is noticed as it happens, but `next` is not.
             is_standard = any(value is each for each in (sys.stdin, sys.stdout, sys.stderr))
-            return is_standard or value.closed or value.writable()
+            return is_standard or value.closed or not value.readable()
         return isinstance(value, Backend) or module in ("logging", "typing")
 
     def _visit_contents(self, value: Any, path: Path) -> Hashable:
@@ -313,7 +315,8 @@ class Walk:
         def read() -> list[Any]:
             pairs = [pair for pair in members.items() if is_wanted(*pair)]
             tables = [member.items() for _, member in pairs if _is_table(member)]
-            return [each for items in (pairs, *tables) for pair in items for each in pair]
+            flat = [each for items in (pairs, *tables) for pair in items for each in pair]
+            return [type(module), *flat]
 
         self.watch.modules.append(ModuleWatch(module, read))
         wanted = {name: member for name, member in members.items() if is_wanted(name, member)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -25,8 +26,9 @@ class Signature:
         return isinstance(other, Signature) and self.tokens == other.tokens
 
     def first_difference(self, other: Signature) -> Path | None:
-        pairs = zip(self.tokens, other.tokens, self.paths, strict=False)
-        return next((path for own, theirs, path in pairs if own != theirs), None)
+        paths = max(self.paths, other.paths, key=len)
+        triples = itertools.zip_longest(self.tokens, other.tokens, paths)
+        return next((path for own, theirs, path in triples if own != theirs), None)
 
 
 class Snapshot:

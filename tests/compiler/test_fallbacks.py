@@ -1,5 +1,6 @@
 """What cannot be replayed runs eagerly, after one warning that names the cause and the line."""
 
+import _thread
 import contextvars
 import cProfile
 import datetime
@@ -41,6 +42,7 @@ CAUSES = [
     ("seeds a generator", lambda x: ag.manual_seed(0) and x),
     ("makes itself", lambda x: x + ag.rand(2, generator=ag.Generator())),
     ("writes to a NumPy array", lambda x: x + ag.from_numpy(shared_array).zero_()),
+    ("starts a thread", lambda x: _thread.start_new_thread(int, ()) and x),
     ("data_ptr", lambda x: x + 0 * x.data_ptr()),
     ("new leaf", lambda x: x.clone().requires_grad_()),
 ]
@@ -116,6 +118,38 @@ def hiding():
     return lambda x: x + hidden.get()
 
 
+def tagging():
+    weight = ag.ones(2)
+
+    def step(x):
+        weight.total = getattr(weight, "total", 0) + x
+        return weight.total
+
+    return step
+
+
+def stashing():
+    latest = contextvars.ContextVar("latest")
+
+    def step(x):
+        latest.set(x + 1)
+        return x
+
+    return step
+
+
+def catching():
+    table = ag.arange(3.0)
+
+    def step(x):
+        try:
+            return table[(x * 0 + 7).long()]
+        except IndexError:
+            return x
+
+    return step
+
+
 def replacing_data():
     weight = ag.ones(2)
 
@@ -134,6 +168,9 @@ def replacing_data():
         (scheduling, "keeps changing"),
         (iterating, "iterator `numbers`"),
         (hiding, "guards cannot reach"),
+        (tagging, "keeps changing `weight.total`"),
+        (stashing, "keeps a tensor that it made"),
+        (catching, "catches an error"),
         (replacing_data, "keeps changing `weight`"),
     ],
 )
@@ -170,6 +207,15 @@ def test_a_cache_that_fills_once_is_no_reason_to_fall_back():
     for size in [1, 2, 3, 4, 5] * 2:
         check(step(ag.ones(size)), np.arange(size))
     assert step.stats.replays == 5
+
+
+def test_leaving_grad_mode_changed():
+    step = ag.compile(lambda: ag.set_grad_enabled(False) and None)
+    with pytest.warns(UserWarning, match="leaves grad mode"):
+        for _ in range(3):
+            with ag.enable_grad():
+                step()
+                assert not ag.is_grad_enabled()
 
 
 def test_changing_an_argument_container():

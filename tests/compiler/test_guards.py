@@ -2,9 +2,12 @@
 
 import collections
 import dataclasses
+import enum
 import functools
 import gc
+import pickle
 import sys
+import threading
 import types
 import weakref
 
@@ -125,6 +128,51 @@ def a_group_held_beside_its_optimizer(monkeypatch):
     return lambda: optimizer.step() or far[0][0][0]["lr"], lambda v: far[0][0][0].update(lr=v)
 
 
+def a_function_attribute(monkeypatch):
+    def read():
+        return read.scale
+
+    return read, lambda v: setattr(read, "scale", v)
+
+
+def a_computed_name_in_a_module(monkeypatch):
+    key = "".join(["com", "puted"])
+    return lambda: vars(settings_module)[key], lambda v: setattr(settings_module, key, v)
+
+
+def a_global_behind_an_enum(monkeypatch):
+    class Kind(enum.Enum):
+        ONLY = 1
+
+        def scale(self):
+            return GLOBAL_SCALE
+
+    kind = Kind.ONLY
+    return lambda: kind.scale(), a_global(monkeypatch)[1]
+
+
+def a_thread_local(monkeypatch):
+    local = threading.local()
+    return lambda: local.scale, lambda v: setattr(local, "scale", v)
+
+
+def a_view_of_a_dict(monkeypatch):
+    table = {}
+    values = table.values()
+    return lambda: sum(values), lambda v: table.update(scale=v)
+
+
+def an_ordered_dict_in_a_set_of_layers(monkeypatch):
+    layers = nn.ModuleDict({"only": nn.Identity()})
+    layers["only"].table = table = collections.OrderedDict()
+    return lambda: layers["only"].table[0], lambda v: table.update({0: v})
+
+
+def a_format(monkeypatch):
+    holder = types.SimpleNamespace()
+    return lambda: float("{0.scale}".format(holder)), lambda v: setattr(holder, "scale", v)  # noqa: UP030, UP032
+
+
 PLACES = [value for name, value in list(globals().items()) if name.startswith(("a_", "an_"))]
 
 
@@ -132,9 +180,10 @@ PLACES = [value for name, value in list(globals().items()) if name.startswith(("
 def test_reachable_state(place, monkeypatch):
     read, write = place(monkeypatch)
     step = ag.compile(lambda x: x * read(), fullgraph=True)
-    for value in (2.0, 2.0, 3.0, 3.0, 2.0):
+    for value in (2.0, 3.0, 2.0):
         write(value)
-        check(step(ag.ones(2)), [value] * 2)
+        for _ in range(5):  # Enough for the native guards to take over.
+            check(step(ag.ones(2)), [value] * 2)
     assert step.stats.recordings == (1 if place is a_rebound_tensor else 2)
 
 
@@ -151,6 +200,151 @@ def test_state_that_no_code_names_may_change():
     for _ in range(5):
         trainer.history.append(trainer.step(ag.ones(1)).item())
     assert trainer.history == [2] * 5 and Trainer.step.stats.recordings == 1
+
+
+def test_counters_beside_the_step_cause_no_recording():
+    @dataclasses.dataclass
+    class State:
+        model: nn.Module
+        optimizer: optim.Optimizer
+        iteration: int = 0
+        step: int = 0
+
+    model = nn.Linear(2, 1)
+    state = State(model, optim.SGD(model.parameters(), 0.1))
+
+    @ag.compile(fullgraph=True)
+    def update(x):
+        state.model.train()
+        if not hasattr(state.model, "frozen"):
+            state.model(x).sum().backward()
+        state.optimizer.step()
+        state.optimizer.zero_grad()
+
+    for count in range(40):
+        state.iteration = state.step = model.global_step = count + 1000
+        update(ag.ones(1, 2))
+        if count % 10 == 9:
+            model.eval()
+    assert (update.stats.recordings, update.stats.replays) == (4, 37)
+
+
+def test_a_comparison_that_runs_is_guarded():
+    config = dataclasses.make_dataclass("Config", ["width"])(1)
+    usual = type(config)(1)
+    step = ag.compile(lambda x: x * 2 if config == usual else x, fullgraph=True)
+    for width in (1, 1, 1, 1, 1, 1, 2, 2):
+        config.width = width
+        check(step(ag.ones(1)), [2 if width == 1 else 1])
+
+
+def test_attributes_of_arguments():
+    step = ag.compile(lambda x: x * getattr(x, "scale", 1), fullgraph=True)
+    for scale in [None] * 5 + [2, 3, None]:
+        x = ag.ones(1)
+        if scale:
+            x.scale = scale
+        check(step(x), [scale or 1])
+
+
+@pytest.mark.parametrize(
+    "cache", [functools.cached_property, lambda f: property(functools.cache(f))]
+)
+def test_a_cache_filled_by_the_first_call_is_used(cache):
+    def scenario(compile):
+        class Projection(nn.Module):
+            @cache
+            def direction(self):
+                return ag.randn(3)
+
+            def forward(self, x):
+                return x * self.direction
+
+        model = compile(Projection())
+        for _ in range(4):
+            yield model(ag.ones(3))
+
+    assert_same_when_compiled(scenario)
+
+
+def change_in_turn(x, y):
+    yield x.double(), y
+    yield x[:1], y
+    yield x.t(), y
+    yield x, x
+    yield x.clone().requires_grad_(), y
+    yield x, 2.0
+    yield x, y.t()
+
+
+def test_the_native_guards_notice_every_kind_of_argument():
+    def scenario(compile):
+        total = ag.zeros(2, 2)
+
+        @compile
+        def step(x, y):
+            total.add_(1)
+            return x * 2 + y + total
+
+        x, y = ag.randn(2, 2), ag.randn(2, 2)
+        for changed in [*change_in_turn(x, y), (total, y), (total.detach()[:], y)]:
+            for pair in [(x, y)] * 8 + [changed]:
+                result = step(*pair)
+                yield result, result.dtype, result.requires_grad
+
+    with pytest.warns(UserWarning, match="shares memory"):
+        assert_same_when_compiled(scenario, fullgraph=False)
+
+
+def test_an_interrupt_during_the_guards_is_not_lost():
+    class Interrupted(BaseException):
+        pass
+
+    def interrupt(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "requires_grad":
+            raise Interrupted
+
+    double = ag.compile(lambda x: x * 2)
+    x = ag.ones(3)[1:]  # A view's `requires_grad` is asked in Python by either kind of guard.
+    for _ in range(5):
+        double(x)
+    with pytest.raises(Interrupted):
+        sys.setprofile(interrupt)
+        try:
+            double(x)
+        finally:
+            sys.setprofile(None)
+
+
+def test_a_model_that_is_replaced_is_freed():
+    def renew(width):
+        nonlocal model, optimizer
+        model = nn.Linear(2, width)
+        optimizer = optim.Adam(model.parameters())
+        return weakref.ref(model.weight)
+
+    @ag.compile
+    def step():
+        model(ag.ones(2)).sum().backward()
+        optimizer.step()
+
+    model = optimizer = None
+    weights = []
+    for width in (1, 2, 3):
+        weights.append(renew(width))
+        for _ in range(6):
+            step()
+    gc.collect()
+    assert [weight() is None for weight in weights] == [True, True, False]
+
+
+@ag.compile
+def at_module_level(x):
+    return x
+
+
+def test_pickling_by_name():
+    assert pickle.loads(pickle.dumps(at_module_level)) is at_module_level
 
 
 def test_numbers_that_compare_equal_are_told_apart():

@@ -24,6 +24,7 @@ def test_it_is_the_same_module_in_all_but_the_call():
     assert compiled.eval() is compiled and not model.training and repr(compiled) == repr(model)
     compiled.extra = nn.Parameter(ag.ones(1))
     assert model.extra is compiled.extra and "extra" in model.state_dict()
+    assert type(compiled[:2]) is nn.Sequential
     x = ag.randn(2, 3)
     for twin in (compiled, copy.deepcopy(compiled), pickle.loads(pickle.dumps(compiled))):
         check(twin(x), model(x).tolist())

@@ -169,8 +169,8 @@ def test_a_change_between_calls_is_seen(change):
         model = nn.Sequential(nn.Linear(5, 8), nn.BatchNorm1d(8), nn.Tanh(), nn.Linear(8, 3))
         optimizer = optim.SGD(list(model.parameters())[:-1], 0.1)
         step = compile(training_step(model, optimizer, F.mse_loss))
-        for count in range(6):
-            if count == 3:
+        for count in range(9):
+            if count == 6:  # By now the guards are the native ones.
                 change(model, optimizer)
             yield step(*batch()), state_of(model, optimizer)
 
@@ -280,9 +280,10 @@ def test_a_gradient_that_is_held_is_not_overwritten(hold):
         model = mlp()
         step = compile(training_step(model, optim.SGD(model.parameters(), 0.1), F.mse_loss))
         held = []
-        for _ in range(5):
+        for count in range(10):
             step(*batch())
-            held.append(hold(model[0].weight.grad))
+            if count % 6 < 2:
+                held.append(hold(model[0].weight.grad))
         yield held
 
     assert_same_when_compiled(scenario)
