@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
 _rank_of = attrgetter("rank")
+_END = (None,)
 _grad_lock = fork_safe_lock()  # Threads may run backward into the same leaves.
 
 
@@ -31,7 +33,7 @@ class Backward:
         self.roots = roots
         self.targets = None if targets is None else set(targets)
         self.captured: dict[Edge, Tensor] = {}
-        self._nodes: list[Node] = []  # Those that the pass visits, latest first.
+        self._nodes: Iterable[Node] = []  # Those that the pass visits, latest first.
         self._waiting: dict[Edge, int] = {}  # For each leaf, the contributions still to come.
         self._routes: dict[Node, Parents] = {}  # With targets: the parents that lead to one.
         self._sums: dict[Edge, Any] = {}
@@ -109,7 +111,7 @@ class Backward:
         # Private gradients are owned, unless they alias the tensor of this version.
         are_private, shared_version = False, None
 
-        for node in (*self._nodes, None):
+        for node in chain(self._nodes, _END):
             place = 0
             for parent in parents:
                 grad = grads[place]
@@ -144,7 +146,7 @@ class Backward:
             if targets is not None or node._hooks is not None or grad is None:
                 is_target = targets is not None and node in targets
                 if targets is not None:
-                    parents = self._routes.get(node, ())
+                    parents = self._route_from(node)
                 if grad is not None and (is_target or node._hooks is not None):
                     grad = self._show(node, grad, owned, capture and is_target, capture)
                     owned = False
@@ -164,6 +166,10 @@ class Backward:
                 # An alias of an owned gradient is owned too, if there is only one to give it to.
                 is_unshared = (owned and len(parents) == 1) or type(grad) is dict
                 shared_version = None if is_unshared else grad._version
+
+    def _route_from(self, node: Node) -> Parents:
+        """Return the parents that lead to a target, just before the node runs."""
+        return self._routes.get(node, ())
 
     def _add(self, edge: Edge, addend: Tensor, addend_is_owned: bool) -> None:
         total, backend = self._sums[edge], addend._backend

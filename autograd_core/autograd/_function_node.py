@@ -137,7 +137,10 @@ class Call(Node):
             results = self.function.backward(ctx, *grads)
         finally:
             ctx._saved = saved
-        return self._checked(as_gradients(results))
+        grads = list(self._checked(as_gradients(results)))
+        if state.recorder is not None:  # So that even a saved tensor counts as this node's work.
+            grads = [None if each is None else each.clone() for each in grads]
+        return grads
 
     def _with_history(self, place: int, saved: Tensor | None) -> Tensor | None:
         """Attach a saved output to the graph again, for a higher derivative."""

@@ -84,13 +84,13 @@ class Arguments:
     def key(self, snapshot: Snapshot) -> Key:
         """Return what must be equal for one plan to serve two calls with the same snapshot."""
         facts, twins = [], []
-        seen: list[int] = []
+        seen: set[int] = set()
         for tensor in self.tensors:
             address = id(tensor._array)
             is_alias = address in seen or address in snapshot.array_numbers
             facts.append(describe(tensor))
             twins.append(is_alias and self._twins(tensor, snapshot))
-            seen.append(address)
+            seen.add(address)
         lacks_grad = tuple([tensor._grad is None for tensor in snapshot.graded])
         return Key(modes(), self.structure, tuple(facts), tuple(twins), lacks_grad)
 

@@ -24,8 +24,8 @@ class _Builder:
         self, kind: str, op: Any, args: Sequence[Any], value: Value, old: Value | None = None
     ) -> Ref:
         overwrites = {} if old is None else {value: old}
-        in_backward = self.replaced.in_backward
-        self.nodes.append(Node(kind, op, args, [value], value.backend, overwrites, in_backward))
+        phase = self.replaced.phase
+        self.nodes.append(Node(kind, op, args, [value], value.backend, overwrites, phase))
         return value.ref
 
     def new(self, kind: str, op: Any, args: Sequence[Any], shape: Shape) -> Ref:
@@ -63,7 +63,7 @@ class _Builder:
         return x.view(shape) or self.reshape(self.new("copy", None, [x], x.shape), shape)
 
     def rows(self, x: Ref) -> Ref:
-        return self.reshape(x, (x.size // x.shape[-1], x.shape[-1]))
+        return self.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
     def define(self, place: int, x: Ref) -> None:
         """Make this the replaced node's output."""
@@ -131,7 +131,8 @@ def _batch_norm(b: _Builder, x: Ref, weight: Any, bias: Any, eps: float) -> None
     # Relative to one of its elements, constant data is centred exactly.
     pivot = x.restrided((1, x.shape[1], *[1] * (len(x.shape) - 2)), x.strides)
     mean = b.add(b.div(b.sum(b.sub(x, pivot), dims), count), pivot)
-    variance = b.div(b.sum(b.map(maths._square, b.sub(x, mean)), dims), count)
+    centred = b.sub(x, mean)  # Each square is scaled, as their sum could overflow.
+    variance = b.sum(b.mul(centred, b.mul(centred, 1 / count)), dims)
     scale = b.mul(b.map(maths._rsqrt, b.add(variance, eps)), _per_channel(weight, x))
     statistics = b.replaced.outputs[1]
     assert statistics is not None
@@ -209,7 +210,8 @@ def decompose(graph: Graph) -> Graph:
 
 
 def _is_decomposable(node: Node) -> bool:
-    first: Ref = node.args[0]
-    if node.kind in ("cat", "sum"):
-        return node.kind == "cat" or first.size > 0
-    return first.dtype is dtypes.float32
+    if node.kind == "cat":
+        return True
+    refs = [*node.refs(), *(value.ref for value in node.outputs if value)]
+    is_typed = node.kind == "sum" or node.args[0].dtype is dtypes.float32
+    return is_typed and all(ref.size for ref in refs)

@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import gc
 import sys
+import traceback
 import types
 import warnings
 import weakref
@@ -18,6 +19,7 @@ from autograd_core._state import state
 from autograd_core.compiler._arguments import Arguments, Key
 from autograd_core.compiler._binding import Binding, Overlap, Stale
 from autograd_core.compiler._explain import explain
+from autograd_core.compiler._graph import Graph
 from autograd_core.compiler._paths import path_text
 from autograd_core.compiler._patience import ALL_CALLS, Patience, put_bounded
 from autograd_core.compiler._plan import Plan
@@ -171,7 +173,7 @@ class Compiled(Wrapper, Generic[P, R]):
     ) -> Plan | None:
         try:
             recording.check(args, kwargs, self._names)
-            return Plan(recording, recording.conclude(self._names))
+            return _planned(recording, recording.conclude(self._names))
         except StateChanged as change:
             if isinstance(change, SnapshotIncomplete):
                 self._snapshots.clear()
@@ -276,6 +278,17 @@ def _examine(args: Any, kwargs: Any) -> tuple[Arguments, Any]:
         *tensors,
         *map(id, arguments.objects),
     )
+
+
+def _planned(recording: Recording, graph: Graph) -> Plan:
+    """A fault in a pass is no reason to lose a call that has run."""
+    try:
+        return Plan(recording, graph)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise Unreplayable(
+            f"of a fault in the compiler, {error!r}", f"{place.filename}:{place.lineno}"
+        ) from error
 
 
 def _as_refusal(error: Exception) -> Unreplayable:

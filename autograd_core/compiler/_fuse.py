@@ -222,7 +222,7 @@ class _Run:
         made = {node.result for node in nodes}
         stored = {value for value in made if not members.issuperset(self.users[value])}
         loads = {
-            (arg, space_of(node)) if type(arg) is Ref else (repr(arg), node.result.dtype, node.op)
+            (arg, space_of(node)) if type(arg) is Ref else (repr(arg), term_of(node))
             for node in nodes
             for arg in operands_of(node)
             if type(arg) is not Ref or arg.value not in made

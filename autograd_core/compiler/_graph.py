@@ -55,6 +55,10 @@ class Value:
         return math.prod(self.shape)
 
     @property
+    def is_gapless(self) -> bool:
+        return layout.is_gapless(self.shape, self.strides)
+
+    @property
     def order(self) -> Order:
         if layout.has_order(self.shape, self.strides, None):
             return None
@@ -93,6 +97,17 @@ class Ref(NamedTuple):
         return None if strides is None else self.restrided(shape, strides)
 
 
+class Phase(NamedTuple):
+    """When a node runs: in the call, or only once its results are differentiated outside."""
+
+    is_backward: bool
+    # For the work of one node of the tape, the results whose gradients would make it run.
+    seeds: frozenset[int] | None
+
+
+FORWARD = Phase(False, None)
+
+
 @dataclasses.dataclass(eq=False, slots=True)
 class Node:
     """One op. Among its arguments, and in lists of them, a `Ref` stands for an array.
@@ -107,13 +122,18 @@ class Node:
     outputs: Sequence[Value | None]
     backend: StridedBackend
     overwrites: dict[Value, Value] = dataclasses.field(default_factory=dict)
-    in_backward: bool = False  # Whether it runs only when the results are differentiated outside.
+    phase: Phase = FORWARD
 
     @property
     def result(self) -> Value:
         first = self.outputs[0]
         assert first is not None
         return first
+
+    @property
+    def checks_indices(self) -> bool:
+        """Whether it may stop the call with an IndexError."""
+        return self.kind in ("check_index", "cross_entropy", "nll_loss")
 
     def refs(self) -> Iterator[Ref]:
         for arg in self.args:
@@ -146,7 +166,7 @@ class Graph:
     results: list[Value]  # Each is given to the caller in memory of its own.
     final: dict[Value, Value]  # What each input that was written ends up holding.
     seeds: list[Value]  # Inputs: the gradients of the results that are differentiated outside.
-    gradients: list[Value | None]  # What the nodes that are `in_backward` make of those.
+    gradients: list[Value | None]  # What the backward nodes make of those.
     reached_by: list[set[int]]  # For each gradient, the seeds that lead to it on the tape.
 
     def with_nodes(self, nodes: list[Node]) -> Graph:

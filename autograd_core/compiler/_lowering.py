@@ -37,6 +37,7 @@ class Lowering:
         self._claimed: set[Buffer] = set()
         self._first_use: dict[Buffer, int] = {}
         self._last_use: dict[Buffer, int] = {}
+        self._last_check = -1  # The last step that may stop the call.
         self._homes: dict[Value, Buffer] = {}
         for value, slot in graph.inputs.items():
             self._homes[value] = Buffer(value.size * value.dtype.itemsize, slot)
@@ -74,7 +75,7 @@ class Lowering:
 
     def can_alias(self, array: Placeholder) -> bool:
         """Tell whether a copy of this array may be the array itself."""
-        return array.is_gapless and array.buffer not in self._input_buffers
+        return array.fills_buffer and array.buffer not in self._input_buffers
 
     def start_in_place(self, new: Value, old: Value) -> None:
         """Give a value the memory of the one that it overwrites, or a copy if others use that."""
@@ -112,10 +113,12 @@ class Lowering:
     def _move(self, value: Value, target: Placement) -> None:
         source = self._placement(value)
         ref = source.by_axis(value)
+        into, out_of = target.view(ref), source.view(ref)
+        assert into is not None and out_of is not None
         if ref.size:
-            self.copy_into(target.view(ref), source.view(ref), value.backend)
+            self.copy_into(into, out_of, value.backend)
 
-    def copy_into(self, target: Any, source: Any, backend: StridedBackend) -> None:
+    def copy_into(self, target: Placeholder, source: Placeholder, backend: StridedBackend) -> None:
         try:
             self._native().copy_into(target, source)
             self.end_step("copy")
@@ -165,6 +168,8 @@ class Lowering:
             self._lower_natively(node, args)
         except Unplannable:
             self._lower_to_python(node, args)
+        if node.checks_indices:
+            self._last_check = len(self.steps) - 1
 
     def _is_needless(self, copy: Node, source: Placeholder) -> bool:
         return self.can_alias(source) and source.form[1:] == self._form_of(copy.result)
@@ -179,7 +184,7 @@ class Lowering:
         try:
             self._native().fill(flat, value.backend.scalar(node.args[0], value.dtype))
         except Unplannable:
-            self._lower_to_python(node, node.args[:1])
+            self._lower_to_python(node, node.args)
         else:
             self.place(value, Placement(flat.buffer))
             self.end_step("full")
@@ -281,7 +286,9 @@ class Lowering:
 
     def _is_unused_from_birth_of(self, buffer: Buffer, home: Buffer) -> bool:
         birth, last_read = self._first_use.get(buffer, -1), self._last_use.get(home, -1)
-        if birth == last_read >= 0:
+        if birth <= self._last_check:  # The write may be one that an error should prevent.
+            return False
+        if birth == last_read:
             return (home, buffer) in self.steps[birth].may_share
         return birth > last_read
 

@@ -89,7 +89,7 @@ def function_of(node: Node) -> Function:
     if kind == "random":
         return lambda place: [call(kind, shape, *place.view("u8").tolist(), dtype.numpy)]
     if kind in ("empty", "full", "arange"):
-        return lambda *args: [call(kind, shape, *args[:1], dtype.numpy)]
+        return lambda *args: [call(kind, shape, *args, dtype.numpy)]
     if kind == "map" and all(ref.dtype is dtype for ref in node.refs()) and dtype in op.direct:
         is_pair = op.arity == 2 and type(node.args[0]) is Ref
         mapper = backend.map_pair if is_pair else backend.map

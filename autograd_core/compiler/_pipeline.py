@@ -40,7 +40,10 @@ class Executable:
         self.gradients = [value for value in graph.gradients if value]
         self._backend = graph.nodes[0].backend if graph.nodes else None
         self._later = dataclasses.replace(
-            graph, nodes=[node for node in graph.nodes if node.in_backward], results=[], final={}
+            graph,
+            nodes=[node for node in graph.nodes if node.phase.is_backward],
+            results=[],
+            final={},
         )
         made_later = {value for node in self._later.nodes for value in node.outputs}
         read_later = [value for node in self._later.nodes for value in node.reads()]
@@ -50,7 +53,7 @@ class Executable:
             if value not in made_later and value not in graph.seeds
         ]
         self._lowering = lowering = Lowering(graph, planner)
-        forward = [node for node in graph.nodes if not node.in_backward]
+        forward = [node for node in graph.nodes if not node.phase.is_backward]
         _lower(forward, [*saved, *graph.results, *graph.final.values()], lowering)
         self.saved_slots = lowering.keep(saved)
         self.result_slots = [lowering.deliver(value) for value in graph.results]

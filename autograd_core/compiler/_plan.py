@@ -11,6 +11,7 @@ from autograd_core.backends import dtypes, layout
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler import _pipeline
 from autograd_core.compiler._graph import Graph
+from autograd_core.compiler._recorder import Storage
 from autograd_core.compiler._recording import Recording
 from autograd_core.compiler._results import History, Made, is_whole
 
@@ -61,13 +62,14 @@ class Plan:
             if number is not None and number >= self.tensor_count
         }
         self.executable = _pipeline.build(graph)
-        made = recording.leftovers.made
-        self.recipes = [self._recipe(each, made, recording) for each in made]
+        firsts: dict[Storage, int] = {}
+        self.recipes = []
+        for number, made in enumerate(recording.leftovers.made):
+            first = firsts.setdefault(made.storage, number)
+            self.recipes.append(self._recipe(made, None if first == number else first, recording))
 
-    def _recipe(self, made: Made, everything: list[Made], recording: Recording) -> Recipe:
+    def _recipe(self, made: Made, sibling: int | None, recording: Recording) -> Recipe:
         storage, ref = made.storage, made.ref
-        first = next(n for n, each in enumerate(everything) if each.storage is storage)
-        is_first = everything[first] is made
         size = ref.dtype.itemsize
         strides = layout.natural_strides(ref.shape, tuple([n * size for n in ref.strides]), size)
         view = ref.offset * size, ref.shape, strides, ref.dtype.numpy
@@ -80,7 +82,7 @@ class Plan:
             ref.dtype,
             ref.value.backend,
             made.history,
-            None if is_first and is_whole(made) else view,
-            None if is_first else first,
+            None if sibling is None and is_whole(made) else view,
+            sibling,
             storage.source,
         )

@@ -17,7 +17,7 @@ from autograd_core.backends.devices import backend_for
 from autograd_core.backends.generic import Array
 from autograd_core.backends.placeholders import Setting
 from autograd_core.backends.strided import StridedBackend
-from autograd_core.compiler._graph import Bundle, Node, Ref, Value, significant
+from autograd_core.compiler._graph import Bundle, Node, Phase, Ref, Value, significant
 from autograd_core.compiler._operations import FusedCall
 from autograd_core.compiler._refusal import Unreplayable, user_line
 from autograd_core.ops import arithmetic
@@ -103,6 +103,7 @@ class Recorder(Mode):
         self.refusal: Unreplayable | None = None
         self.is_strict = is_strict  # Whether a refusal is raised at once.
         self.in_backward = False
+        self.seeds: frozenset[int] | None = None  # Those that reach the running node of the tape.
         self.first_rank = _tape.next_rank()
         self._groups, self._generators = groups, generators
         self._arrays = [tensor._array for tensor in sources]
@@ -154,7 +155,11 @@ class Recorder(Mode):
             generator._counter = draws.first_counter
 
     def arrays_made(self) -> list[weakref.ref[Array]]:
-        return [array for array, storage, _ in self._known.values() if storage.source is None]
+        return [
+            array
+            for array, storage, _ in self._known.values()
+            if storage.source is None and storage.value.size
+        ]
 
     # What the framework reports
 
@@ -227,10 +232,6 @@ class Recorder(Mode):
         """Return the memory that an array lies in, and the array as a view of what that holds."""
         backend, dtype = _strided(backend), dtypes.from_numpy(array.dtype)
         known = self._known.get(id(array))
-        if 0 in array.shape:
-            value = Value.dense(array.shape, dtype, backend)
-            self._add("empty", None, (), [value], backend)
-            return Storage(value, self.in_backward), value.ref
         if known is None or known[0]() is not array:
             self._admit(array, backend)
             known = self._known[id(array)]
@@ -250,6 +251,9 @@ class Recorder(Mode):
         return self._derived("copy", None, [ref], ref).value
 
     def _admit(self, array: Array, backend: StridedBackend) -> None:
+        if 0 in array.shape:  # Wherever it is from, any other empty array will do.
+            self._add("empty", None, (), [self._register(array, backend).value], backend)
+            return
         if id(array) not in self._sources:
             raise Unreplayable(
                 f"it uses a tensor of shape {array.shape} that guards cannot reach; pass it as an "
@@ -261,6 +265,8 @@ class Recorder(Mode):
         self, array: Array, backend: StridedBackend, source: int | None = None
     ) -> Storage:
         value = Value(array.shape, backend.strides(array), dtypes.from_numpy(array.dtype), backend)
+        if 0 in array.shape:
+            value = Value.dense(array.shape, value.dtype, backend)
         storage = Storage(value, self.in_backward and source is None, source)
         self._known[id(array)] = weakref.ref(array), storage, 0
         return storage
@@ -299,8 +305,17 @@ class Recorder(Mode):
         backend: Backend,
         overwrites: dict[Value, Value] | None = None,
     ) -> None:
+        assert overwrites or all(value is None or value.is_gapless for value in outputs)
         self.nodes.append(
-            Node(kind, op, args, outputs, _strided(backend), overwrites or {}, self.in_backward)
+            Node(
+                kind,
+                op,
+                args,
+                outputs,
+                _strided(backend),
+                overwrites or {},
+                Phase(self.in_backward, self.seeds),
+            )
         )
 
     def _note_primitive(self, op: Primitive, args: Args, out: Tensor) -> None:
@@ -323,8 +338,6 @@ class Recorder(Mode):
         out._array, value = self._fresh(out._array, backend)
         if op.name == "copy":
             refs = refs[:1]
-        if self.in_backward and op.name == "full" and refs[0] == 0 and args[0] is not None:
-            refs = [*refs, self._ref(args[0], backend)]  # A zero gradient, and whose it is.
         self._add("map" if isinstance(op, Elementwise) else op.name, op, refs, [value], backend)
 
     def _note_constant(self, tensor: Tensor, is_shared: bool) -> None:
@@ -390,7 +403,10 @@ class Recorder(Mode):
         if kernel == "accumulate":
             refs = [self._derived("map", arithmetic._add, [region, *refs], region)]
         is_whole = region.size == old.size and region.dtype is old.dtype
-        if kernel != "put" and is_whole and layout.is_gapless(old.shape, old.strides):
+        is_whole = is_whole and all(
+            layout.is_gapless(each.shape, each.strides) for each in (region, old)
+        )
+        if kernel != "put" and is_whole:
             storage.value = Value(region.shape, region.strides, old.dtype, backend)
             self._add("copy", None, [refs[0].expand(region.shape)], [storage.value], backend)
             return

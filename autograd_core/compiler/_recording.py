@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import collections
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
 from autograd_core._tensor import Tensor
-from autograd_core.autograd._engine import Backward
-from autograd_core.autograd._function_node import Call
-from autograd_core.autograd._tape import Edge, Node, edge_of
+from autograd_core.autograd._tape import Edge, edge_of
 from autograd_core.compiler._arguments import Arguments, modes
 from autograd_core.compiler._code import RAN, line_naming, nested
 from autograd_core.compiler._containers import OBJECT, take_apart
@@ -18,9 +15,10 @@ from autograd_core.compiler._graph import Graph, Value
 from autograd_core.compiler._impurity import HostRandomness, watching_calls
 from autograd_core.compiler._paths import last_name, path_text
 from autograd_core.compiler._recorder import Recorder, Storage
-from autograd_core.compiler._refusal import Unreplayable, is_library
+from autograd_core.compiler._refusal import Unreplayable
 from autograd_core.compiler._results import History, Leftovers, is_whole
 from autograd_core.compiler._snapshot import Snapshot
+from autograd_core.compiler._trial import TrialBackward
 
 
 class StateChanged(Unreplayable):
@@ -87,15 +85,17 @@ class Recording:
             )
 
     def _check_code_is_known(self, names: set[str]) -> None:
-        """Guards are complete only if they have read all of the user's code that ran."""
+        """Have guards follow the methods that ran although no code names them.
+
+        Whatever they still cannot reach is a finalizer, or held by state that they cannot see.
+        """
         unknown = self._ran.difference(*map(nested, self.snapshot.codes))
-        if unknown:
-            code, count = min(unknown, key=lambda each: each.co_name), len(names)
-            for each in unknown:
-                names.update((each.co_name, RAN.format(each.co_name)))
-            kind = Unreplayable if len(names) == count else SnapshotIncomplete
-            place = f"{code.co_filename}:{code.co_firstlineno}"
-            raise kind(f"it runs `{code.co_name}`, which guards cannot reach", place)
+        added = {form.format(code.co_name) for code in unknown for form in ("{}", RAN)} - names
+        if added and not unknown.isdisjoint(Snapshot(self.snapshot.roots, names | added).codes):
+            names |= added
+            raise SnapshotIncomplete(
+                "it keeps running methods that no code names", self._definition()
+            )
 
     def _definition(self) -> str | None:
         first = next(iter(self.snapshot.codes), None)
@@ -187,8 +187,8 @@ class Recording:
         for number, source in enumerate(self.sources):
             if (edge := edge_of(source)) is not None:
                 edges.setdefault(edge, number)
-        backward = _UnseenBackward([edge_of(each) for each in outputs], edges)  # type: ignore[misc]
-        if any(map(_runs_hooks, backward.inner_nodes)):
+        backward = TrialBackward([edge_of(each) for each in outputs], edges, recorder)  # type: ignore[misc]
+        if backward.runs_hooks():
             raise Unreplayable("the graph of its result has a backward hook or a retained gradient")
         recorder.in_backward = recorder.is_strict = True
         seeds = [output.new_zeros(output.shape) for output in outputs]
@@ -210,38 +210,6 @@ class Recording:
                 recorder.reshaped(recorder.locate(grad._array, grad._backend)[1])
             )
             graph.reached_by.append(backward.reached_by[edge])
-
-
-class _UnseenBackward(Backward):
-    """A pass that stops at the sources, and leaves their hooks for the real one."""
-
-    def __init__(self, roots: Sequence[Edge], targets: dict[Edge, int]) -> None:
-        super().__init__(roots, targets)
-        for edge in targets:
-            self._routes.pop(edge, None)  # type: ignore[arg-type]
-        self.reached_by: dict[Any, set[int]] = collections.defaultdict(set)
-        for position, root in enumerate(roots):
-            self.reached_by[root].add(position)
-        for node in self._nodes:
-            if node not in self.reached_by:
-                self._routes.pop(node, None)
-            for parent in self._routes.get(node, ()):
-                self.reached_by[parent] |= self.reached_by[node]
-        self.inner_nodes = list(self._routes)
-        arrivals = [*roots, *(edge for route in self._routes.values() for edge in route)]
-        self._waiting = collections.Counter(edge for edge in arrivals if isinstance(edge, Tensor))
-
-    def _show(self, node: Node, grad: Tensor, owned: bool, wanted: bool, capture: bool) -> Tensor:
-        self.captured[node] = grad
-        return grad
-
-    def _reach_leaf(self, leaf: Tensor, grad: Tensor, owned: bool, capture: bool) -> None:
-        self.captured[leaf] = grad
-
-
-def _runs_hooks(node: Node) -> bool:
-    """A Module's backward hooks are run by a Function of the library's."""
-    return bool(node._hooks) or (isinstance(node, Call) and is_library(node.function.__module__))
 
 
 def _mentions_object(structure: Any) -> bool:

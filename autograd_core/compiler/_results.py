@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -51,12 +52,12 @@ class Leftovers:
 
     def add(self, tensors: Sequence[Tensor], keeps_history: bool) -> list[int]:
         """Return the number of each tensor's origin."""
-        bases = [id(base_of(tensor)) for tensor in {*tensors}]
+        bases = collections.Counter(id(base_of(tensor)) for tensor in {*tensors})
         for tensor in tensors:
             if id(tensor) not in self._numbers:
                 self._numbers[id(tensor)] = len(self.origins)
                 self._seen.append(tensor)
-                is_alone = bases.count(id(base_of(tensor))) == 1 if live_view(tensor) else True
+                is_alone = bases[id(base_of(tensor))] == 1
                 self.origins.append(self._origin(tensor, is_alone, keeps_history))
         return [self._numbers[id(tensor)] for tensor in tensors]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from autograd_core._state import wrap
 from autograd_core.backends.devices import backend_for
-from autograd_core.compiler._graph import Bundle, Graph, Node, Ref, Value
+from autograd_core.compiler._graph import Graph, Node, Ref, Value
 
 _CHEAP = frozenset({"map", "copy", "full", "empty", "sum", "update"})
 
@@ -19,7 +19,7 @@ def drop_dead_nodes(graph: Graph) -> Graph:
     """Keep the nodes that an output depends on, and those that check indices."""
     needed, kept = set(graph.outputs()), []
     for node in reversed(graph.nodes):
-        if node.kind == "check_index" or not needed.isdisjoint(node.outputs):
+        if node.checks_indices or not needed.isdisjoint(node.outputs):
             needed.update(node.reads())
             kept.append(node)
     return graph.with_nodes(kept[::-1])
@@ -51,7 +51,7 @@ def _evaluate_once(node: Node, numbers: dict[Value, Any]) -> Any:
 
 
 def _filled(node: Node, value: Value, number: Any) -> Node:
-    return Node("full", None, [number], [value], value.backend, {}, node.in_backward)
+    return Node("full", None, [number], [value], value.backend, {}, node.phase)
 
 
 def merge_repeats(graph: Graph) -> Graph:
@@ -88,27 +88,24 @@ def _identity_of(node: Node) -> tuple[Any, ...]:
     # By their text, 0.0 differs from -0.0 and 1 from True.
     args = [arg if type(arg) is Ref else repr(arg) for arg in node.args]
     forms = [value and (value.shape, value.strides, value.dtype) for value in node.outputs]
-    return node.kind, node.op, node.backend, *args, *forms
+    return node.kind, node.op, node.backend, node.phase, *args, *forms
 
 
 def without_seeds(graph: Graph, given: Collection[int]) -> Graph:
     """Return backward for when some results have no gradient.
 
-    What depends on those alone is zero and is not computed, since 0 times infinity would be NaN.
+    A node of the tape that only those reach gives zeros, and is not run: 0 times infinity is NaN.
     """
-    live = {graph.seeds[position] for position in given}
-    missing = [seed for seed in graph.seeds if seed not in live]
-    idle = set(missing)
-    nodes = [Node("full", None, [0], [seed], seed.backend, {}, True) for seed in missing]
+    nodes = [
+        Node("full", None, [0], [seed], seed.backend)
+        for position, seed in enumerate(graph.seeds)
+        if position not in given
+    ]
     for node in graph.nodes:
-        reads, outputs = node.reads(), list(filter(None, node.outputs))
-        if not live.isdisjoint(reads):
-            live.update(outputs)
-        elif not idle.isdisjoint(reads) and not any(type(each) is Bundle for each in outputs):
-            idle.update(outputs)
-            nodes += [_filled(node, value, 0) for value in outputs]
-            continue
-        nodes.append(node)
+        if node.phase.seeds is not None and node.phase.seeds.isdisjoint(given):
+            nodes += [_filled(node, value, 0) for value in node.outputs if value]
+        else:
+            nodes.append(node)
     pairs = zip(graph.gradients, graph.reached_by, strict=True)
     gradients = [None if seeds.isdisjoint(given) else value for value, seeds in pairs]
     return drop_dead_nodes(dataclasses.replace(graph, nodes=nodes, gradients=gradients))

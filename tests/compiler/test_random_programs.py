@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import autograd_core as ag
 from autograd_core.nn import functional as F
+from tests.compiler.batches import assert_alike
 
 DTYPES = [ag.float32] * 6 + [ag.float64, ag.int64, ag.bool, ag.int32, ag.float16]
 SPECIALS = [math.nan, math.inf, -math.inf, -0.0]
@@ -24,8 +25,16 @@ def some_dims(x, pick):
 
 
 def part_of(x, pick):
-    keys = [slice(None), slice(1, None), slice(None, None, 2), slice(None, -1), 0, None]
-    return x[tuple(keys[pick // 6**dim % 6] for dim in range(x.ndim))]
+    keys = [
+        slice(None),
+        slice(1, None),
+        slice(None, None, 2),
+        slice(None, None, -1),
+        slice(-1),
+        0,
+        None,
+    ]
+    return x[tuple(keys[pick // 7**dim % 7] for dim in range(x.ndim))]
 
 
 def rows_of(x, pick):
@@ -86,6 +95,7 @@ OPS = {
     "cumsum": lambda x, y, pick: x.cumsum(dim_of(x, pick)),
     "softmax": lambda x, y, pick: x.softmax(dim_of(x, pick)),
     "transpose": lambda x, y, pick: x.transpose(dim_of(x, pick), dim_of(x, pick // 5)),
+    "flip": lambda x, y, pick: x.flip(dim_of(x, pick)),
     "reshape": lambda x, y, pick: x.reshape(x.shape[::-1]),
     "part": lambda x, y, pick: part_of(x, pick),
     "expand": lambda x, y, pick: x.expand(2, *x.shape),
@@ -168,17 +178,6 @@ def observe(function, described, seed, device, where):
     if where == "outside":
         differentiate(results[seed % 2 :])  # Also with a result left out.
     return [*results, *tensors, *(each.grad for each in tensors)]
-
-
-def assert_alike(got, expected, tolerance):
-    assert (got is None) == (expected is None)
-    if got is not None:
-        assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
-        assert got.requires_grad == expected.requires_grad
-        assert got.stride() == expected.stride() or not expected.is_contiguous()
-        got, expected = (each.detach().double().numpy(force=True) for each in (got, expected))
-        scale = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-        np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance * scale)
 
 
 picks = st.integers(0, 1295)

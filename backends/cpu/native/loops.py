@@ -16,7 +16,7 @@ _ELEMENT_TYPES = {
     "bool": "bool",
     **{name: f"{name}_t" for name in ("int8", "uint8", "int16", "int32", "int64")},
 }
-_VALUE_TYPES = {dtypes.float32: "Vec", dtypes.float64: "Doubles"}
+_VALUE_TYPES = {dtypes.float32: "Vec", dtypes.float64: "Doubles", dtypes.int64: "Longs"}
 _BITWISE = {
     "bitwise_and": "{0} & {1}",
     "bitwise_or": "{0} | {1}",
@@ -35,7 +35,7 @@ def can_generate(term: Term) -> bool:
     given, dtype = term.operand_dtypes[-1], term.dtype
     if term.name == "copy":
         is_known = given.name in _ELEMENT_TYPES and dtype.name in _ELEMENT_TYPES
-        # Integers are 64 bits wide in registers, so a cast to a narrower one would not wrap.
+        # Registers hold integers in 32 bits or more, so a cast to fewer would not wrap.
         is_exact = given in (dtype, dtypes.bool) or (dtype is dtypes.int64 and not given.is_inexact)
         return is_known and (is_exact or dtype.kind is not dtypes.Kind.INTEGER)
     if term.name in _BITWISE:
@@ -147,7 +147,7 @@ def _code_of(term: Term) -> str:
         if term.dtype is dtypes.bool:
             return "as_mask({0} != 0)"
         convert = "one_where" if given is dtypes.bool else "converted"
-        return f"{convert}<{_VALUE_TYPES.get(term.dtype, 'Longs')}>({{0}})"
+        return f"{convert}<{_VALUE_TYPES.get(term.dtype, 'Ints')}>({{0}})"
     code = term.code or _BITWISE[term.name]
     if term.dtype is dtypes.bool:
         return f"as_mask({code})"

@@ -17,7 +17,7 @@ from autograd_core.backends.cpu.native.stored_calls import StoredCall, Symbol
 from autograd_core.backends.generic import Kernel
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.placeholders import PLANNER, Placeholder, Unplannable
-from autograd_core.backends.planning import Loop, Table, Term
+from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Loop, Table, Term
 
 _plan, _products = Library("plan"), Library("products")
 _copies, _random = Library("copies"), Library("random")
@@ -67,6 +67,8 @@ class NativePlanner:
         self._call(_plan.loop, *self._arguments(loop, loops.nest_of(loop)))
 
     def _arguments(self, loop: Loop, nest: loops.Nest) -> tuple[Any, ...]:
+        if len(nest.arrays) > MAX_LOOP_ARRAYS:
+            raise Unplannable(f"a loop has {len(nest.arrays)} arrays")
         body = self._unbuilt.setdefault(loops.source_of(loop, nest), Symbol())
         return body, nest.downwards, nest.arrays, nest.sum_sizes, loops.work_per_element(loop)
 

@@ -4,12 +4,17 @@
 #include "maths.h"
 #include "sweep.h"
 
-// Floats are a Vec, doubles Doubles, integers of any size Longs, and bools a mask of Ints.
+// Floats are a Vec, doubles Doubles, int64 Longs, other integers Ints, and bools a mask of Ints.
 using Longs = int64_t __attribute__((vector_size(8 * kLanes)));
 
 template <typename T>
 struct Lanes {
   typedef T Stored __attribute__((vector_size(sizeof(T) * kLanes)));
+  using Value = Ints;
+};
+template <>
+struct Lanes<int64_t> {
+  using Stored = Longs;
   using Value = Longs;
 };
 template <>
@@ -37,6 +42,16 @@ ALWAYS_INLINE Ints as_mask(Wide mask) {
 template <typename To, typename From>
 ALWAYS_INLINE To converted(From value) {
   return __builtin_convertvector(value, To);
+}
+
+// GCC goes lane by lane between bytes and Ints, unless it is taken by way of 16 bits.
+template <typename To, typename From>
+ALWAYS_INLINE To resized(From value) {
+  if constexpr (sizeof(To) == 4 * sizeof(From) || sizeof(From) == 4 * sizeof(To)) {
+    return converted<To>(converted<Lanes<int16_t>::Stored>(value));
+  } else {
+    return converted<To>(value);
+  }
 }
 
 template <typename To>
@@ -104,9 +119,9 @@ class Stream {
     const Stored stored = gather();
     at_ += step_;
     if constexpr (kIsBool) {
-      return converted<Ints>(stored) != 0;
+      return resized<Ints>(stored) != 0;
     } else {
-      return converted<Value>(stored);
+      return resized<Value>(stored);
     }
   }
 
@@ -114,7 +129,7 @@ class Stream {
     if constexpr (kIsFloat && kSpacing == kAdjacent) {
       store(&lane(0), value, lanes_);
     } else {
-      const Stored stored = converted<Stored>(kIsBool ? -value : value);
+      const Stored stored = resized<Stored>(kIsBool ? -value : value);
       if (kSpacing == kAdjacent && lanes_ == kLanes) {
         __builtin_memcpy(at_, &stored, sizeof stored);
       } else {
