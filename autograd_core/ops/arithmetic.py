@@ -91,6 +91,10 @@ _pow = Elementwise(
     scalar_code="pow({x}, {y})",
     derivatives=[_pow_by_base, _pow_by_exponent],
 )
+# As in PyTorch, and unlike C's `pow`, the half power of minus infinity is NaN.
+_half_power = Elementwise(
+    "pow", "x y", promotion=NUMERIC, scalar_code="sqrt({x})", derivatives=[_pow_by_base, None]
+)
 _zeroth_power = Elementwise(
     "pow", "x y", promotion=NUMERIC, scalar_code="pow({x}, {y})", derivatives=[maths.flat, None]
 )
@@ -228,6 +232,8 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
                 return maths.square(input)
             if exponent == 3:
                 return rounded_once(lambda x: maths.square(x) * x, input)
+            if exponent == 0.5:
+                return apply_binary(_half_power, input, exponent)
         elif isinstance(exponent, int) and not input.dtype.is_complex:
             if exponent < 0:
                 raise RuntimeError(

@@ -34,6 +34,11 @@ def test_awkward_powers(any_device):
     assert_close(placed(x, any_device) ** placed(y, any_device), expected)
 
 
+@pytest.mark.parametrize("size", [1, 5000])
+def test_the_half_power_of_minus_infinity_is_nan(device, size):
+    assert (ag.full((size,), -math.inf, device=device) ** 0.5).isnan().all()
+
+
 def test_integer_powers_and_products_are_exact(any_device):
     base, exponent = (ag.tensor(x, device=any_device) for x in ([3, 2, -1, 1], [39, -1, -3, -2]))
     assert (base**exponent).tolist() == [3**39, 0, -1, 1]

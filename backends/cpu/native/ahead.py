@@ -23,7 +23,7 @@ _TRAINING = ("products", "softmax", "optimizers")
 FOLLOWERS = {
     "random": ("elementwise", *_TRAINING),  # A model is being initialised.
     "products": _TRAINING,
-    "convolution": ("winograd", "winograd_gradients", "filter_gradients", "pooling", *_TRAINING),
+    "convolution": ("winograd", "winograd_gradients", "filter_gradients", *_TRAINING),
     "depthwise": ("convolution", "filter_gradients", *_TRAINING),
     "lookups": ("layer_norm", "attention", *_TRAINING),
     "layer_norm": ("attention", *_TRAINING),

@@ -95,9 +95,12 @@ class Arena {
   static bool is_whole_segment(const Block* block) { return !block->before && !block->after; }
 
   Block* map_segment(size_t size) {
-    for (Block *block = oldest_, *next; block; block = next) {  // These have proved too small.
+    // The free blocks have proved too small. Empty segments go, and as many pages as will be
+    // needed.
+    const size_t target = cached_bytes - smaller(cached_bytes, size);
+    for (Block *block = oldest_, *next; block; block = next) {
       next = block->newer;
-      if (is_whole_segment(block)) give_back(block);
+      if (is_whole_segment(block) || cached_bytes > target) give_back(block);
     }
     size = round_up(larger(size, kSegment), page_);
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
