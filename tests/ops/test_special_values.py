@@ -36,7 +36,7 @@ def test_awkward_powers(any_device):
 
 @pytest.mark.parametrize("size", [1, 5000])
 def test_the_half_power_of_minus_infinity_is_nan(device, size):
-    assert (ag.full((size,), -math.inf, device=device) ** 0.5).isnan().all()
+    assert (ag.full((size,), -np.inf, device=device) ** 0.5).isnan().all()
 
 
 def test_integer_powers_and_products_are_exact(any_device):
