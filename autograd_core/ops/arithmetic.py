@@ -22,6 +22,7 @@ from autograd_core.ops._elementwise import (
     REAL_TO_FLOAT,
     Elementwise,
     apply_binary,
+    apply_unary,
     as_operand,
 )
 from autograd_core.ops._primitive import unchanged
@@ -91,9 +92,12 @@ _pow = Elementwise(
     scalar_code="pow({x}, {y})",
     derivatives=[_pow_by_base, _pow_by_exponent],
 )
-# As in PyTorch, and unlike C's `pow`, the half power of minus infinity is NaN.
 _half_power = Elementwise(
-    "pow", "x y", promotion=NUMERIC, scalar_code="sqrt({x})", derivatives=[_pow_by_base, None]
+    "pow",
+    kernel="sqrt",
+    promotion=NUMERIC,
+    scalar_code="sqrt({x})",
+    derivatives=[lambda g, x: 0.5 * g * maths.rsqrt(x)],
 )
 _zeroth_power = Elementwise(
     "pow", "x y", promotion=NUMERIC, scalar_code="pow({x}, {y})", derivatives=[maths.flat, None]
@@ -227,13 +231,13 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     """Raise `input` to a power."""
     if is_tensor(input) and isinstance(exponent, int | float):
         if input.dtype.is_floating_point:
-            # These two do not save their result, which the caller may go on to change in place.
+            # These do not save their result, which the caller may go on to change in place.
             if exponent == 2:
                 return maths.square(input)
             if exponent == 3:
                 return rounded_once(lambda x: maths.square(x) * x, input)
             if exponent == 0.5:
-                return apply_binary(_half_power, input, exponent)
+                return apply_unary(_half_power, input)
         elif isinstance(exponent, int) and not input.dtype.is_complex:
             if exponent < 0:
                 raise RuntimeError(

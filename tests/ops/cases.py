@@ -178,6 +178,8 @@ ARITHMETIC = [
     OpCase(ag.floor_divide, np.floor_divide, given.division, REAL_NUMBERS),
     OpCase(ag.remainder, np.remainder, given.division, REAL_NUMBERS),
     OpCase(ag.pow, np.power, _powers, NUMBERS, POSITIVE),
+    named("half_power", lambda x: x**0.5, dtypes=FLOATS, domain=POSITIVE),
+    named("zeroth_power", lambda x: x**0, dtypes=NUMBERS),
     analytic(ag.atan2, np.arctan2, dtypes=ORDERED, arguments=given.binary),
     OpCase(ag.maximum, np.maximum, given.binary, ORDERED),
     OpCase(ag.minimum, np.minimum, given.binary, ORDERED),

@@ -194,11 +194,12 @@ LOSSES = [
     ]
 ]
 MODULES = [name for name in ag.nn.__all__ if name[0].isupper() and name != "Parameter"]
+RECURRENT = {"LSTM", "LSTMCell"}  # In test_recurrent.py.
 CONTAINERS = {"Module", "Sequential", "ModuleList", "ModuleDict", "ParameterList"}
 
 
 def test_every_layer_has_a_case():
-    assert {each.id for each in LAYERS + LOSSES} == set(MODULES) - CONTAINERS
+    assert {each.id for each in LAYERS + LOSSES} == set(MODULES) - CONTAINERS - RECURRENT
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
@@ -242,6 +243,9 @@ def test_signatures(name):
     ours, theirs = (
         inspect.signature(getattr(fw.nn, name).__init__).parameters for fw in (ag, torch)
     )
+    if name == "LSTM":  # PyTorch's passes everything on to its base class, after the mode.
+        theirs = dict(inspect.signature(torch.nn.RNNBase.__init__).parameters)
+        del theirs["mode"]
     for place, (key, parameter) in enumerate(ours.items()):
         if key != "divisor_override" or name != "AvgPool1d":
             assert parameter.default == theirs[key].default
