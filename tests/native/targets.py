@@ -8,8 +8,11 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
+import autograd_core as ag
 from autograd_core.backends.cpu.native import build, toolchain
+from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.cpu.threads import usable_cpus
 from autograd_core.ops import arithmetic, maths
 
@@ -28,6 +31,21 @@ def every_function():
     return f'#include "formula.h"\n#include "maths.h"\nEXPORT_FORMULA(2, {total})\n'
 
 
+def planned_loops():
+    """Return the source that `compile` generates for a program with every kind of stream."""
+
+    def program(x, counts, pixels):
+        mask = (x.t() > 0) & (counts != 2)
+        wide = ag.where(mask, x.double() * counts, pixels)
+        return mask, wide.sum(0), (x * x).sum(1), counts.square().maximum(counts), pixels.clone()
+
+    inputs = ag.ones(40, 40), ag.ones(40, dtype=ag.int64), ag.ones(40, 1, dtype=ag.uint8)
+    with mock.patch.object(Library, "from_source", wraps=Library.from_source) as made:
+        ag.compile(program, fullgraph=True)(*inputs)
+    (source,) = [call.args[0] for call in made.call_args_list if "streams.h" in call.args[0]]
+    return source
+
+
 def why_not_compiled(target, source):
     with tempfile.TemporaryDirectory() as scratch:
         files = ["-I", build.SOURCES, "-xc++", "-", "-o", Path(scratch, "library.so")]
@@ -40,7 +58,8 @@ def main(targets):
     if unknown := set(targets) - set(TARGETS):
         sys.exit(f"unknown targets {sorted(unknown)}; choose from {', '.join(TARGETS)}")
     sources = [f'#include "{path.name}"' for path in build.SOURCES.glob("*.cpp")]
-    jobs = [(target, source) for target in targets for source in [*sources, every_function()]]
+    sources += [every_function(), planned_loops(), '#define FILTER_SIZE 5\n#include "winograd.cpp"']
+    jobs = [(target, source) for target in targets for source in sources]
     with ThreadPoolExecutor(usable_cpus()) as executor:
         failures = list(filter(None, executor.map(lambda job: why_not_compiled(*job), jobs)))
     print(*failures, f"{len(jobs) - len(failures)} of {len(jobs)} compiled", sep="\n")
