@@ -54,6 +54,25 @@ inline void pack_panel(const Matrix& b, float* panel) {
   }
 }
 
+// Whole panels of a row-major matrix are filled row by row, so that memory is read in order.
+inline void pack_panels(const Matrix& b, float* packed) {
+  constexpr Index kRowsAhead = 4;
+  const Index streamed = b.column_step == 1 ? b.columns / kPanelWidth * kPanelWidth : 0;
+  for (Index k = 0; k < b.rows && streamed; ++k) {
+    for (Index column = 0; column < streamed; column += kPanelWidth) {
+      const float* const from = b.at(k, 0) + column;
+      UNROLLED for (Index line = 0; line < kPanelWidth; line += 16) {
+        __builtin_prefetch(from + kRowsAhead * b.row_step + line);
+      }
+      __builtin_memcpy(packed + column * b.rows + k * kPanelWidth, from,
+                       kPanelWidth * sizeof(float));
+    }
+  }
+  for (Index column = streamed; column < b.columns; column += kPanelWidth) {
+    pack_panel(b.block(0, column, b.rows, kPanelWidth), packed + column * b.rows);
+  }
+}
+
 // Where a tile of the result goes, and what it is added to: nothing, a bias row, or itself.
 struct Target {
   float* data;
@@ -196,10 +215,7 @@ inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
   const SmallScratch<float, 1> strips(packs_a ? kBand / kRows * kStripSize : 0);
   const Follower nobody = {};
   for (Index k = 0; k == 0 || k < a.columns; k += depth) {
-    for (Index column = 0; column < b.columns && !in_place; column += kPanelWidth) {
-      const Matrix panel = b.block(k, column, depth, kPanelWidth);
-      pack_panel(panel, packed + column * panel.rows);
-    }
+    if (!in_place) pack_panels(b.block(k, 0, depth, b.columns), packed);
     const Panels panels = {in_place ? b.at(k, 0) : packed, b.columns, in_place ? b.row_step : 0};
     const Follower& next = k + depth >= a.columns ? follower : nobody;
     for (Index first = 0; first < a.rows; first += kBand) {
