@@ -251,9 +251,9 @@ struct Partition {
     if (rows < 2 * columns) across = smaller(round_up(across, threads), panels);
     width = round_up(divide_up(columns, across), across < panels ? kLanes : kPanelWidth);
     across = divide_up(columns, width);
-    const Index down = across % threads == 0 ? 1
-                       : across > threads    ? 2
-                                             : divide_up(threads, across);
+    Index down = across % threads == 0 ? 1 : across > threads ? 2 : divide_up(threads, across);
+    // Spare blocks let a thread that is ahead help one behind, if each repays its packing.
+    if (threads > 1) down *= larger<Index>(1, smaller<Index>(4, rows / down / 256));
     height = round_up(divide_up(rows, down), kRows);
     blocks = divide_up(rows, height) * across;
     parts = threads == 1 ? 1 : blocks;
