@@ -55,7 +55,9 @@ from autograd_core.backends.dtypes import (
 )
 from autograd_core.backends.settings import (
     are_deterministic_algorithms_enabled,
+    get_float32_matmul_precision,
     is_deterministic_algorithms_warn_only_enabled,
+    set_float32_matmul_precision,
     use_deterministic_algorithms,
 )
 from autograd_core.ops._layout import (
@@ -351,6 +353,7 @@ __all__ = [
     "ge",
     "get_default_device",
     "get_default_dtype",
+    "get_float32_matmul_precision",
     "get_num_threads",
     "get_rng_state",
     "gt",
@@ -446,6 +449,7 @@ __all__ = [
     "select",
     "set_default_device",
     "set_default_dtype",
+    "set_float32_matmul_precision",
     "set_grad_enabled",
     "set_num_threads",
     "set_rng_state",

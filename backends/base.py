@@ -48,6 +48,7 @@ class Backend:
     """A device whose arrays follow the Array API standard. Subclasses replace what they can."""
 
     kernel_family = "generic"
+    takes_half = False  # Whether fused kernels and plans are given half types, or float32 copies.
     scope: Callable[[], Scope]
 
     def __init__(self, device: device, xp: Namespace) -> None:
@@ -140,6 +141,10 @@ class Backend:
         """Run a kernel that makes a new array, and return that in row-major order."""
         return self.call(name, *args)
 
+    def compute_half(self, name: str, *args: Any) -> Array | None:
+        """Like `compute` for half types, with float32 arithmetic inside the kernel, or decline."""
+        return None
+
     def copy(self, array: Array, dtype: dtypes.dtype, order: Order = None) -> Array:
         """Return a new gapless array of this dtype."""
         return self.call("copy", array, self.array_dtype(dtype))
@@ -173,6 +178,10 @@ class Backend:
 
     def map_code(self, code: str, *operands: Any) -> Array | None:
         """Evaluate a C expression over float32 arrays and numbers in one pass, or decline."""
+        return None
+
+    def map_half(self, code: str, dtype: dtypes.dtype, *operands: Any) -> Array | None:
+        """Like `map_code`, for operands that may be of half types, and a result that is."""
         return None
 
     def _typed(self, operands: Sequence[Any], dtype: dtypes.dtype) -> list[Any]:

@@ -67,6 +67,20 @@ def reshaped_strides(shape: Shape, strides: Shape, wanted: Shape) -> Shape | Non
     return tuple(reversed(steps))
 
 
+def merged(dims: Sequence[tuple[int, Shape]]) -> list[tuple[int, Shape]]:
+    """Join the neighbouring dimensions that every array allows, and drop those of size 1.
+
+    A dimension is its size, and its stride in each array.
+    """
+    joined: list[tuple[int, Shape]] = []
+    for size, steps in dims:
+        if size > 1 and joined and joined[-1][1] == tuple([step * size for step in steps]):
+            joined[-1] = joined[-1][0] * size, steps
+        elif size > 1:
+            joined.append((size, steps))
+    return joined
+
+
 def extent(shape: Shape, strides: Shape) -> tuple[int, int]:
     """Return the lowest and the highest offset of an element from the first."""
     reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -18,13 +18,25 @@ MAX_LOOP_ARRAYS = 64
 """How many arrays and numbers one loop may read and write."""
 
 
+BITWISE_CODE = {
+    "bitwise_and": "{0} & {1}",
+    "bitwise_or": "{0} | {1}",
+    "bitwise_xor": "{0} ^ {1}",
+    "bitwise_not": "~{0}",
+}
+
+
 class Term(NamedTuple):
-    """One elementwise op. With no `code`, the name is `copy` or `bitwise_*`."""
+    """One elementwise op. With no `code`, the name is `copy`, `bitwise_*` or `row_sum`.
+
+    `row_sum` gives each element the sum of its row: the last dimensions, of `row` elements in all.
+    """
 
     name: str
     code: str | None  # In C, with {0}, {1}... for the operands.
     operand_dtypes: tuple[dtypes.dtype, ...]
     dtype: dtypes.dtype
+    row: int = 0
 
 
 class Loop(NamedTuple):
@@ -47,8 +59,17 @@ class Call(Protocol):
     def buffers(self) -> list[Buffer]: ...
 
 
+class Stack(Protocol):
+    def pop(self) -> Any:
+        """Raise IndexError if there is nothing."""
+
+    def append(self, item: Any, /) -> None: ...
+
+
 class Planner(Protocol):
     """Collects a device's calls for one graph. A method that cannot serve raises Unplannable."""
+
+    alignment: int  # Of the buffers in an arena.
 
     def can_generate(self, term: Term) -> bool:
         """Tell whether a loop may hold this op."""
@@ -61,7 +82,7 @@ class Planner(Protocol):
     def product(
         self, x: Placeholder, y: Placeholder, out: Placeholder, then: Loop | None = None
     ) -> None:
-        """Multiply float32 matrices, then run a loop on each part of the result while it is hot."""
+        """Multiply matrices, then run a loop on the result, if possible while it is in cache."""
 
     def copy_into(self, target: Placeholder, source: Placeholder) -> None: ...
 
@@ -76,5 +97,13 @@ class Planner(Protocol):
     def build(self) -> None:
         """Compile the loops noted so far."""
 
-    def runner(self, calls: Sequence[Call]) -> Callable[[Table], int]:
-        """Return what makes these calls, once buffers have places. It counts those that succeed."""
+    def spare_arenas(self, nbytes: int) -> Stack:
+        """Return where a program keeps its arena between runs."""
+
+    def runner(
+        self, calls: Sequence[Call], arena: int, unset: Collection[int]
+    ) -> Callable[[Table], int]:
+        """Return what makes these calls, once buffers have places. It counts those that succeed.
+
+        `arena` is the arena's slot, and `unset` are the slots whose arrays hold nothing yet.
+        """

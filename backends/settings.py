@@ -1,9 +1,38 @@
 """Choices that hold for every device in the process."""
 
+import os
+
 deterministic = False
 """Whether kernels must keep each result independent of its neighbours, as Winograd does not."""
 
+matmul_precision = "highest"
+"""With any other value, a GPU may round the factors of a float32 product to TF32."""
+
 _warns_only = False
+
+
+def is_native_off() -> bool:
+    """Tell whether the user has turned off the project's own kernels, on every device."""
+    return os.environ.get("AUTOGRAD_CORE_NATIVE", "").strip().lower() in ("0", "false", "no", "off")
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    """With "high" or "medium", let a GPU multiply float32 matrices in TF32, on tensor cores.
+
+    The factors then keep 11 significant bits. It holds for convolutions and attention too. The
+    default is "highest", which a CPU always uses.
+    """
+    global matmul_precision
+    if precision not in ("highest", "high", "medium"):
+        raise ValueError(
+            f"set_float32_matmul_precision: got {precision!r}; use 'highest', 'high' or 'medium'."
+        )
+    matmul_precision = precision
+
+
+def get_float32_matmul_precision() -> str:
+    """Return what `set_float32_matmul_precision` last set."""
+    return matmul_precision
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:

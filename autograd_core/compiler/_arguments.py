@@ -14,7 +14,13 @@ from autograd_core.compiler._reach import describe
 from autograd_core.compiler._refusal import is_library
 from autograd_core.compiler._snapshot import Snapshot
 
-_MODES = ("grad mode", "the default dtype", "the default device", "deterministic mode")
+_MODES = (
+    "grad mode",
+    "the default dtype",
+    "the default device",
+    "deterministic mode",
+    "matmul precision",
+)
 _FACTS = (
     "type",
     "shape",
@@ -29,7 +35,13 @@ _FACTS = (
 
 
 def modes() -> tuple[Any, ...]:
-    return state.grad_enabled, _Defaults.dtype, _Defaults.device, settings.deterministic
+    return (
+        state.grad_enabled,
+        _Defaults.dtype,
+        _Defaults.device,
+        settings.deterministic,
+        settings.matmul_precision,
+    )
 
 
 class Key(NamedTuple):

@@ -14,12 +14,12 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
-from autograd_core.backends import dtypes
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Term
 from autograd_core.compiler._graph import Node, Ref, Value
-from autograd_core.compiler._operations import term_of
+from autograd_core.compiler._operations import is_single_or_half, term_of
 
+ELEMENTWISE = ("map", "copy", "row_sum")  # Each makes one element for each that it visits.
 _MAX_NODES = 256  # In one loop, to bound the time that its compiler takes.
 _SOURCES = ("full", "empty", "random")  # They read nothing, and so can go before a run.
 
@@ -78,7 +78,8 @@ def _is_fusable(node: Node, can_generate: Callable[[Term], bool]) -> bool:
     if not all(ref.size and ref.dtype is ref.value.dtype for ref in node.refs()):
         return False
     if node.kind == "sum":
-        return node.result.dtype in (dtypes.float32, dtypes.float64)
+        dtype = node.result.dtype
+        return can_generate(Term("sum", None, (dtype,), dtype))
     term = term_of(node)
     return term is not None and can_generate(term)
 
@@ -124,6 +125,8 @@ class _Cluster:
         self.summed: set[tuple[tuple[int, int], ...]] = set()  # One loop sums in only one way.
         if node.kind == "sum":
             self.summed.add(tuple(_path(*summed_view(node)[1:3])))
+        elif node.kind == "row_sum":  # The threads that hold a row can also sum its columns.
+            self.summed.add(tuple(_path(node.result.shape, (0, 1))))
 
 
 def _can_merge(clusters: Sequence[_Cluster]) -> bool:
@@ -239,7 +242,7 @@ def _flows(maker: Node, ref: Ref, user: Node) -> bool:
     """Tell whether a node reads each element of a result just as the same loop makes it."""
     spread, value = ref.expand(space_of(user)), ref.value
     return (
-        maker.kind in ("map", "copy")
+        maker.kind in ELEMENTWISE
         and ref.offset == 0
         and _path(spread.shape, spread.strides) == _path(value.shape, value.strides)
     )
@@ -248,7 +251,7 @@ def _flows(maker: Node, ref: Ref, user: Node) -> bool:
 def is_matrix_product(node: Node) -> bool:
     return (
         node.kind == "matmul"
-        and node.result.dtype is dtypes.float32
+        and is_single_or_half(node.result.ref)
         and all(len(ref.shape) == 2 and ref.size for ref in node.refs())
     )
 

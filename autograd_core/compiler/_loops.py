@@ -5,13 +5,11 @@ from __future__ import annotations
 import collections
 from typing import Any
 
-import numpy as np
-
 from autograd_core.backends import dtypes, layout
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.placeholders import Buffer, Placeholder
 from autograd_core.backends.planning import Loop, Planner, Term
-from autograd_core.compiler._fuse import Group, operands_of, space_of, summed_view
+from autograd_core.compiler._fuse import ELEMENTWISE, Group, operands_of, space_of, summed_view
 from autograd_core.compiler._graph import Node, Ref, Value
 from autograd_core.compiler._lowering import Lowering
 from autograd_core.compiler._operations import label_of, term_of
@@ -90,7 +88,7 @@ class _GroupLowering:
             number = operands[0]
         else:
             number = self.terms.setdefault((term, operands), -1 - len(self.terms))
-        if node.kind in ("map", "copy"):
+        if node.kind in ELEMENTWISE:
             self._made[node.result] = number
         return number
 
@@ -128,7 +126,7 @@ class _GroupLowering:
         arrays = [each for each in (*targets, *self.loads) if _is_streamed(each)]
         strides = [array.strides for array in arrays]
         strides = strides or [self._recorded_strides(n) for n in results if n.kind != "sum"]
-        if self.group.product or not strides:
+        if self.group.product or not strides or any(term.row for term, _ in self.terms):
             return tuple(range(len(self.group.shape)))
         return collections.Counter(map(layout.memory_order, strides)).most_common(1)[0][0]
 
@@ -159,7 +157,11 @@ class _GroupLowering:
 
     def _in_order(self, array: Placeholder) -> Placeholder:
         is_across = _is_streamed(array) and array.element_strides[-1] != 1
-        is_large = array.size >= _WORTH_TRANSPOSING and array.dtype == np.float32
+        is_large = (
+            array.size >= _WORTH_TRANSPOSING
+            and array.itemsize in (2, 4)
+            and array.dtype.kind not in "iu"
+        )
         if not (is_across and is_large and 1 in array.element_strides):
             return array
         copy = Placeholder.new(array.shape, array.dtype)

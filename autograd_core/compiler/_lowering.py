@@ -11,7 +11,13 @@ from autograd_core.backends.planning import Planner
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler._fuse import is_matrix_product
 from autograd_core.compiler._graph import Bundle, Graph, Node, Ref, Value
-from autograd_core.compiler._operations import function_of, glue_of, is_optimizer_update, label_of
+from autograd_core.compiler._operations import (
+    function_of,
+    glue_of,
+    is_optimizer_update,
+    is_taken,
+    label_of,
+)
 from autograd_core.compiler._placement import Placement
 from autograd_core.compiler._steps import Entry, Opaque, Step, buffers_in
 
@@ -198,7 +204,7 @@ class Lowering:
         if node.kind == "random" or is_matrix_product(node):
             results: Any = [Placeholder.new(node.result.shape, node.result.dtype.numpy)]
             (planner.uniform if node.kind == "random" else planner.product)(*args, *results)
-        elif glue is not None and not any(ref.dtype.is_half for ref in node.refs()):
+        elif glue is not None and all(map(is_taken, node.refs())):
             results = planner.trace(glue, *args)
         else:
             raise Unplannable("no kernel is known")

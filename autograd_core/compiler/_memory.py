@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from autograd_core.backends.placeholders import Buffer
 from autograd_core.compiler._steps import Step
 
-_ALIGNMENT = 64
 
-
-def plan_memory(steps: Sequence[Step], slot: int, fresh_slots: set[int]) -> tuple[int, int]:
+def plan_memory(
+    steps: Sequence[Step], slot: int, fresh_slots: set[int], alignment: int
+) -> tuple[int, int]:
     """Place every buffer that has no slot. Return the arena's size, and what they add up to.
 
     `fresh_slots` hold arrays that are new for each replay, and are free until a step fills them.
@@ -47,17 +47,17 @@ def plan_memory(steps: Sequence[Step], slot: int, fresh_slots: set[int]) -> tupl
     arena = _Arena()
     for time in range(len(steps)):
         for buffer in sorted(births[time], key=lambda each: -each.nbytes):
-            buffer.slot, buffer.offset = slot, arena.take(_padded(buffer))
+            buffer.slot, buffer.offset = slot, arena.take(_padded(buffer, alignment))
         for buffer in deaths[time]:
-            arena.give_back(buffer.offset, _padded(buffer))
+            arena.give_back(buffer.offset, _padded(buffer, alignment))
     for old, heir in heirs.items():
         old.slot, old.offset = heir.slot, heir.offset
     return arena.size, total
 
 
-def _padded(buffer: Buffer) -> int:
+def _padded(buffer: Buffer, alignment: int) -> int:
     """Leave a line spare, since arrays a multiple of 4 KB apart would contend for cache sets."""
-    return (-(-buffer.nbytes // _ALIGNMENT) + 1) * _ALIGNMENT
+    return (-(-buffer.nbytes // alignment) + 1) * alignment
 
 
 class _Arena:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 from autograd_core._state import wrap
 from autograd_core.autograd.grad_mode import no_grad
+from autograd_core.backends import dtypes
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.generic import Array
 from autograd_core.backends.planning import Term
@@ -36,11 +37,18 @@ def term_of(node: Node) -> Term | None:
     if node.kind in _MOVES:
         dtype = node.args[0].dtype if node.kind == "update" else node.result.dtype
         return Term("copy", None, (node.args[-1].dtype,), dtype)
+    if node.kind == "row_sum":
+        return row_sum_term(node.result.shape[-1])
     if node.kind != "map":
         return None
     computed_in = [ref.dtype for ref in node.refs()][-1]
+    computed_in = dtypes.float32 if computed_in.is_half else computed_in
     operands = tuple([arg.dtype if type(arg) is Ref else computed_in for arg in node.args])
     return Term(node.op.name, _template(node.op), operands, node.result.dtype)
+
+
+def row_sum_term(length: int) -> Term:
+    return Term("row_sum", None, (dtypes.float32,), dtypes.float32, length)
 
 
 @functools.cache
@@ -55,6 +63,15 @@ def label_of(node: Node) -> str:
 
 def is_optimizer_update(node: Node) -> bool:
     return isinstance(node.op, UpdateRule)
+
+
+def is_taken(ref: Ref) -> bool:
+    """Tell whether a backend's kernels may be given this operand as it is."""
+    return ref.value.backend.takes_half or not ref.dtype.is_half
+
+
+def is_single_or_half(ref: Ref) -> bool:
+    return ref.dtype is dtypes.float32 or (ref.dtype.is_half and is_taken(ref))
 
 
 def glue_of(node: Node) -> Function | None:
@@ -135,7 +152,7 @@ def explain_decline(node: Node, args: Sequence[Any]) -> NoReturn:
         if not isinstance(node.op, FusedCall):
             function_of(node)(*args)
         elif not node.op.is_backward:
-            node.op.op.composite(*_as_tensors(node.args, args))
+            node.op.op.by_ops(*_as_tensors(node.args, args))
     raise RuntimeError(
         f"compile: the kernel for {node.kind} declined a call that it took when it was recorded, "
         "and the call stopped there. Check that its indices are in range, or run without compile."

@@ -10,6 +10,7 @@ from autograd_core.backends.placeholders import Unplannable
 from autograd_core.backends.planning import Planner
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler._decompose import decompose
+from autograd_core.compiler._fills import skip_covered_fills
 from autograd_core.compiler._fuse import Group, fuse
 from autograd_core.compiler._graph import Graph, Node, Value
 from autograd_core.compiler._loops import lower_group
@@ -35,7 +36,8 @@ class Executable:
 
     def __init__(self, graph: Graph, planner: Planner | None) -> None:
         if planner is not None:
-            graph = drop_dead_nodes(fold_constants(decompose(graph)))
+            graph = fold_constants(decompose(graph, planner.can_generate))
+            graph = drop_dead_nodes(skip_covered_fills(graph))
         self.seed_slots = [graph.inputs[seed] for seed in graph.seeds]
         self.gradients = [value for value in graph.gradients if value]
         self._backend = graph.nodes[0].backend if graph.nodes else None
@@ -92,7 +94,8 @@ def build(graph: Graph) -> Executable:
 
 def _planner_for(backends: set[StridedBackend], graph: Graph) -> Planner | None:
     """Return the planner of the device, if the whole graph is on one."""
-    backends = backends | {value.backend for value in graph.inputs}
+    places = {node.args[0].value for node in graph.nodes if node.kind == "random"}  # On the host.
+    backends = backends | {value.backend for value in graph.inputs if value not in places}
     return backends.pop().planner() if len(backends) == 1 else None
 
 

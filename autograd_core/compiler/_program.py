@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from autograd_core.backends import layout
 from autograd_core.backends.generic import Array
 from autograd_core.backends.placeholders import Placeholder, Setting
-from autograd_core.backends.planning import Table
+from autograd_core.backends.planning import Stack, Table
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler._lowering import Lowering
 from autograd_core.compiler._memory import plan_memory
@@ -21,8 +21,6 @@ from autograd_core.compiler._steps import Entry, Opaque, Step
 
 Reader: TypeAlias = Callable[[Table], Any]
 Allocators: TypeAlias = Sequence[tuple[int, Callable[[], Array]]]
-
-_LARGEST_KEPT_ARENA = 1 << 18
 
 
 class Program:
@@ -37,13 +35,13 @@ class Program:
         steps, planner, arena = lowering.steps, lowering.planner, lowering.slots
         self.slots = arena + 1
         self.entries = entries = dict(lowering.entries)
-        self.arena_bytes, self.unshared_bytes = plan_memory(steps, arena, set(lowering.allocated))
+        unset, alignment = set(lowering.allocated), planner.alignment if planner else 64
+        self.arena_bytes, self.unshared_bytes = plan_memory(steps, arena, unset, alignment)
         self.kept_bytes = sum(_size_of(entries[slot]) for slot in lowering.allocated)
         self.allocators = {slot: _allocator(entries[slot]) for slot in lowering.allocated}
-        # A large arena goes back to the device's pool after each run, for other plans to use.
-        self._spare_arenas: collections.deque[Array] = collections.deque(
-            maxlen=int(self.arena_bytes <= _LARGEST_KEPT_ARENA)
-        )
+        self._spare_arenas: Stack = collections.deque(maxlen=1)
+        if planner is not None and self.arena_bytes:
+            self._spare_arenas = planner.spare_arenas(self.arena_bytes)
         self._new_arena: Callable[[], Array] = type(None)
         if self.arena_bytes and backend is not None:
             entries[arena] = Entry.raw(self.arena_bytes, backend)
@@ -60,12 +58,13 @@ class Program:
             self._dropped[last[slot]].append(slot)
         self.stages: list[Callable[[Table], None]] = []
         for is_native, run in itertools.groupby(steps, lambda step: step.function is None):
+            stage = list(run)
             if is_native and planner is not None:
-                native = list(run)
-                calls = [call for step in native for call in step.calls]
-                self.stages.append(self._native_stage(native, planner.runner(calls)))
+                calls = [call for step in stage for call in step.calls]
+                self.stages.append(self._native_stage(stage, planner.runner(calls, arena, unset)))
             else:
-                self.stages += map(self._python_stage, run)
+                self.stages += map(self._python_stage, stage)
+            unset = unset - {buffer.slot for step in stage for buffer in step.buffers}
         del self._dropped
 
     def allocators_for(self, table: Table) -> Allocators:
@@ -77,6 +76,8 @@ class Program:
         try:
             table[-1] = self._spare_arenas.pop()
         except IndexError:
+            table[-1] = None
+        if table[-1] is None:
             table[-1] = self._new_arena()
         for stage in self.stages:
             stage(table)

@@ -52,6 +52,7 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
     checks.choose(_Defaults).attribute_is("dtype", _Defaults.dtype)
     checks.attribute_is("device", _Defaults.device)
     checks.has_entry(vars(settings), "deterministic", settings.deterministic)
+    checks.has_entry(vars(settings), "matmul_precision", settings.matmul_precision)
     strangers = {*snapshot.array_numbers, *binding.written_owners}
     for place, arg in enumerate(args):
         checks.choose_argument(place)

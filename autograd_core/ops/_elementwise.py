@@ -21,11 +21,12 @@ from autograd_core.ops import _promotion
 from autograd_core.ops._arguments import Operand, broadcast_shapes, check_same_device, check_tensor
 from autograd_core.ops._host import from_host
 from autograd_core.ops._primitive import Args, Formula, Primitive, Rule, align_batched, apply
-from autograd_core.ops._promotion import widened
-from autograd_core.ops._tracing import evaluate_in_one_pass
+from autograd_core.ops._tracing import evaluate_in_one_pass, evaluate_widened
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
+    from autograd_core.backends.base import Backend
+    from autograd_core.backends.generic import Array
 
 _ALL = frozenset(Kind)
 
@@ -102,6 +103,20 @@ class Elementwise(Primitive):
     def evaluate(self, args: Args) -> Tensor:
         tensors = [arg for arg in args if is_tensor(arg)]
         backend, dtype = tensors[-1]._backend, tensors[-1].dtype
+        result_dtype = self.retype(dtype) if self.retype else self.result_dtype or dtype
+        try:
+            return wrap(self._compute(backend, dtype, result_dtype, args), result_dtype, backend)
+        except ValueError:
+            broadcast_shapes(self.name, [tensor._array.shape for tensor in tensors])
+            raise
+
+    def _compute(
+        self, backend: Backend, dtype: dtypes.dtype, result_dtype: dtypes.dtype, args: Args
+    ) -> Array:
+        if result_dtype.is_half and self.code:
+            arrays = [arg._array if is_tensor(arg) else arg for arg in args]
+            if (result := backend.map_half(self.code, result_dtype, *arrays)) is not None:
+                return result
         compute_dtype = dtypes.float32 if dtype.is_half else dtype
         operands = [
             arg
@@ -111,15 +126,8 @@ class Elementwise(Primitive):
             else arg._array
             for arg in args
         ]
-        try:
-            result = backend.map(self.kernel, self.code, compute_dtype, *operands)
-        except ValueError:
-            broadcast_shapes(self.name, [tensor._array.shape for tensor in tensors])
-            raise
-        result_dtype = self.retype(dtype) if self.retype else self.result_dtype or dtype
-        if result_dtype.is_half:
-            result = backend.cast(result, result_dtype)
-        return wrap(result, result_dtype, backend)
+        result = backend.map(self.kernel, self.code, compute_dtype, *operands)
+        return backend.cast(result, result_dtype) if result_dtype.is_half else result
 
     def pull_back(self, rule: Rule, grad: Tensor, values: dict[int, Any]) -> Any:
         operands: list[Any] = [grad]
@@ -132,7 +140,7 @@ class Elementwise(Primitive):
         if is_complex:
             return rule.formula(grad.conj(), *operands[1:]).conj()
         if grad.dtype.is_half:  # So that a formula of several steps rounds once.
-            return evaluate_in_one_pass(rule.formula, *map(widened, operands))
+            return evaluate_widened(rule.formula, *operands)
         return evaluate_in_one_pass(rule.formula, *operands)
 
     def batch(self, args: Args, batched: Sequence[bool], size: int) -> Tensor:
@@ -149,7 +157,7 @@ class Defined(Elementwise):
 
     def evaluate(self, args: Args) -> Tensor:
         with no_grad():
-            return evaluate_in_one_pass(self.formula, *map(widened, args)).to(args[0].dtype)
+            return evaluate_widened(self.formula, *args).to(args[0].dtype)
 
 
 def apply_unary(op: Elementwise, x: Tensor) -> Tensor:

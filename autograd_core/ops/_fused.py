@@ -11,6 +11,7 @@ from autograd_core._state import alias, state, wrap
 from autograd_core.autograd._engine import Backward
 from autograd_core.autograd._tape import NOTHING_SAVED, Node, Parents, attach_node, edge_of
 from autograd_core.autograd.grad_mode import enable_grad
+from autograd_core.backends import dtypes
 from autograd_core.ops._primitive import Args, linked_to
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.creation import zeros
@@ -24,7 +25,8 @@ class Fused:
     """A composite, and the name under which a backend may offer a kernel for it.
 
     The composite is the definition. It runs when the backend declines, under transforms, and for
-    higher derivatives. Half types are computed in float32.
+    higher derivatives. Half types are computed in float32, and the result is rounded back unless
+    `stays_wide`. A kernel that takes them may give a gradient in any floating dtype.
 
     The leading arguments take gradients. For each of them `reads` lists the tensor arguments that
     its gradient depends on; of the others, backward is given only the shape. With `statistics`, the
@@ -37,24 +39,24 @@ class Fused:
         composite: Callable[..., Any],
         reads: Sequence[Sequence[int]] = (),
         statistics: bool = False,
+        stays_wide: bool = False,
     ) -> None:
         self.name = name
         self.composite = composite
         self.reads = reads
         self.inputs = len(reads)
-        self.statistics = statistics
+        self.statistics, self.stays_wide = statistics, stays_wide
         self._usage = [_usage(reads, tracked) for tracked in range(1 << self.inputs)]
 
     def __call__(self, *args: Any) -> Any:
         first = args[0]
-        dtype = first.dtype
-        if dtype.is_half:
-            return self._call_widened(args)
-        backend = first._backend
+        dtype, backend = first.dtype, first._backend
+        if dtype.is_half and not backend.takes_half:
+            return self._widening(self, args)
         kernel = backend.fused.get(self.name)
         if kernel is None or state.mode is not None:
             if kernel is None or state.recorder is None or state.mode is not state.recorder:
-                return self.composite(*args)
+                return self._decline(args)
             kernel = state.recorder.observe(self, backend, kernel)
 
         arrays = list(args)
@@ -65,27 +67,38 @@ class Fused:
             place += 1
             if isinstance(arg, tensor_type):
                 if arg._backend is not backend:
-                    return self.composite(*args)
+                    return self._decline(args)
                 arrays[place] = arg._array
                 if recording and (edge := edge_of(arg)) is not None:
                     if place >= self.inputs:
-                        return self.composite(*args)
+                        return self._decline(args)
                     parents[place] = edge
                     tracked |= 1 << place
         result = backend.scope().run(kernel.forward, *arrays)
         if result is None:
-            return self.composite(*args)
+            return self._decline(args)
 
-        out = wrap(result[0], dtype, backend)
+        wide = dtypes.float32 if dtype.is_half else dtype
+        out = wrap(result[0], wide if self.stays_wide else dtype, backend)
         if tracked:
             node = attach_node(_FusedNode, parents, out)
             node.op, node.backward_kernel, node.kept = self, kernel.backward, result[1]
+            node.given = dtype
             node.keep(list(args), arrays, *self._usage[tracked])
-        return (out, wrap(result[1], dtype, backend)) if self.statistics else out
+        return (out, wrap(result[1], wide, backend)) if self.statistics else out
 
-    def _call_widened(self, args: Args) -> Any:
-        half = args[0].dtype
-        result = self(*map(widened, args))
+    def by_ops(self, *args: Any) -> Any:
+        """Run the composite, whatever the dtype."""
+        if args[0].dtype.is_half:
+            return self._widening(self.composite, args)
+        return self.composite(*args)
+
+    def _decline(self, args: Args) -> Any:
+        return self._widening(self, args) if args[0].dtype.is_half else self.composite(*args)
+
+    def _widening(self, function: Callable[..., Any], args: Args) -> Any:
+        half = None if self.stays_wide else args[0].dtype
+        result = function(*map(widened, args))
         return (result[0].to(half), result[1]) if self.statistics else result.to(half)
 
 
@@ -104,10 +117,11 @@ class _Unread:
 
 
 class _FusedNode(Node):
-    __slots__ = ("args", "arrays", "backward_kernel", "kept", "op", "wanted")
+    __slots__ = ("args", "arrays", "backward_kernel", "given", "kept", "op", "wanted")
     op: Fused
     backward_kernel: Kernel
     kept: Any
+    given: dtypes.dtype  # Of the first argument.
 
     def keep(
         self,
@@ -141,13 +155,18 @@ class _FusedNode(Node):
 
     def backward(self, grad: Tensor, parents: Parents, owned: bool) -> Sequence[Tensor | None]:
         if not state.grad_enabled and state.mode is state.recorder:
-            backend, dtype = grad._backend, self.dtype
+            backend, dtype = grad._backend, self.given
             wanted = (
                 self.wanted if parents is self.parents else [each is not None for each in parents]
             )
             results = backend.scope().run(
                 self.backward_kernel, grad._array, wanted, self.kept, *self.arrays
             )
+            if results is not None and dtype.is_half:
+                return [
+                    None if each is None else wrap(each, dtypes.from_numpy(each.dtype), backend)
+                    for each in results
+                ]
             if results is not None:
                 return [None if each is None else wrap(each, dtype, backend) for each in results]
         return self._backward_by_composite(grad, parents)
@@ -160,7 +179,7 @@ class _FusedNode(Node):
         try:
             with enable_grad():
                 args = [self._argument(place, grad) for place in range(len(self.args))]
-                out = self.op.composite(*args)
+                out = self.op.by_ops(*args)
         finally:
             state.mode = mode
         root = edge_of(out[0] if self.op.statistics else out)
@@ -173,7 +192,7 @@ class _FusedNode(Node):
         """Return an argument as forward saw it. Two uses of one tensor get separate edges."""
         arg = self.args[place]
         if isinstance(arg, _Unread):
-            tensor = zeros(arg.shape, dtype=self.dtype, device=grad.device)
+            tensor = zeros(arg.shape, dtype=self.given, device=grad.device)
         elif isinstance(arg, _tensor.Tensor):
             tensor = alias(arg)
             tensor._array = self.arrays[place]

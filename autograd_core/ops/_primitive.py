@@ -92,6 +92,9 @@ class Primitive:
         arrays = [tensor._array for tensor in args[: self.arity]]
         widen = self.widens and dtype.is_half
         if widen:
+            result = backend.compute_half(self.name, *arrays, *args[self.arity :])
+            if result is not None:
+                return wrap(result, self.result_dtype or dtype, backend)
             arrays = [backend.cast(array, dtypes.float32) for array in arrays]
         result = backend.compute(self.name, *arrays, *args[self.arity :])
         if widen and self.result_dtype is None:

@@ -13,6 +13,7 @@ from autograd_core._state import Mode, is_tensor, state, wrap
 from autograd_core.backends import dtypes
 from autograd_core.backends.devices import backend_for
 from autograd_core.ops._primitive import Args, Formula, Primitive
+from autograd_core.ops._promotion import widened
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -34,6 +35,18 @@ def evaluate_in_one_pass(formula: Formula, *operands: Any) -> Tensor:
         return wrap(result, dtypes.float32, backend)
     out: Tensor = formula(*operands)
     return out
+
+
+def evaluate_widened(formula: Formula, *operands: Any) -> Tensor:
+    """Evaluate a formula with half types in float32. The result may be rounded to the first's."""
+    first = operands[0]
+    backend = first._backend
+    if first.dtype.is_half and backend.takes_half and not state.grad_enabled and state.mode is None:
+        code = _trace(formula, len(operands))
+        arrays = [each._array if is_tensor(each) else each for each in operands]
+        if code and (result := backend.map_half(code, first.dtype, *arrays)) is not None:
+            return wrap(result, first.dtype, backend)
+    return evaluate_in_one_pass(formula, *map(widened, operands))
 
 
 def _float32_arrays(operands: Args) -> list[Any] | None:

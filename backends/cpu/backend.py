@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.backends import dtypes
+from autograd_core.backends import dtypes, settings
 from autograd_core.backends.base import HostArray
 from autograd_core.backends.cpu.fused import FUSED
 from autograd_core.backends.cpu.summation import blocked_sum
@@ -143,9 +143,9 @@ def _take(x: Array, index: Array, dim: int) -> Array:
 
 @functools.cache
 def _backend() -> NumPyBackend:
-    from autograd_core.backends.cpu.native import backend, runtime
+    from autograd_core.backends.cpu.native import backend
 
-    return (NumPyBackend if runtime.is_turned_off() else backend.NativeBackend)(device("cpu"))
+    return (NumPyBackend if settings.is_native_off() else backend.NativeBackend)(device("cpu"))
 
 
 def open_backend(index: int | None) -> NumPyBackend:

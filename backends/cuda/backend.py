@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.backends import dtypes
+from autograd_core.backends import dtypes, settings
 from autograd_core.backends.base import HostArray, quiet_context
 from autograd_core.backends.cuda import availability
+from autograd_core.backends.cuda.card import Card
 from autograd_core.backends.devices import device
 from autograd_core.backends.generic import Array, Kernel, indexing
 from autograd_core.backends.layout import Order, Shape
@@ -17,22 +18,24 @@ from autograd_core.backends.strided import StridedBackend
 
 
 class CudaBackend(StridedBackend):
-    """One GPU."""
+    """One GPU, on CuPy's own kernels."""
 
-    kernel_family = "cuda"
+    kernel_family = "cupy"
 
     def __init__(self, index: int) -> None:
         import cupy
 
-        from autograd_core.backends.cuda import elementwise, philox
+        from autograd_core.backends.cuda import elementwise
 
         super().__init__(device("cuda", index), cupy)
         self._index = index
         self._quiet = quiet_context()
         self.scope = lambda: self
+        self._current_index = cupy.cuda.runtime.getDevice
+        with cupy.cuda.Device(index):
+            self.card = Card(index)
         self.kernels.update(
             argsort=lambda x, dim: cupy.argsort(x, axis=dim),  # Always stable.
-            random=philox.random,
             **{kernel.__name__: kernel for kernel in elementwise.KERNELS},
         )
 
@@ -40,24 +43,32 @@ class CudaBackend(StridedBackend):
         """Run a kernel with this GPU as CuPy's current device."""
         if availability.Process.inherited_driver:
             availability.refuse_inherited_driver()
-        cuda = self.xp.cuda
-        if cuda.runtime.getDevice() == self._index:
-            return self._quiet.copy().run(kernel, *args)
-        with cuda.Device(self._index):
-            return self._quiet.copy().run(kernel, *args)
+        try:
+            if self._current_index() == self._index:
+                return self._quiet.copy().run(kernel, *args)
+            with self.xp.cuda.Device(self._index):
+                return self._quiet.copy().run(kernel, *args)
+        except self.card.memory.exhausted as error:
+            refusal = self.card.memory.explain(error)
+        try:
+            raise refusal
+        finally:
+            del refusal  # A cycle through this frame would keep the failed step's arrays alive.
 
     def from_host(self, array: HostArray) -> Array:
         return self.run(self.xp.asarray, np.asarray(array, order="C"))
 
     def to_host(self, array: Array) -> HostArray:
         host: HostArray = self.run(array.get)
+        self.card.errors.poll()
         return host
 
     def synchronize(self) -> None:
         self.run(self.xp.cuda.runtime.deviceSynchronize)
+        self.card.errors.poll()
 
     def name(self) -> str:
-        return str(self.xp.cuda.runtime.getDeviceProperties(self._index)["name"].decode())
+        return self.card.name
 
     def address(self, array: Array) -> int:
         return int(array.data.ptr)
@@ -102,7 +113,11 @@ class CudaBackend(StridedBackend):
         super()._put(x, index, values, dim, accumulate)
 
 
-_backend = functools.cache(CudaBackend)
+@functools.cache
+def _backend(index: int) -> CudaBackend:
+    from autograd_core.backends.cuda.tuned import TunedBackend
+
+    return (CudaBackend if settings.is_native_off() else TunedBackend)(index)
 
 
 def open_backend(index: int | None) -> CudaBackend:

@@ -17,7 +17,7 @@ from autograd_core.ops._arguments import (
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import suggested_format
 from autograd_core.ops._promotion import widened
-from autograd_core.ops._tracing import evaluate_in_one_pass
+from autograd_core.ops._tracing import evaluate_widened
 
 
 def _standardised(x: Tensor, dims: Sequence[int], eps: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -129,7 +129,7 @@ def batch_norm(
         scale = _affine((widened(running_var) + eps).rsqrt(), weight, None)
         shift = scale.new_zeros(channels) if bias is None else bias
         operands = (_per_channel(widened(each), input) for each in (running_mean, scale, shift))
-        return evaluate_in_one_pass(_centre_and_scale, widened(input), *operands).to(input.dtype)
+        return evaluate_widened(_centre_and_scale, input, *operands).to(input.dtype)
 
     count = input.numel() // max(channels, 1)
     if count == 1:

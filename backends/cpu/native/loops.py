@@ -8,7 +8,7 @@ from autograd_core.backends import dtypes, layout
 from autograd_core.backends.cpu.native.stored_calls import Spread
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.placeholders import Placeholder
-from autograd_core.backends.planning import Loop, Term
+from autograd_core.backends.planning import BITWISE_CODE, Loop, Term
 
 _ELEMENT_TYPES = {
     "float32": "float",
@@ -17,12 +17,6 @@ _ELEMENT_TYPES = {
     **{name: f"{name}_t" for name in ("int8", "uint8", "int16", "int32", "int64")},
 }
 _VALUE_TYPES = {dtypes.float32: "Vec", dtypes.float64: "Doubles", dtypes.int64: "Longs"}
-_BITWISE = {
-    "bitwise_and": "{0} & {1}",
-    "bitwise_or": "{0} | {1}",
-    "bitwise_xor": "{0} ^ {1}",
-    "bitwise_not": "~{0}",
-}
 # For dtypes other than float32 the other functions are left to NumPy, which vectorises them.
 _ON_WIDE_TYPES = {"add", "sub", "mul", "div", "neg", "square", "reciprocal", "relu", "where"}
 _ON_WIDE_TYPES |= {"maximum", "minimum", "clamp_min", "clamp_max"}
@@ -33,12 +27,16 @@ _NARROW = 64  # Up to this width, lines run down the rows and keep per-column va
 
 def can_generate(term: Term) -> bool:
     given, dtype = term.operand_dtypes[-1], term.dtype
+    if any(each.is_half for each in (dtype, *term.operand_dtypes)):
+        return False
+    if term.name == "sum":
+        return dtype.is_floating_point
     if term.name == "copy":
         is_known = given.name in _ELEMENT_TYPES and dtype.name in _ELEMENT_TYPES
         # Registers hold integers in 32 bits or more, so a cast to fewer would not wrap.
         is_exact = given in (dtype, dtypes.bool) or (dtype is dtypes.int64 and not given.is_inexact)
         return is_known and (is_exact or dtype.kind is not dtypes.Kind.INTEGER)
-    if term.name in _BITWISE:
+    if term.name in BITWISE_CODE:
         return given in (dtypes.bool, dtypes.int64)
     if given in (dtypes.float64, dtypes.int64):
         return term.name in _ON_WIDE_TYPES
@@ -57,13 +55,8 @@ class Nest(NamedTuple):
 def nest_of(loop: Loop) -> Nest:
     """Merge the dimensions that every array allows, and choose the direction of a line."""
     sources, shape = _sources(loop)
-    dims: list[tuple[int, Shape]] = []
-    for dim, size in enumerate(shape):
-        steps = tuple([each.strides[dim] if each.ndim else 0 for each in sources])
-        if dims and dims[-1][1] == tuple([step * size for step in steps]):
-            dims[-1] = dims[-1][0] * size, steps
-        elif size > 1:
-            dims.append((size, steps))
+    moves = [each.strides if each.ndim else (0,) * len(shape) for each in sources]
+    dims = layout.merged(list(zip(shape, zip(*moves, strict=True), strict=True)))
     if loop.sums and dims and dims[-1][1][-1]:  # Lanes are kept, so a line takes a summed one.
         summed = [place for place, (_, steps) in enumerate(dims) if not steps[-1]]
         dims.insert(-1, dims.pop(summed[-1]))
@@ -148,7 +141,7 @@ def _code_of(term: Term) -> str:
             return "as_mask({0} != 0)"
         convert = "one_where" if given is dtypes.bool else "converted"
         return f"{convert}<{_VALUE_TYPES.get(term.dtype, 'Ints')}>({{0}})"
-    code = term.code or _BITWISE[term.name]
+    code = term.code or BITWISE_CODE[term.name]
     if term.dtype is dtypes.bool:
         return f"as_mask({code})"
     return f"rounded({code})" if term.name in _PRODUCTS and given.is_floating_point else code

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,13 @@ from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Loop, Table, Term
 _plan, _products = Library("plan"), Library("products")
 _copies, _random = Library("copies"), Library("random")
 _ELEMENTS_TO_RELEASE_GIL = 1 << 18
+_LARGEST_KEPT_ARENA = 1 << 18
 
 
 class NativePlanner:
     """The CPU's `Planner`."""
 
+    alignment = 64
     can_generate = staticmethod(loops.can_generate)
 
     def __init__(self, backend: Backend) -> None:
@@ -118,7 +121,13 @@ class NativePlanner:
                 raise Unplannable("the generated loops could not be built")
             symbol.address = address
 
-    def runner(self, calls: Sequence[Any]) -> Callable[[Table], int]:
+    def spare_arenas(self, nbytes: int) -> collections.deque[Any]:
+        # A large arena goes back to the pool after each run, for other plans to use.
+        return collections.deque(maxlen=int(nbytes <= _LARGEST_KEPT_ARENA))
+
+    def runner(
+        self, calls: Sequence[Any], arena: int, unset: Collection[int]
+    ) -> Callable[[Table], int]:
         words = np.array([word for call in calls for word in call.words()], np.int64)
         elements = sum(array.size for call in calls for array in call.arrays())
         replay, releases_gil = _plan.replay, elements >= _ELEMENTS_TO_RELEASE_GIL

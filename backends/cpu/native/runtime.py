@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd_core.backends import settings
 from autograd_core.backends.base import quiet_context
 from autograd_core.backends.cpu import threads
 from autograd_core.backends.generic import Kernel
@@ -36,10 +37,6 @@ class _Loaded(NamedTuple):
 class _Runtime(NamedTuple):
     address: int
     library: _Loaded
-
-
-def is_turned_off() -> bool:
-    return os.environ.get("AUTOGRAD_CORE_NATIVE", "").strip().lower() in ("0", "false", "no", "off")
 
 
 def problem() -> str | None:
@@ -129,7 +126,7 @@ def _notify_once(reason: str) -> None:
 def _start() -> _Runtime | str:
     from autograd_core.backends.cpu.native import build
 
-    if is_turned_off():
+    if settings.is_native_off():
         return "AUTOGRAD_CORE_NATIVE=0 is set"
     if os.name != "posix" or sys.implementation.name != "cpython" or object.__basicsize__ != 16:
         return "they need a standard 64-bit CPython on Linux or macOS"

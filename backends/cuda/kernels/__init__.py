@@ -1,0 +1,6 @@
+"""Glue: for each op, the function that chooses kernels and gives them their arguments.
+
+Glue sees only placeholders, and runs once for each form of its arguments. It returns None to
+decline a call, and True for work done in place. A module lists its glue in `KERNELS`, by the name
+of the generic kernel that each replaces, and in `FUSED`. All of it takes half types as they are.
+"""

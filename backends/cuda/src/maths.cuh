@@ -1,0 +1,37 @@
+// The functions that the ops' scalar code names and CUDA lacks.
+#pragma once
+
+#include "common.cuh"
+
+DEVICE float constant(double x) { return x; }
+
+template <typename T>
+DEVICE T select(bool condition, T x, T y) {
+  return condition ? x : y;
+}
+
+// Unlike fmax and fmin, these and relu keep a NaN.
+template <typename T>
+DEVICE T maximum(T x, T y) {
+  return x > y || x != x ? x : y;
+}
+
+template <typename T>
+DEVICE T minimum(T x, T y) {
+  return x < y || x != x ? x : y;
+}
+
+template <typename T>
+DEVICE T relu(T x) {
+  return x < T(0) ? T(0) : x;
+}
+
+template <typename T>
+DEVICE T sign(T x) {
+  return T(x > T(0)) - T(x < T(0));
+}
+
+template <typename T>
+DEVICE T sigmoid(T x) {
+  return T(1) / (T(1) + exp(-x));
+}
