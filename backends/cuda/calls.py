@@ -1,4 +1,4 @@
-"""What glue code leaves behind: calls whose arrays are placeholders, to be given addresses later."""
+"""What glue code leaves behind: calls on placeholders, to be given addresses later."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ ALIGNMENT = 16
 """Every buffer starts at a multiple of this."""
 
 Issuer: TypeAlias = Callable[[Sequence[Any]], None]
-"""Puts a call on the current stream, given the address of each slot, or the number that it holds."""
+"""Puts a call on the current stream, given each slot's address, or the number that it holds."""
 
 
 class Late:

@@ -33,7 +33,7 @@ class Tracer:
 
     def __init__(self, card: Card, run: Callable[..., Any]) -> None:
         self._card, self._run = card, run
-        self._traces: dict[tuple[Any, ...], _Trace | None] = {}
+        self.traces: dict[tuple[Any, ...], _Trace | None] = {}
 
     def call(self, name: str | None, glue: Kernel, *args: Any) -> Any:
         """Return what the glue does, with real arrays, or None if it declines.
@@ -49,12 +49,12 @@ class Tracer:
         modes = settings.matmul_precision, settings.deterministic, self._card.trust.epoch
         key = glue, modes, _form_of(args, inputs)
         try:
-            trace = self._traces[key]
+            trace = self.traces[key]
         except KeyError:
-            if len(self._traces) >= _MAX_TRACES:
-                self._traces = dict(list(self._traces.items())[_MAX_TRACES // 2 :])
+            if len(self.traces) >= _MAX_TRACES:
+                self.traces = dict(list(self.traces.items())[_MAX_TRACES // 2 :])
             trace = self._trace(glue, args) if self._is_trusted(name, args) else None
-            self._traces[key] = trace
+            self.traces[key] = trace
         return trace and trace.run(inputs)
 
     def _is_trusted(self, name: str | None, args: Any) -> bool:

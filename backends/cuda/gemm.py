@@ -75,7 +75,7 @@ def _spread(x: Placeholder, out: Placeholder) -> Placeholder:
 
 
 def _stacked(x: Placeholder, y: Placeholder, out: Placeholder) -> list[Placeholder]:
-    """Return the operands with as few leading dimensions as can be, and the longest of them last."""
+    """Return the operands with as few leading dimensions as can be, and the longest last."""
     operands = [_spread(x, out), _spread(y, out), out]
     dims = [
         (size, tuple([each.strides[dim] for each in operands]))

@@ -31,7 +31,7 @@ class Kernels:
     """The entry points of a file in src/, as attributes: `kernels.name(grid, threads, *arguments)`.
 
     A call is noted, not run. Template arguments are deduced from the arrays' dtypes and the tuples'
-    lengths, `kThreads` from the block, and the others are given by keyword. An absent array is None.
+    lengths, `kThreads` from the block, and others are given by keyword. None is a null pointer.
     `shared_bytes` is dynamic shared memory; `traffic` and `flops` correct what is counted.
     """
 

@@ -21,6 +21,7 @@ _LIVE_BYTES = 384  # Of a thread's packs, which must fit in its registers.
 _THREADS_PER_PROCESSOR = 1024  # Enough of them to keep the memory busy.
 _STEPS_WORTH_A_SPLIT = 16
 _MAX_SPLITS = 65535
+_LARGEST_SHORT_OFFSET = 2**30  # With room for a step past the end.
 
 
 class Nest(NamedTuple):
@@ -64,7 +65,7 @@ def nest_of(streams: Sequence[Placeholder], sums: Sequence[Placeholder], row: in
     strides = list(zip(*[steps for _, steps in dims], strict=True))
     sizes = [size for size, _ in dims]
     reach = max(high - low for low, high in [layout.extent(tuple(sizes), s) for s in strides])
-    offset_type = "int" if max(reach, math.prod(sizes)) < 2**30 else "Index"
+    offset_type = "int" if max(reach, math.prod(sizes)) <= _LARGEST_SHORT_OFFSET else "Index"
 
     width = _row_width(row) if row else _width(arrays, len(streams), strides, sizes, inner)
     while sizes[inner] % width:

@@ -29,7 +29,8 @@ class TunedBackend(CudaBackend):
 
     def __init__(self, index: int) -> None:
         super().__init__(index)
-        self._call = call = Tracer(self.card, self.run).call
+        self.tracer = Tracer(self.card, self.run)
+        self._call = call = self.tracer.call
         self._own: dict[str, Kernel] = {
             name: functools.partial(call, None, getattr(generated, name)) for name in ("sum", "cat")
         }

@@ -5,22 +5,6 @@ import os
 import pytest
 
 import autograd_core as ag
-from tests import devices
-
-
-@pytest.fixture
-def gpu(request):
-    problem = request.config.getoption("--device") != "cuda" and devices.why_no_emulator()
-    if problem:
-        pytest.skip(problem)
-    return ag.device("cuda", 0)
-
-
-@pytest.fixture
-def second_gpu(gpu):
-    if ag.cuda.device_count() < 2:
-        pytest.skip("needs two GPUs")
-    return ag.device("cuda", 1)
 
 
 def test_auto_picks_the_gpu(gpu, monkeypatch):
