@@ -83,8 +83,7 @@ def copy_into(target: Placeholder, source: Placeholder) -> None:
 
 def _try_transposing(target: Placeholder, source: Placeholder) -> bool:
     steps = zip(source.element_strides, target.element_strides, strict=True)
-    dims = sorted(zip(target.shape, steps, strict=True), key=lambda dim: -dim[1][1])
-    dims = layout.merged(dims)
+    dims = layout.merged(sorted(zip(target.shape, steps, strict=True), key=lambda dim: -dim[1][1]))
     down, across = ([dim for dim in dims if dim[1][side] == 1] for side in (0, 1))
     if not (len(down) == len(across) == 1 and down != across and across[0][1][0]):
         return False

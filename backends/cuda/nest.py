@@ -79,10 +79,9 @@ def nest_of(streams: Sequence[Placeholder], sums: Sequence[Placeholder], row: in
         threads = calls.current_card().processors * _THREADS_PER_PROCESSOR
         wanted = blocks_for(threads, blocks * kept_lanes * summed_lanes)
         splits = min(wanted, blocks_for(splits, _STEPS_WORTH_A_SPLIT))
-    return Nest(
-        *(tuple(sizes), (blocks, min(splits, _MAX_SPLITS)), strides, offset_type),
-        *(len(dims), len(kept), inner, width, kept_lanes, summed_lanes, bool(row)),
-    )
+    grid = blocks, min(splits, _MAX_SPLITS)
+    packs, lanes = (inner, width), (kept_lanes, summed_lanes, bool(row))
+    return Nest(tuple(sizes), grid, strides, offset_type, len(dims), len(kept), *packs, *lanes)
 
 
 def is_packed(array: Placeholder, strides: Shape, inner: int, width: int) -> bool:

@@ -86,4 +86,4 @@ class CudaPlanner:
     ) -> Callable[[Table], int]:
         run = self._run
         replay = run(GraphRunner, self.card, calls, arena, unset).replay
-        return lambda table: run(replay, table)  # type: ignore[no-any-return]
+        return lambda table: run(replay, table)

@@ -7,19 +7,16 @@ from typing import Any
 
 from autograd_core.backends import dtypes
 from autograd_core.backends.base import FusedKernel
+from autograd_core.backends.cuda import kernels
 from autograd_core.backends.cuda.backend import CudaBackend
 from autograd_core.backends.cuda.eager import Tracer, Varying
-from autograd_core.backends.cuda.kernels import draws, generated, products, softmax
+from autograd_core.backends.cuda.kernels import draws, generated
 from autograd_core.backends.cuda.planner import CudaPlanner
 from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.placeholders import PLANNER, Unplannable
 from autograd_core.backends.planning import Planner
 
-_FAMILIES: list[Any] = [
-    products,
-    softmax,
-]
 _COMPUTED = frozenset({dtypes.float32, dtypes.float16, dtypes.bfloat16})
 
 
@@ -34,7 +31,7 @@ class TunedBackend(CudaBackend):
         self._own: dict[str, Kernel] = {
             name: functools.partial(call, None, getattr(generated, name)) for name in ("sum", "cat")
         }
-        for family in _FAMILIES:
+        for family in kernels.families():
             for name, glue in getattr(family, "KERNELS", {}).items():
                 self._own[name] = functools.partial(call, name, glue)
             for name, pair in getattr(family, "FUSED", {}).items():

@@ -45,7 +45,7 @@ def test_any_sum(data):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dims"), [((40000,), [0]), ((900, 40), [0]), ((50, 3, 400), [0, 2])]
+    ("shape", "dims"), [((40000,), [0]), ((3000, 40), [0]), ((200, 3, 400), [0, 2])]
 )
 def test_a_long_sum_is_shared_among_blocks(shape, dims):
     x = ag.ones(shape, dtype=ag.bfloat16, device="cuda")

@@ -4,3 +4,14 @@ Glue sees only placeholders, and runs once for each form of its arguments. It re
 decline a call, and True for work done in place. A module lists its glue in `KERNELS`, by the name
 of the generic kernel that each replaces, and in `FUSED`. All of it takes half types as they are.
 """
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def families() -> list[ModuleType]:
+    names = [found.name for found in pkgutil.iter_modules(__path__)]
+    return [importlib.import_module(f"{__name__}.{name}") for name in names]

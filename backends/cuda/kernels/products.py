@@ -37,9 +37,9 @@ def _linear(x: Placeholder, weight: Placeholder, bias: Any) -> tuple[Placeholder
     if bias is not None and (bias.shape, bias.dtype) != (weight.shape[:1], x.dtype):
         return None
     out = arrays.empty((*x.shape[:-1], len(weight)), x.dtype)
-    if bias is not None:
-        arrays.copy_into(out, bias)
-    gemm.multiply(as_rows(x), weight.T, as_rows(out), beta=float(bias is not None))
+    gemm.multiply(as_rows(x), weight.T, as_rows(out))
+    if bias is not None:  # Afterwards, to round as a plan does, which fuses it with the next op.
+        arrays.compute(out, "{0} + {1}", out, bias, name="add")
     return out, None
 
 
