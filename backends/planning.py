@@ -59,6 +59,15 @@ class Call(Protocol):
     def buffers(self) -> list[Buffer]: ...
 
 
+class Counts(NamedTuple):
+    """What some calls do, worked out from their arguments. Each array is counted as moved once."""
+
+    launches: int
+    flops: int  # Of matrix products.
+    product_bytes: int
+    other_bytes: int
+
+
 class Stack(Protocol):
     def pop(self) -> Any:
         """Raise IndexError if there is nothing."""
@@ -96,6 +105,8 @@ class Planner(Protocol):
 
     def build(self) -> None:
         """Compile the loops noted so far."""
+
+    def counts_of(self, calls: Sequence[Call]) -> Counts | None: ...
 
     def spare_arenas(self, nbytes: int) -> Stack:
         """Return where a program keeps its arena between runs."""

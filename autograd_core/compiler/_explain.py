@@ -39,6 +39,12 @@ def _describe(title: str, program: Program) -> Iterator[str]:
         f"{_size(program.unshared_bytes)} of temporaries, and {_size(program.kept_bytes)} that "
         "outlives the call"
     )
+    if program.counts:
+        launches, flops, product_bytes, other_bytes = program.counts
+        yield (
+            f"  counted: {launches} launches; {flops / 1e9:.3g} GFLOP and {_size(product_bytes)} "
+            f"moved in matrix products, and {_size(other_bytes)} moved outside them"
+        )
     for number, (label, is_native) in enumerate(program.labels, 1):
         yield f"  {number:4}  {label}{'' if is_native else '  (Python)'}"
 

@@ -47,6 +47,7 @@ class Program:
             entries[arena] = Entry.raw(self.arena_bytes, backend)
             self._new_arena = _allocator(entries[arena])
         self.labels = [(step.label, step.function is None) for step in steps]
+        self.counts = planner and planner.counts_of([c for step in steps for c in step.calls])
         if planner is not None:
             planner.build()
 

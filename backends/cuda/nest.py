@@ -80,8 +80,8 @@ def nest_of(streams: Sequence[Placeholder], sums: Sequence[Placeholder], row: in
         wanted = blocks_for(threads, blocks * kept_lanes * summed_lanes)
         splits = min(wanted, blocks_for(splits, _STEPS_WORTH_A_SPLIT))
     grid = blocks, min(splits, _MAX_SPLITS)
-    packs, lanes = (inner, width), (kept_lanes, summed_lanes, bool(row))
-    return Nest(tuple(sizes), grid, strides, offset_type, len(dims), len(kept), *packs, *lanes)
+    walk = offset_type, len(dims), len(kept), inner, width, kept_lanes, summed_lanes, bool(row)
+    return Nest(tuple(sizes), grid, strides, *walk)
 
 
 def is_packed(array: Placeholder, strides: Shape, inner: int, width: int) -> bool:

@@ -17,7 +17,7 @@ from autograd_core.backends.cuda.kernels import draws
 from autograd_core.backends.cuda.memory import SpareArenas
 from autograd_core.backends.generic import Kernel
 from autograd_core.backends.placeholders import PLANNER, Placeholder, Unplannable
-from autograd_core.backends.planning import Loop, Table
+from autograd_core.backends.planning import Counts, Loop, Table
 
 _QUIET: contextvars.Context = quiet_context()
 
@@ -77,6 +77,13 @@ class CudaPlanner:
 
     def build(self) -> None:
         """Kernels are compiled when their runner is made."""
+
+    def counts_of(self, calls: Sequence[Any]) -> Counts:
+        products, others = (
+            [c.traffic for c in calls if bool(c.flops) is is_product]
+            for is_product in (True, False)
+        )
+        return Counts(len(calls), sum(call.flops for call in calls), sum(products), sum(others))
 
     def spare_arenas(self, nbytes: int) -> SpareArenas:
         return SpareArenas(self.card, nbytes)

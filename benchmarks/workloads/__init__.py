@@ -1,14 +1,20 @@
-"""What is timed, written once for any library with PyTorch's API. Everything is float32."""
+"""What is timed, written once for any library with PyTorch's API."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
 
-from autograd_core.benchmarks.workloads import _convolutional, _dense, _elementwise, _sequences
+from autograd_core.benchmarks.workloads import (
+    _convolutional,
+    _dense,
+    _elementwise,
+    _large,
+    _sequences,
+)
 from autograd_core.benchmarks.workloads._base import UNSCALED, Scale, Workload
 
-__all__ = ["STANDARD", "UNSCALED", "VARIANTS", "WORKLOADS", "Scale", "Workload"]
+__all__ = ["LARGE", "STANDARD", "UNSCALED", "VARIANTS", "WORKLOADS", "Scale", "Workload"]
 
 Builder = Callable[..., Workload]
 """Takes the library, and optionally a `Scale`."""
@@ -37,4 +43,6 @@ VARIANTS: dict[str, Builder] = {
     "conv-depthwise": _convolutional.depthwise,
 }
 
-WORKLOADS = STANDARD | VARIANTS
+LARGE: dict[str, Builder] = {"gpt2": _large.gpt2, "resnet50": _large.resnet50}
+
+WORKLOADS = STANDARD | VARIANTS | LARGE

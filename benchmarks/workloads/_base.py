@@ -31,6 +31,8 @@ class Workload:
     optimizer_options: dict[str, float] = field(default_factory=lambda: {"lr": LEARNING_RATE})
     unit: str = "step"
     units_per_step: int = 1
+    autocast: str | None = None  # The name of a dtype.
+    channels_last: bool = False  # For every contender.
 
     @property
     def has_convolutions(self) -> bool:
@@ -55,15 +57,20 @@ class Workload:
         """Move to a device, and return a function that takes one step and gives its loss."""
         model, criterion, y = self.model.to(device), self.loss, self.target.to(device)
         x: Any = None if self.input is None else self.input.to(device)
-        if channels_last and self.has_convolutions:
+        if (channels_last or self.channels_last) and self.has_convolutions:
             model, x = (each.to(memory_format=library.channels_last) for each in (model, x))
         optimizer = None
         if self.optimizer is not None:
             options = self.optimizer_options | ({"fused": True} if fused else {})
             optimizer = getattr(library.optim, self.optimizer)(model.parameters(), **options)
 
+        kind, low = y.device.type, self.autocast and getattr(library, self.autocast)
+
         def model_and_loss() -> Any:
-            return criterion(model(x), y)
+            if low is None:
+                return criterion(model(x), y)
+            with library.autocast(kind, low):
+                return criterion(model(x), y)
 
         forward = library.compile(model_and_loss) if compile_forward else model_and_loss
 

@@ -45,12 +45,12 @@ def resnet(
             super().__init__()
             stride = after // before
             self.body = nn.Sequential(
-                *_normalised(nn, before, after, 3, stride),
+                *normalised(nn, before, after, 3, stride),
                 nn.ReLU(),
-                *_normalised(nn, after, after, 3),
+                *normalised(nn, after, after, 3),
             )
             nn.init.constant_(self.body[-1].weight, 1 / scale.depth**2)
-            skip = _normalised(nn, before, after, 1, stride) if stride > 1 else []
+            skip = normalised(nn, before, after, 1, stride) if stride > 1 else []
             self.skip = nn.Sequential(*skip)
 
         def forward(self, x: Any) -> Any:
@@ -66,7 +66,7 @@ def pointwise(library: Any, scale: Scale = UNSCALED) -> Workload:
 
     def block(before: int, after: int) -> Any:
         pooling = [nn.AvgPool2d(2)] if after > before else []
-        return nn.Sequential(*pooling, *_normalised(nn, before, after, 1), nn.ReLU())
+        return nn.Sequential(*pooling, *normalised(nn, before, after, 1), nn.ReLU())
 
     return _plain(library, scale, _widening(scale), block)
 
@@ -76,7 +76,7 @@ def strided(library: Any, scale: Scale = UNSCALED) -> Workload:
     nn = library.nn
 
     def block(before: int, after: int) -> Any:
-        return nn.Sequential(*_normalised(nn, before, after, 3, after // before), nn.ReLU())
+        return nn.Sequential(*normalised(nn, before, after, 3, after // before), nn.ReLU())
 
     widths = [width for width in (32, 64, 128) for _ in range(scale.depth)]
     return _plain(library, scale, [16, *widths], block)
@@ -87,8 +87,8 @@ def depthwise(library: Any, scale: Scale = UNSCALED) -> Workload:
     nn = library.nn
 
     def block(before: int, after: int) -> Any:
-        spatial = _normalised(nn, before, before, 3, after // before, groups=before)
-        return nn.Sequential(*spatial, nn.ReLU(), *_normalised(nn, before, after, 1), nn.ReLU())
+        spatial = normalised(nn, before, before, 3, after // before, groups=before)
+        return nn.Sequential(*spatial, nn.ReLU(), *normalised(nn, before, after, 1), nn.ReLU())
 
     return _plain(library, scale, _widening(scale), block)
 
@@ -97,7 +97,7 @@ def _widening(scale: Scale) -> list[int]:
     return [32, *(width for width in (32, 64, 64, 128, 128) for _ in range(scale.depth))]
 
 
-def _normalised(
+def normalised(
     nn: Any, before: int, after: int, size: int, stride: int = 1, groups: int = 1
 ) -> list[Any]:
     convolution = nn.Conv2d(before, after, size, stride, size // 2, groups=groups, bias=False)
@@ -124,7 +124,7 @@ def _classifier(
     """Classify 32x32 colour images, with a block between each two numbers of channels."""
     nn = library.nn
     model = nn.Sequential(
-        *(*_normalised(nn, 3, widths[0], 3), nn.ReLU()),
+        *(*normalised(nn, 3, widths[0], 3), nn.ReLU()),
         *map(block, widths, widths[1:]),
         *(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], 10)),
     )

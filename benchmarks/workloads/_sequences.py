@@ -9,11 +9,10 @@ from autograd_core.benchmarks.workloads._base import UNSCALED, Scale, Workload
 _HEADS, _VOCABULARY = 4, 256
 
 
-def gpt(
-    library: Any, scale: Scale = UNSCALED, *, batch: int = 16, length: int = 128, width: int = 128
-) -> Workload:
-    """A causal transformer. Depth multiplies its four blocks."""
-    nn, batch = library.nn, batch * scale.batch
+def causal_blocks(
+    library: Any, count: int, width: int, heads: int, gelu: str = "none"
+) -> list[Any]:
+    nn = library.nn
 
     class Block(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:
@@ -22,23 +21,32 @@ def gpt(
             self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
             self.mlp = nn.Sequential(
                 *(nn.LayerNorm(width), nn.Linear(width, 4 * width)),
-                *(nn.GELU(), nn.Linear(4 * width, width)),
+                *(nn.GELU(gelu), nn.Linear(4 * width, width)),
             )
 
         def forward(self, x: Any) -> Any:
             parts = self.qkv(self.norm(x)).split(width, 2)
-            heads = (*x.shape[:2], _HEADS, width // _HEADS)
-            q, k, v = (part.view(*heads).transpose(1, 2) for part in parts)
+            by_head = (*x.shape[:2], heads, width // heads)
+            q, k, v = (part.view(*by_head).transpose(1, 2) for part in parts)
             mixed = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
             x = x + self.out(mixed.transpose(1, 2).reshape(x.shape))
             return x + self.mlp(x)
+
+    return [Block() for _ in range(count)]
+
+
+def gpt(
+    library: Any, scale: Scale = UNSCALED, *, batch: int = 16, length: int = 128, width: int = 128
+) -> Workload:
+    """A causal transformer. Depth multiplies its four blocks."""
+    nn, batch = library.nn, batch * scale.batch
 
     class GPT(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:
             super().__init__()
             self.tokens = nn.Embedding(_VOCABULARY, width)
             self.places = nn.Parameter(library.randn(length, width) * 0.02)
-            blocks = [Block() for _ in range(4 * scale.depth)]
+            blocks = causal_blocks(library, 4 * scale.depth, width, _HEADS)
             self.body = nn.Sequential(*blocks, nn.LayerNorm(width), nn.Linear(width, _VOCABULARY))
 
         def forward(self, x: Any) -> Any:

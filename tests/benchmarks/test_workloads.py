@@ -1,7 +1,9 @@
 import pytest
 
 import autograd_core as ag
-from autograd_core.benchmarks.workloads import WORKLOADS, Scale
+from autograd_core.benchmarks.workloads import LARGE, WORKLOADS, Scale
+
+SMALL = [name for name in WORKLOADS if name not in LARGE]
 
 
 @pytest.mark.parametrize(
@@ -38,13 +40,22 @@ def test_the_larger_models_have_their_published_sizes(name, parameters, target_s
     assert workload.target.shape == target_shape
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
+def test_the_models_for_a_gpu_have_their_published_sizes():
+    def size(workload):
+        return sum(each.numel() for each in workload.model.parameters())
+
+    assert size(LARGE["resnet50"](ag, batch=1)) == 25_557_032
+    one, two = (size(LARGE["gpt2"](ag, blocks=count, vocabulary=1)) for count in (1, 2))
+    assert one + 11 * (two - one) + (50257 - 1) * 768 == 124_439_808
+
+
+@pytest.mark.parametrize("name", SMALL)
 def test_scale_multiplies_the_batch(name):
     usual, larger = (WORKLOADS[name](ag, Scale(batch=factor)) for factor in (1, 2))
     assert larger.target.numel() == 2 * usual.target.numel()
 
 
-@pytest.mark.parametrize("name", [name for name in WORKLOADS if name not in ("spectral", "add")])
+@pytest.mark.parametrize("name", [name for name in SMALL if name not in ("spectral", "add")])
 def test_each_unit_of_depth_adds_the_same_layers(name):
     workloads = [WORKLOADS[name](ag, Scale(depth=factor)) for factor in (1, 2, 3)]
     one, two, three = (len(list(each.model.parameters())) for each in workloads)

@@ -2,7 +2,7 @@ import pytest
 
 from autograd_core.benchmarks import report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS
-from autograd_core.benchmarks.workloads import UNSCALED, WORKLOADS
+from autograd_core.benchmarks.workloads import STANDARD, UNSCALED, VARIANTS
 from tests.benchmarks import BRIEF
 
 torch = pytest.importorskip("torch")
@@ -24,7 +24,7 @@ def assert_same_first_steps(name, contenders, start_file):
         assert values == pytest.approx(found[contenders[0].name], rel=timing.TOLERANCE)
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.parametrize("name", STANDARD | VARIANTS)
 def test_one_source_computes_the_same_in_both_libraries(name, tmp_path):
     assert_same_first_steps(name, [NAMED["torch"], OURS, *COMPILED], tmp_path / "start.npz")
 

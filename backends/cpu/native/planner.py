@@ -121,6 +121,9 @@ class NativePlanner:
                 raise Unplannable("the generated loops could not be built")
             symbol.address = address
 
+    def counts_of(self, calls: Sequence[Any]) -> None:
+        """The CPU's kernels are timed, not counted."""
+
     def spare_arenas(self, nbytes: int) -> collections.deque[Any]:
         # A large arena goes back to the pool after each run, for other plans to use.
         return collections.deque(maxlen=int(nbytes <= _LARGEST_KEPT_ARENA))
