@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from autograd_core.backends.caches import user_cache
 from autograd_core.backends.cpu.native.toolchain import find_compiler, why_no_compiler
 
 SOURCES = Path(__file__).parent / "src"
@@ -49,10 +50,7 @@ class _Recipe(NamedTuple):
 
 def cache_directory() -> Path:
     """Return the user's cache of built kernels. It may be deleted at any time."""
-    base = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    if not base.is_absolute():
-        base = Path(os.path.expanduser("~/.cache"))
-    return base / "autograd-core" / "native"
+    return user_cache("native")
 
 
 def load_library(source: Source) -> ctypes.PyDLL:
