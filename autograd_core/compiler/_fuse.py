@@ -213,6 +213,11 @@ class _Run:
                 user in self.position and (node, False) not in self.needs[user] for user in users
             ):
                 stages[node] = min(stages[user] for user in users if user)
+        for node in self.nodes:  # Of a value and its only use, a cast, the smaller is stored.
+            for maker, flows in self.needs[node] if node.kind == "copy" else ():
+                shrinks = node.result.dtype.itemsize < maker.result.dtype.itemsize
+                if flows and shrinks and self.users[maker.result] == [node]:
+                    stages[node] = stages[maker]
         return stages
 
     def _streamed(self, node: Node) -> list[Ref]:

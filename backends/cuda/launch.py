@@ -178,7 +178,7 @@ class _Fields:
             given = C_TYPES.get(array.dtype.name) if type(array) is Placeholder else None
             if given is None or self._resolve(element, given) != given:
                 expected = self._chosen.get(element, element)
-                raise TypeError(f"expected an array of {expected}, but got {given or array!r}")
+                raise TypeError(f"expected an array of {expected}, but got {given or repr(array)}")
             access = Access(array, is_const or is_updated, not is_const)
             self.arrays.append((len(self.values), access))
         self._append("Q", 0)
