@@ -216,7 +216,8 @@ from autograd_core.ops.views import (
 )
 
 if TYPE_CHECKING:
-    from autograd_core import cuda, func, nn, optim, utils
+    from autograd_core import amp, cuda, func, nn, optim, utils
+    from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.compiler import compile
     from autograd_core.serialization import load, save
 
@@ -238,8 +239,13 @@ numel = Tensor.numel
 is_floating_point = Tensor.is_floating_point
 is_complex = Tensor.is_complex
 
-_LAZY_MODULES = {"cuda", "func", "nn", "optim", "utils"}
-_LAZY_FUNCTIONS = {"compile": "compiler", "load": "serialization", "save": "serialization"}
+_LAZY_MODULES = {"amp", "cuda", "func", "nn", "optim", "utils"}
+_LAZY_FUNCTIONS = {
+    "compile": "compiler",
+    "load": "serialization",
+    "save": "serialization",
+    **dict.fromkeys(["autocast", "get_autocast_dtype", "is_autocast_enabled"], "amp._autocast"),
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -269,6 +275,7 @@ __all__ = [
     "allclose",
     "amax",
     "amin",
+    "amp",
     "any",
     "arange",
     "are_deterministic_algorithms_enabled",
@@ -281,6 +288,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "autocast",
     "autograd",
     "backends",
     "bernoulli",
@@ -351,6 +359,7 @@ __all__ = [
     "func",
     "gather",
     "ge",
+    "get_autocast_dtype",
     "get_default_device",
     "get_default_dtype",
     "get_float32_matmul_precision",
@@ -370,6 +379,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "is_autocast_enabled",
     "is_complex",
     "is_deterministic_algorithms_warn_only_enabled",
     "is_floating_point",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from autograd_core.backends.dtypes import dtype
     from autograd_core.backends.generic import Array
     from autograd_core.compiler._recorder import Recorder
+    from autograd_core.ops._autocast import Region
     from autograd_core.ops._primitive import Primitive
 
 T = TypeVar("T")
@@ -62,6 +63,7 @@ class Mode:
 class _ThreadState(threading.local):
     def __init__(self) -> None:
         self.grad_enabled = True
+        self.autocast: Region | None = None
         self.mode: Mode | None = None
         self.recorder: Recorder | None = None  # It is also the bottom mode.
         # The version counter of the tensor that the running in-place op is about to overwrite.

@@ -92,12 +92,12 @@ class Backward:
         self._seeds = seeds
         if state.recorder is not None:
             state.recorder.check_nodes(self._routes or self._nodes)
-        outer = state.grad_enabled, state.overwritten
-        state.grad_enabled, state.overwritten = create_graph, None
+        outer = state.grad_enabled, state.overwritten, state.autocast
+        state.grad_enabled, state.overwritten, state.autocast = create_graph, None, None
         try:
             self._propagate(seeds, retain_graph, capture)
         finally:
-            state.grad_enabled, state.overwritten = outer
+            state.grad_enabled, state.overwritten, state.autocast = outer
 
     def _propagate(self, seeds: Sequence[Tensor], retain_graph: bool, capture: bool) -> None:
         """Deliver gradients to parents, then run the next node. One loop, as calls are costly."""

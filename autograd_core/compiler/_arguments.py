@@ -13,9 +13,11 @@ from autograd_core.compiler._containers import Structure, constants_in, take_apa
 from autograd_core.compiler._reach import describe
 from autograd_core.compiler._refusal import is_library
 from autograd_core.compiler._snapshot import Snapshot
+from autograd_core.ops._autocast import OUTSIDE
 
 _MODES = (
     "grad mode",
+    "autocast",
     "the default dtype",
     "the default device",
     "deterministic mode",
@@ -37,6 +39,7 @@ _FACTS = (
 def modes() -> tuple[Any, ...]:
     return (
         state.grad_enabled,
+        state.autocast or OUTSIDE,
         _Defaults.dtype,
         _Defaults.device,
         settings.deterministic,

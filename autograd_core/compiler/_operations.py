@@ -13,6 +13,7 @@ from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.generic import Array
 from autograd_core.backends.planning import Term
 from autograd_core.compiler._graph import Node, Ref
+from autograd_core.ops._autocast import without_autocast
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Primitive
 from autograd_core.optim._elementwise import UpdateRule
@@ -140,7 +141,7 @@ def _update_rule(node: Node) -> Function:
         if kernel is None or scope().run(kernel, *args) is None:
             tensors: list[list[Tensor]] = _as_tensors(node.args[:count], args[:count])
             with no_grad():
-                node.op.composite(*tensors, *args[count:])
+                without_autocast(node.op.composite, *tensors, *args[count:])
         return []
 
     return update
@@ -152,7 +153,7 @@ def explain_decline(node: Node, args: Sequence[Any]) -> NoReturn:
         if not isinstance(node.op, FusedCall):
             function_of(node)(*args)
         elif not node.op.is_backward:
-            node.op.op.by_ops(*_as_tensors(node.args, args))
+            without_autocast(node.op.op.by_ops, *_as_tensors(node.args, args))
     raise RuntimeError(
         f"compile: the kernel for {node.kind} declined a call that it took when it was recorded, "
         "and the call stopped there. Check that its indices are in range, or run without compile."

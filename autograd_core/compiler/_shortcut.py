@@ -49,6 +49,7 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
         return None
 
     checks.choose(state).attribute_is("mode", None).attribute_is("grad_enabled", state.grad_enabled)
+    checks.attribute_is("autocast", state.autocast)
     checks.choose(_Defaults).attribute_is("dtype", _Defaults.dtype)
     checks.attribute_is("device", _Defaults.device)
     checks.has_entry(vars(settings), "deterministic", settings.deterministic)

@@ -13,6 +13,7 @@ from autograd_core.autograd._function_node import among, as_gradients, as_tuple
 from autograd_core.autograd._mutation import check_base_has_no_overlap, write, write_through
 from autograd_core.autograd._tape import base_of, live_view, replay
 from autograd_core.autograd.function import Function, FunctionCtx, call
+from autograd_core.ops._autocast import without_autocast
 from autograd_core.ops._primitive import Args, Primitive, apply
 from autograd_core.ops._promotion import can_cast
 from autograd_core.ops.creation import zeros_like
@@ -61,7 +62,7 @@ class ForwardMode(Mode):
         if out.dtype.is_inexact and not isinstance(op, View):
             tangents = [self.tangent_of(arg) for arg in op.inputs_of(args)]
             if any(tangent is not None for tangent in tangents):
-                self.set_tangent(out, op.push_forward(args, out, tangents))
+                self.set_tangent(out, without_autocast(op.push_forward, args, out, tangents))
         return out
 
     def write(self, target: Tensor, source: Tensor) -> None:

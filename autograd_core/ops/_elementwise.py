@@ -19,6 +19,7 @@ from autograd_core.backends.devices import backend_for
 from autograd_core.backends.dtypes import Kind
 from autograd_core.ops import _promotion
 from autograd_core.ops._arguments import Operand, broadcast_shapes, check_same_device, check_tensor
+from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._host import from_host
 from autograd_core.ops._primitive import Args, Formula, Primitive, Rule, align_batched, apply
 from autograd_core.ops._tracing import evaluate_in_one_pass, evaluate_widened
@@ -164,7 +165,7 @@ def apply_unary(op: Elementwise, x: Tensor) -> Tensor:
     """Promote the operand and run the op."""
     if not (isinstance(x, _tensor.Tensor) and x.dtype in op.direct and state.mode is None):
         check_tensor(op.name, x)
-        return apply_promoted(op, x)
+        return apply_promoted(op, cast_for(op.name, x))
     backend, dtype = x._backend, x.dtype
     out = wrap(backend.map(op.kernel, op.code, dtype, x._array), op.result_dtype or dtype, backend)
     if op.pullbacks and state.grad_enabled and (edge := edge_of(x)) is not None:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autograd_core._limits import finfo
-from autograd_core._state import is_tensor
+from autograd_core._state import is_tensor, state
 from autograd_core.backends.dtypes import Kind
 from autograd_core.ops import _promotion, complex_numbers, maths
 from autograd_core.ops._arguments import Number, Operand, check_inexact, check_tensor, check_tensors
+from autograd_core.ops._autocast import autocasts, run_autocast
 from autograd_core.ops._elementwise import (
     ARITHMETIC,
     INT_TO_FLOAT,
@@ -229,6 +230,8 @@ def remainder(input: Operand, other: Operand) -> Tensor:
 
 def pow(input: Operand, exponent: Operand) -> Tensor:
     """Raise `input` to a power."""
+    if state.autocast is not None:
+        return run_autocast(pow, input, exponent)
     if is_tensor(input) and isinstance(exponent, int | float):
         if input.dtype.is_floating_point:
             # These do not save their result, which the caller may go on to change in place.
@@ -249,6 +252,7 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
     return apply_binary(_zeroth_power if is_zeroth else _pow, input, exponent)
 
 
+@autocasts
 def atan2(input: Operand, other: Operand) -> Tensor:
     """Return the angle of the point (`other`, `input`), from -pi to pi."""
     return apply_binary(_atan2, input, other)
@@ -295,6 +299,7 @@ def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None)
     return raised if max is None else clamp_max(raised, max)
 
 
+@autocasts
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
     """Return `input + value * tensor1 * tensor2`."""
     check_tensors("addcmul", input, tensor1, tensor2)
@@ -302,6 +307,7 @@ def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 
     return rounded_once(lambda x, y, z: x + y * factor * z, input, tensor1, tensor2)
 
 
+@autocasts
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
     """Return `input + value * tensor1 / tensor2`."""
     check_tensors("addcdiv", input, tensor1, tensor2)

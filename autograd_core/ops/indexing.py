@@ -18,6 +18,7 @@ from autograd_core.ops._arguments import (
     check_tensors,
     wrap_dim,
 )
+from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._primitive import Args, Linear, Primitive, apply, with_batch
 from autograd_core.ops._promotion import fit_number
 from autograd_core.ops.creation import positions
@@ -240,6 +241,7 @@ def scatter(
     return _scatter("scatter", input, dim, index, source, add=False)
 
 
+@autocasts
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """Return a copy with `src` added where `gather` would read."""
     check_tensors("scatter_add", input, index, src)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from autograd_core._state import state
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import (
     broadcast_shapes,
@@ -12,6 +13,7 @@ from autograd_core.ops._arguments import (
     check_tensor,
     check_tensors,
 )
+from autograd_core.ops._autocast import autocasts, run_autocast
 from autograd_core.ops._primitive import Bilinear, align_batched, apply
 
 if TYPE_CHECKING:
@@ -31,6 +33,8 @@ _matmul: Bilinear = Bilinear(
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """Multiply matrices, or stacks of them that broadcast. A vector acts as a row or a column."""
+    if state.autocast is not None:
+        return run_autocast(matmul, input, other)
     _check_factors("matmul", input, other)
     x, y = input, other
     if y.ndim == 1:
@@ -69,21 +73,25 @@ def _product_of_rank(op: str, x: Tensor, y: Tensor, ranks: tuple[int, int]) -> T
     return matmul(x, y)
 
 
+@autocasts
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
     """Multiply two matrices."""
     return _product_of_rank("mm", input, mat2, (2, 2))
 
 
+@autocasts
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     """Multiply two stacks of matrices of equal length."""
     return _product_of_rank("bmm", input, mat2, (3, 3))
 
 
+@autocasts
 def mv(input: Tensor, vec: Tensor) -> Tensor:
     """Multiply a matrix by a vector."""
     return _product_of_rank("mv", input, vec, (2, 1))
 
 
+@autocasts
 def dot(input: Tensor, tensor: Tensor) -> Tensor:
     """Return the sum of the products of two vectors' elements."""
     return _product_of_rank("dot", input, tensor, (1, 1))

@@ -19,6 +19,7 @@ from autograd_core.ops._arguments import (
     wrap_dim,
     wrap_dims,
 )
+from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._primitive import Linear, Primitive, apply
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.arithmetic import maximum, minimum
@@ -96,6 +97,8 @@ def _for_accumulation(op: str, x: Tensor, dtype: dtypes.dtype | None) -> Tensor:
     check_tensor(op, x)
     if dtype is dtypes.bool:
         raise RuntimeError(f"{op}: cannot accumulate in bool; use any() or all().")
+    if dtype is None and x.dtype.is_half:
+        return cast_for(op, x)
     return x.to(dtype or (x.dtype if x.dtype.is_inexact else dtypes.int64))
 
 

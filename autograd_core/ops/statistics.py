@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from autograd_core._defaults import get_default_dtype
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import Dims, check_inexact, check_real, check_tensor, wrap_dim
+from autograd_core.ops._autocast import autocasts, cast_for
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Primitive, apply
 from autograd_core.ops._promotion import widened
@@ -70,6 +71,7 @@ def std(
     return _root(variance, 2).to(input.dtype.to_real())
 
 
+@autocasts
 def norm(
     input: Tensor,
     p: float | str | None = "fro",
@@ -101,6 +103,7 @@ def norm(
     return out.to(given.dtype.to_real())
 
 
+@autocasts
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """Return `log(sum(exp(input)))` without overflow."""
     dims = reduced_dims("logsumexp", input, dim)
@@ -141,7 +144,7 @@ _log_softmax = Primitive(
 
 def _normalise(op: Primitive, input: Tensor, dim: int, dtype: dtypes.dtype | None) -> Tensor:
     check_tensor(op.name, input)
-    x = input.to(dtype)
+    x = cast_for(op.name, input) if dtype is None else input.to(dtype)
     check_inexact(op.name, x)
     check_real(op.name, x)
     dim = wrap_dim(op.name, dim, x.ndim)

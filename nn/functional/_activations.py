@@ -6,6 +6,7 @@ import math
 
 from autograd_core import Tensor, dtype, where
 from autograd_core.ops._arguments import check_inexact, check_tensor
+from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._elementwise import Defined, apply_unary
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.inplace import in_place
@@ -108,6 +109,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     return hardtanh(input, 0, 6, inplace)
 
 
+@autocasts
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """Return `log(1 + exp(beta * input)) / beta`, or `input` past `threshold / beta`."""
     x = _working("softplus", input)

@@ -14,12 +14,14 @@ from autograd_core.ops._arguments import (
     check_same_dtype,
     check_tensor,
 )
+from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
 
 _OP = "scaled_dot_product_attention"
 
 
+@autocasts
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -98,6 +100,7 @@ def _scale_for(query: Tensor, scale: float | None) -> float:
     return 1 / math.sqrt(max(query.size(-1), 1)) if scale is None else scale
 
 
+@autocasts
 def attention_weights(
     query: Tensor,
     key: Tensor,

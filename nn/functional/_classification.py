@@ -76,7 +76,9 @@ def _negative_likelihood(
     return losses.sum() / shares.sum() if reduction == "mean" else reduce(losses, reduction)
 
 
-_nll_loss = Fused("nll_loss", functools.partial(_negative_likelihood, "nll_loss"), reads=[[1, 2]])
+_nll_loss = Fused(
+    "nll_loss", functools.partial(_negative_likelihood, "nll_loss"), reads=[[1, 2]], stays_wide=True
+)
 
 
 def nll_loss(
@@ -93,14 +95,14 @@ def nll_loss(
     _check_classes(op, input, weight)
     _check_labels(op, input, target)
     out: Tensor = _nll_loss(input, target, weight, ignore_index, reduction)
-    return out
+    return rounded(out, input, target) if input.dtype.is_half else out
 
 
 def _cross_entropy_by_ops(x: Tensor, *rest: Any) -> Tensor:
     return _negative_likelihood("cross_entropy", x.log_softmax(_class_dim(x)), *rest)
 
 
-_cross_entropy = Fused("cross_entropy", _cross_entropy_by_ops, reads=[[0, 1, 2]])
+_cross_entropy = Fused("cross_entropy", _cross_entropy_by_ops, reads=[[0, 1, 2]], stays_wide=True)
 
 
 def cross_entropy(
@@ -123,7 +125,7 @@ def cross_entropy(
         out: Tensor = _cross_entropy(
             input, target, weight, ignore_index, reduction, label_smoothing
         )
-        return out
+        return rounded(out, input, target) if input.dtype.is_half else out
     if ignore_index >= 0:
         raise RuntimeError(f"{op}: ignore_index={ignore_index} needs labels, not probabilities.")
     dim = _class_dim(input)

@@ -10,6 +10,7 @@ from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
 from autograd_core.nn.functional._windows import check_spatial, per_dimension, slide, windows_of
 from autograd_core.ops._arguments import Sizes, check_same_device, check_same_dtype, check_tensor
+from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import suggested_format
 
@@ -110,7 +111,7 @@ def _of_rank(rank: int) -> Convolution:
         return out.contiguous(suggested_format(input, weight))
 
     convolve.__name__ = convolve.__qualname__ = op
-    return convolve
+    return autocasts(convolve)
 
 
 conv1d, conv2d, conv3d = _of_rank(1), _of_rank(2), _of_rank(3)

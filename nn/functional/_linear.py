@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from autograd_core import Tensor, arange, no_grad, where
+from autograd_core._state import state
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import check_same_device, check_same_dtype, check_tensor
+from autograd_core.ops._autocast import run_autocast
 from autograd_core.ops._fused import Fused
 from autograd_core.ops.indexing import checked_index, take_along
 
@@ -28,6 +30,8 @@ _linear = Fused("linear", _linear_by_ops, reads=[[1], [0], []])
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return `input @ weight.T + bias`, over the last dimension of `input`."""
+    if state.autocast is not None:
+        return run_autocast(linear, input, weight, bias)
     if not (
         isinstance(input, Tensor) and isinstance(weight, Tensor) and input.dtype is weight.dtype
     ):

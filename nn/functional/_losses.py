@@ -10,6 +10,7 @@ from autograd_core.ops._arguments import (
     broadcast_shapes,
     check_tensor,
 )
+from autograd_core.ops._autocast import cast_for, is_on_for
 from autograd_core.ops._elementwise import Defined, apply_binary
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
@@ -51,9 +52,9 @@ def reduce(losses: Tensor, reduction: str) -> Tensor:
 
 
 def rounded(loss: Tensor, input: Tensor, target: Tensor) -> Tensor:
-    """Return a loss of widened operands in the dtype that they had."""
+    """Return a loss of widened operands in the dtype that they had, unless under autocast."""
     common = result_type(input, target)
-    return loss.to(common) if common.is_half else loss
+    return loss.to(common) if common.is_half and not is_on_for(loss) else loss
 
 
 def _weighted(losses: Tensor, weight: Tensor | None) -> Tensor:
@@ -70,7 +71,8 @@ _mse_loss = Fused(
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
     """Return the squared error."""
     _check_regression("mse_loss", input, target, reduction)
-    if input.dtype is not target.dtype:
+    if input.dtype is not target.dtype or input.dtype.is_half:
+        input, target = cast_for("loss", (input, target))
         common = result_type(input, target)
         input, target = input.to(common), target.to(common)
     out: Tensor = _mse_loss(input, target, reduction)
@@ -132,6 +134,11 @@ def binary_cross_entropy(
     """Return the cross-entropy of probabilities, with each logarithm at least -100."""
     op = "binary_cross_entropy"
     _check_same_shape(op, input, target, reduction)
+    if input.is_cuda and is_on_for(input):
+        raise RuntimeError(
+            f"{op}: is unsafe to autocast, as its gradient may not fit in float16; give the scores "
+            "to binary_cross_entropy_with_logits or BCEWithLogitsLoss, without the sigmoid."
+        )
     # As an index, so that the check works under vmap too.
     outside = ~((input >= 0) & (input <= 1) & (target >= 0) & (target <= 1))
     try:

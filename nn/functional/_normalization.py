@@ -14,6 +14,7 @@ from autograd_core.ops._arguments import (
     check_tensor,
     integers,
 )
+from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import suggested_format
 from autograd_core.ops._promotion import widened
@@ -74,6 +75,7 @@ def _check_operands(op: str, x: Tensor, shape: tuple[int, ...], **others: Tensor
             )
 
 
+@autocasts
 def layer_norm(
     input: Tensor,
     normalized_shape: Sequence[int],
@@ -148,6 +150,7 @@ def batch_norm(
     return out.contiguous(suggested_format(input))  # type: ignore[no-any-return]
 
 
+@autocasts
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
     """Scale to a p-norm of 1 along a dimension, dividing by no less than `eps`."""
     check_tensor("normalize", input)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from autograd_core import Tensor, arange
 from autograd_core.ops._arguments import check_tensor, integers
+from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._layout import suggested_format
 from autograd_core.ops.indexing import take_along
 
@@ -40,7 +41,7 @@ def pad(
     if mode == "constant" or not margins:
         out = _pad_with_constant(input, margins, value or 0)
     else:
-        out = input
+        out = cast_for(f"{mode}_pad{len(margins)}d", input)
         for dim, (before, after) in margins.items():
             out = take_along(out, _sources(mode, input, dim, before, after), dim)
     return out.contiguous(suggested_format(input))

@@ -12,6 +12,7 @@ from autograd_core import Tensor, arange, int64, stack, where
 from autograd_core.backends.window import Window
 from autograd_core.nn.functional._windows import check_spatial, per_dimension, slide, windows_of
 from autograd_core.ops._arguments import Sizes, check_inexact, check_real
+from autograd_core.ops._autocast import POLICIES, autocasts
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import contiguous_format, memory_format, suggested_format
 from autograd_core.ops._promotion import widened
@@ -99,7 +100,7 @@ def _average_format(x: Tensor, rank: int) -> memory_format:
 
 def _named(op: str, function: Callable[..., Any]) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = op
-    return function
+    return autocasts(function) if op in POLICIES["cpu"] else function
 
 
 def _max_pool_of_rank(rank: int) -> Callable[..., Any]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from autograd_core import Tensor, is_grad_enabled, stack
 from autograd_core.nn.functional._linear import linear
+from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
 
@@ -59,6 +60,7 @@ def _lstm_by_ops(
 _lstm = Fused("lstm", _lstm_by_ops, reads=[range(6)] * 6)
 
 
+@autocasts
 def lstm_layer(
     x: Tensor, hidden: Tensor, cell: Tensor, weights: LayerWeights, reverse: bool = False
 ) -> tuple[Tensor, Tensor]:

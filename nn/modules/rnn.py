@@ -17,6 +17,7 @@ from autograd_core.nn.modules._weights import add_weights
 from autograd_core.nn.modules.module import Module
 from autograd_core.nn.parameter import Parameter
 from autograd_core.ops._arguments import check_same_device, check_same_dtype, check_tensor
+from autograd_core.ops._autocast import cast_for
 
 _GATES = {"LSTM": 4}
 
@@ -108,6 +109,7 @@ class RNNBase(Module):
     def _run(self, input: Tensor, state: Sequence[Tensor] | None) -> tuple[Tensor, list[Tensor]]:
         """Return the last layer's output, and each part of the final state of all layers."""
         all_weights = [self._weights_named(names) for names in self._all_weights]
+        input, state, all_weights = cast_for("lstm", (input, state, all_weights))
         self._check_input(input, all_weights[0].weight_ih)
         is_batched = input.ndim == 3
         x = input.transpose(0, 1) if is_batched and self.batch_first else input
@@ -261,8 +263,9 @@ class LSTMCell(RNNCellBase):
         _check_rank(op, "the input", input, 1)
         for place, part in enumerate(() if hx is None else hx):
             _check_rank(op, f"hx[{place}]", part, 1)
-        state = _initial_state(op, input, hx, [(*input.shape[:-1], self.hidden_size)] * 2)
         weights = LayerWeights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
+        input, hx, weights = cast_for("lstm_cell", (input, hx, weights))
+        state = _initial_state(op, input, hx, [(*input.shape[:-1], self.hidden_size)] * 2)
         _check_weights(op, input, weights)
         x, hidden, cell = (each if input.ndim == 2 else each[None] for each in (input, *state))
         output, cell = lstm_layer(x[None], hidden, cell, weights)

@@ -7,8 +7,10 @@ from autograd_core.backends.cuda import availability
 from autograd_core.backends.cuda.availability import device_count
 from autograd_core.backends.cuda.backend import CudaBackend
 from autograd_core.backends.devices import DeviceLike, backend_for
+from autograd_core.cuda import amp
 
 __all__ = [
+    "amp",
     "current_device",
     "device_count",
     "get_device_name",

@@ -1,0 +1,6 @@
+"""Automatic mixed precision."""
+
+from autograd_core.amp._autocast import autocast, is_autocast_available
+from autograd_core.amp._functions import custom_bwd, custom_fwd
+
+__all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]

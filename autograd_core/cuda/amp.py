@@ -1,0 +1,23 @@
+"""Mixed precision under PyTorch's older names, which need no `device_type`."""
+
+from __future__ import annotations
+
+import functools
+
+from autograd_core import amp
+from autograd_core.backends import dtypes
+
+__all__ = ["autocast", "custom_bwd", "custom_fwd"]
+
+
+class autocast(amp.autocast):
+    """The same as `amp.autocast("cuda", ...)`."""
+
+    def __init__(
+        self, enabled: bool = True, dtype: dtypes.dtype = dtypes.float16, cache_enabled: bool = True
+    ) -> None:
+        super().__init__("cuda", dtype, enabled, cache_enabled)
+
+
+custom_fwd = functools.partial(amp.custom_fwd, device_type="cuda")
+custom_bwd = functools.partial(amp.custom_bwd, device_type="cuda")
