@@ -14,7 +14,7 @@ from autograd_core.compiler._graph import Bundle, Graph, Node, Ref, Value
 from autograd_core.compiler._operations import (
     function_of,
     glue_of,
-    is_optimizer_update,
+    is_list_op,
     is_taken,
     label_of,
 )
@@ -162,7 +162,7 @@ class Lowering:
             return
         for new, old in node.overwrites.items():
             self.start_in_place(new, old)
-        if is_optimizer_update(node):  # It pairs elements up by their place in memory.
+        if is_list_op(node):  # It pairs elements up by their place in memory.
             for ref in node.refs():
                 if self._placement(ref.value).axes:
                     self.place(ref.value, self._copy_of(ref.value))
@@ -199,8 +199,6 @@ class Lowering:
         planner, glue = self._native(), glue_of(node)
         if not all(ref.size for ref in node.refs()) or any(type(arg) is Opaque for arg in args):
             raise Unplannable("an operand is empty, or was made by Python")
-        if is_optimizer_update(node) and not _are_laid_out_alike(args):
-            raise Unplannable("a parameter, its gradient and its buffers differ in layout")
         if node.kind == "random" or is_matrix_product(node):
             results: Any = [Placeholder.new(node.result.shape, node.result.dtype.numpy)]
             (planner.uniform if node.kind == "random" else planner.product)(*args, *results)
@@ -297,15 +295,6 @@ class Lowering:
         if birth == last_read:
             return (home, buffer) in self.steps[birth].may_share
         return birth > last_read
-
-
-def _are_laid_out_alike(args: Sequence[Any]) -> bool:
-    columns = [column for column in args if type(column) is list and column]
-    return all(
-        each.size == 1 or (each.form[1:] == row[0].form[1:] and each.is_gapless)
-        for row in zip(*columns, strict=True)
-        for each in row
-    )
 
 
 def _fits(pair: tuple[Value | None, Any]) -> bool:

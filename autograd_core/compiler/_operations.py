@@ -15,8 +15,8 @@ from autograd_core.backends.planning import Term
 from autograd_core.compiler._graph import Node, Ref
 from autograd_core.ops._autocast import without_autocast
 from autograd_core.ops._fused import Fused
+from autograd_core.ops._lists import ListOp
 from autograd_core.ops._primitive import Primitive
-from autograd_core.optim._elementwise import UpdateRule
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -62,8 +62,8 @@ def label_of(node: Node) -> str:
     return str(node.op.name) if node.kind == "map" else node.kind
 
 
-def is_optimizer_update(node: Node) -> bool:
-    return isinstance(node.op, UpdateRule)
+def is_list_op(node: Node) -> bool:
+    return isinstance(node.op, ListOp)
 
 
 def is_taken(ref: Ref) -> bool:
@@ -82,7 +82,7 @@ def glue_of(node: Node) -> Function | None:
         return op.kernel.backward if op.is_backward else op.kernel.forward
     if node.kind == "put_":
         return lambda *args: [backend.kernels["put"](*args)][:0]
-    if is_optimizer_update(node):
+    if is_list_op(node):
         kernel = backend.fused.get(node.kind)
         return kernel and (lambda *args: kernel.forward(*args) and [])
     if isinstance(op, Primitive) and type(op).evaluate is Primitive.evaluate:
@@ -99,8 +99,8 @@ def function_of(node: Node) -> Function:
         return lambda *args: [call(name, *args)][:0]
     if isinstance(op, FusedCall):
         return _fused(node)
-    if is_optimizer_update(node):
-        return _update_rule(node)
+    if is_list_op(node):
+        return _list_op(node)
     shape, dtype, order = node.result.shape, node.result.dtype, node.result.order
     if kind == "copy":
         return lambda x: [backend.copy(x, dtype, order)]
@@ -133,7 +133,7 @@ def _fused(node: Node) -> Function:
     return lambda *args: scope().run(kernel, *args) or explain_decline(node, args)
 
 
-def _update_rule(node: Node) -> Function:
+def _list_op(node: Node) -> Function:
     count = sum(type(arg) is list for arg in node.args)
     scope, kernel = node.backend.scope, glue_of(node)
 
@@ -141,7 +141,7 @@ def _update_rule(node: Node) -> Function:
         if kernel is None or scope().run(kernel, *args) is None:
             tensors: list[list[Tensor]] = _as_tensors(node.args[:count], args[:count])
             with no_grad():
-                without_autocast(node.op.composite, *tensors, *args[count:])
+                without_autocast(node.op.fall_back, tensors, args[count:])
         return []
 
     return update

@@ -23,13 +23,14 @@ from autograd_core.compiler._refusal import Unreplayable, user_line
 from autograd_core.ops import arithmetic
 from autograd_core.ops._elementwise import Defined, Elementwise
 from autograd_core.ops._fused import Fused
+from autograd_core.ops._lists import Columns, ListOp
 from autograd_core.ops._primitive import Args, Primitive
 from autograd_core.ops.creation import Creation
 from autograd_core.ops.random import Random
 from autograd_core.ops.views import View
 
 if TYPE_CHECKING:
-    from autograd_core.optim._elementwise import Columns, Settings, UpdateRule
+    from autograd_core.optim._elementwise import Settings
     from autograd_core.optim.optimizer import Group
 
 T = TypeVar("T")
@@ -218,13 +219,12 @@ class Recorder(Mode):
 
         return FusedKernel(forward, backward)
 
-    def update(
-        self, rule: UpdateRule, grads: list[Tensor], columns: Columns, group: Group, read: Settings
-    ) -> None:
+    def update(self, rule: ListOp, columns: Columns, group: Group, read: Settings) -> None:
         """Run an optimizer's rule as one op, whose settings are read anew at each replay."""
         settings = self.handle(read, group)
-        self._note(self._note_update, rule, [grads, *columns], group, read, settings)
-        self.handle(rule.run, grads, columns, settings)
+        self._note(self._note_update, rule, columns, group, read, settings)
+        if not self.handle(rule.try_kernel, columns, settings):
+            self.handle(rule.fall_back, columns, settings)
 
     # Arrays
 
@@ -438,7 +438,7 @@ class Recorder(Mode):
         self._backups[storage] = value.backend.cast(self._array_of(storage), value.dtype)
 
     def _note_update(
-        self, rule: UpdateRule, columns: Columns, group: Group, read: Settings, settings: Args
+        self, rule: ListOp, columns: Columns, group: Group, read: Settings, settings: Args
     ) -> None:
         number = next((n for n, each in enumerate(self._groups) if each is group), None)
         if number is None:
@@ -447,19 +447,28 @@ class Recorder(Mode):
             known = self._known.get(id(setting._array))
             if known and known[0]() is setting._array and known[1] in self._backups:
                 raise Unreplayable("it changes a hyper-parameter; do that between calls")
-        overwrites = {}
-        tensors = [each for column in columns[1:] for each in column]
-        written = [self.locate(each._array, each._backend)[0] for each in tensors]
-        for storage in dict.fromkeys(written):
-            self._prepare_write(storage)
-            old, storage.value = storage.value, storage.value.twin()
-            overwrites[storage.value] = old
-        backend = columns[0][0]._backend
-        refs = [[self._ref(tensor, backend) for tensor in column] for column in columns]
         first = self._take_slots(len(settings))
         self.settings.append(SettingsUse(first, number, read))
         numbers = [
             Setting(each, slot) if type(each) is float else each
             for slot, each in enumerate(settings, first)
         ]
-        self._add(rule.name, rule, [*refs, *numbers], list(overwrites), backend, overwrites)
+        self._note_list_op(rule, columns, self._prepare_list_op(rule, columns), numbers)
+
+    def _prepare_list_op(self, op: ListOp, columns: Columns) -> list[Storage]:
+        tensors = [each for column in columns[: op.written] for each in column]
+        written = dict.fromkeys(self.locate(each._array, each._backend)[0] for each in tensors)
+        for storage in written:
+            self._prepare_write(storage)
+        return list(written)
+
+    def _note_list_op(
+        self, op: ListOp, columns: Columns, written: list[Storage], settings: Args
+    ) -> None:
+        overwrites = {}
+        for storage in written:
+            old, storage.value = storage.value, storage.value.twin()
+            overwrites[storage.value] = old
+        backend = columns[0][0]._backend
+        refs = [[self._ref(tensor, backend) for tensor in column] for column in columns]
+        self._add(op.name, op, [*refs, *settings], list(overwrites), backend, overwrites)

@@ -8,10 +8,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from autograd_core._tensor import Tensor
-from autograd_core.backends import dtypes
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.creation import full, zeros, zeros_like
-from autograd_core.optim._elementwise import ElementwiseOptimizer, UpdateRule
+from autograd_core.ops.creation import zeros_like
+from autograd_core.optim._elementwise import ElementwiseOptimizer, UpdateRule, step_count
 from autograd_core.optim.optimizer import Group, Params
 
 
@@ -72,21 +71,22 @@ class Adam(ElementwiseOptimizer):
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        for state in self.state.values():
+        for param in self._all_params():
+            state = self.state.get(param, {})
             if "step" in state:  # Older checkpoints hold a number.
-                state["step"] = full((), float(state["step"]), dtype=dtypes.float32, device="cpu")
+                state["step"] = step_count(param, float(state["step"]))
 
     def _update(self, group: Group, params: list[Tensor]) -> None:
         names = self._buffers if group["amsgrad"] else self._buffers[:2]
         states = list(map(self.state.__getitem__, params))
         for place, state in enumerate(states):
             if names[-1] not in state:
-                state.setdefault("step", zeros((), dtype=dtypes.float32, device="cpu"))
+                state.setdefault("step", step_count(params[place], 0))
                 state.update(
                     {name: zeros_like(params[place]) for name in names if name not in state}
                 )
         columns = [params, *[list(map(itemgetter(name), states)) for name in ("step", *names)]]
-        _ADAM.apply(columns if group["amsgrad"] else [*columns, []], group, _settings)
+        self._apply(_ADAM, columns if group["amsgrad"] else [*columns, []], group, _settings)
 
 
 def _settings(group: Group) -> tuple[Any, ...]:
@@ -102,15 +102,15 @@ def _settings(group: Group) -> tuple[Any, ...]:
     )
 
 
-def _move_all(grads: list[Tensor], params: list[Tensor], steps: list[Tensor], *rest: Any) -> None:
-    buffers, hyper = [column for column in rest[:3] if column], _Hyper(*rest[3:])
+def _move_all(params: list[Tensor], steps: list[Tensor], *rest: Any) -> None:
+    buffers, grads, hyper = [column for column in rest[:3] if column], rest[3], _Hyper(*rest[4:])
     for step, *tensors in zip(steps, params, grads, *buffers, strict=True):
         count = float(step.add_(1))
         for part in ("real", "imag") if tensors[0].is_complex() else ("real",):
             _move(hyper, count, *(getattr(tensor, part) for tensor in tensors))
 
 
-_ADAM = UpdateRule("adam", _move_all)
+_ADAM = UpdateRule("adam", _move_all, written=5)
 
 
 def _move(

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from autograd_core._state import is_tensor, state
 from autograd_core._tensor import Tensor
+from autograd_core.backends import dtypes
+from autograd_core.ops._lists import Columns, ListOp
+from autograd_core.ops.creation import full
 from autograd_core.optim.optimizer import Group, Optimizer, State
 
-_array_of, _grad_of = attrgetter("_array"), attrgetter("_grad")
+_grad_of = attrgetter("_grad")
 
-Columns: TypeAlias = Sequence[list[Tensor]]
 Settings: TypeAlias = Callable[[Group], tuple[Any, ...]]
 
 
@@ -23,6 +26,9 @@ class ElementwiseOptimizer(Optimizer):
     _not_negative: ClassVar[tuple[str, ...]]
     _numbers: ClassVar[tuple[str, ...]]  # The keys of a group that reach the rule as floats.
     _switches: ClassVar[tuple[str, ...]] = ()  # Those that also choose a path, by being 0 or not.
+
+    found_inf: Tensor | None = None
+    """Set by a GradScaler during its `step`, which changes nothing unless this holds 0."""
 
     def _check_group(self, group: Group) -> None:
         name = type(self).__name__
@@ -44,34 +50,46 @@ class ElementwiseOptimizer(Optimizer):
                     "load it into the same kind of optimizer, for the same model."
                 )
 
+    def _apply(
+        self, rule: UpdateRule, columns: list[list[Tensor]], group: Group, settings: Settings
+    ) -> None:
+        """Update the parameters, which are the first column, and their state."""
+        overflow = [] if self.found_inf is None else [self.found_inf]
+        columns += list(map(_grad_of, columns[0])), overflow
+        if state.mode is not None and state.mode is state.recorder:
+            state.recorder.update(rule, columns, group, settings)
+        elif state.mode is not None:
+            rule.by_ops(columns, settings(group))
+        elif not rule.try_kernel(columns, numbers := settings(group)):
+            rule.fall_back(columns, numbers)
 
-class UpdateRule(NamedTuple):
-    """An update in place, in Tensor ops, and the name of a backend's kernel for it.
 
-    Both take a list of gradients, lists of parameters and of their buffers, and then settings.
+def step_count(param: Tensor, count: float) -> Tensor:
+    """Return a count of steps on the parameter's device, which alone knows if one is skipped."""
+    return full((), count, dtype=dtypes.float32, device=param.device)
+
+
+class UpdateRule(ListOp):
+    """An optimizer's update. Its lists are parameters, step counts, buffers and gradients.
+
+    The kernel has one more: empty, or a number that calls the step off unless it is 0.
     """
 
-    name: str
-    composite: Callable[..., None]
+    def fall_back(self, columns: Columns, settings: Sequence[Any]) -> None:
+        *paired, overflow = columns
+        backends = dict.fromkeys(param._backend for param in paired[0])
+        if len(backends) == 1:
+            paired[0][0]._backend.synchronize()  # An error that is still to come must stop it.
+            self.by_ops(columns, settings)
+            return
+        for backend in backends:
+            is_here = [param._backend is backend for param in paired[0]]
+            own = [list(compress(column, is_here)) for column in paired]
+            own.append([each.to(backend.device) for each in overflow])
+            if not self.try_kernel(own, settings):
+                self.fall_back(own, settings)
 
-    def apply(self, columns: Columns, group: Group, settings: Settings) -> None:
-        """Update the parameters, which are the first column, and their buffers."""
-        grads = list(map(_grad_of, columns[0]))
-        if state.mode is None:
-            self.run(grads, columns, settings(group))
-        elif state.mode is state.recorder:
-            state.recorder.update(self, grads, columns, group, settings)
-        else:
-            self.composite(grads, *columns, *settings(group))
-
-    def run(self, grads: list[Tensor], columns: Columns, settings: Sequence[Any]) -> None:
-        backend = grads[0]._backend
-        kernel = backend.fused.get(self.name)
-        if kernel is not None:
-            arrays = [list(map(_array_of, column)) for column in (grads, *columns)]
-            if backend.scope().run(kernel.forward, *arrays, *settings) is not None:
-                for column in columns:
-                    for tensor in column:
-                        tensor._version[0] += 1
-                return
-        self.composite(grads, *columns, *settings)
+    def by_ops(self, columns: Columns, settings: Sequence[Any]) -> None:
+        *paired, overflow = columns
+        if not any(overflow):
+            self.composite(*paired, *settings)

@@ -159,7 +159,7 @@ def _copy_for(param: Tensor, name: str, value: Any) -> Any:
     def copy_leaf(leaf: Any) -> Any:
         if not is_tensor(leaf):
             return copy.deepcopy(leaf)
-        if name == "step":  # Read on the host at every update.
+        if name == "step":  # As in PyTorch, where an optimizer may read it on the host.
             return leaf.detach().to("cpu", copy=True)
         dtype = param.dtype if leaf.is_floating_point() and param.is_floating_point() else None
         moved = leaf.detach().to(param.device, dtype, copy=True)

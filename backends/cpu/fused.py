@@ -43,12 +43,13 @@ def linear_backward(
 
 
 def adam(
-    grads: list[Array],
     params: list[Array],
     steps: list[Array],
     means: list[Array],
     squares: list[Array],
     peaks: list[Array],
+    grads: list[Array],
+    overflow: list[Array],
     lr: float,
     beta1: float,
     beta2: float,
@@ -61,6 +62,8 @@ def adam(
     rows = list(zip(params, grads, means, squares, strict=True))
     if peaks or maximize or (decay and not decoupled) or not all(map(_pair_up, rows)):
         return None
+    if any(overflow):
+        return True
     for row, step in zip(rows, steps, strict=True):
         step += 1
         count = step.item()

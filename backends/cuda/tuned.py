@@ -10,6 +10,7 @@ from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cuda import kernels
 from autograd_core.backends.cuda.backend import CudaBackend
 from autograd_core.backends.cuda.eager import Tracer, Varying
+from autograd_core.backends.cuda.eager_lists import ListKernel
 from autograd_core.backends.cuda.kernels import draws, generated
 from autograd_core.backends.cuda.planner import CudaPlanner
 from autograd_core.backends.generic import Array, Kernel
@@ -36,6 +37,10 @@ class TunedBackend(CudaBackend):
                 self._own[name] = functools.partial(call, name, glue)
             for name, pair in getattr(family, "FUSED", {}).items():
                 self.fused[name] = FusedKernel(*[functools.partial(call, name, f) for f in pair])
+                if getattr(family, "ON_LISTS", False):
+                    polls = getattr(family, "POLLS_ERRORS", False)
+                    forward = ListKernel(self.card, self.fused[name].forward, polls)
+                    self.fused[name] = FusedKernel(forward)
         self._own |= {"random": self._random, "assign": self._own_assign}
         self._own["accumulate"] = self._own_accumulate
         for name, own in self._own.items():

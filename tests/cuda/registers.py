@@ -16,6 +16,7 @@ def usage_of(instance, architecture):
     from cupy_backends.cuda.libs import nvrtc
 
     options = [f"-arch=sm_{architecture}", "--std=c++17", "-ftz=true", "--ptxas-options=-v"]
+    options.append("--device-as-default-execution-space")  # As CuPy does. Lambdas need it.
     program = nvrtc.createProgram(instance.text, "kernel.cu", [], [])
     try:
         nvrtc.compileProgram(program, [*options, *instance.options])

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from autograd_core.backends import layout
-from autograd_core.backends.base import FusedKernel
-from autograd_core.backends.cpu import fused
 from autograd_core.backends.cpu.backend import NumPyBackend
 from autograd_core.backends.cpu.native import (
     attention,
@@ -20,6 +18,7 @@ from autograd_core.backends.cpu.native import (
     lookups,
     losses,
     norms,
+    optimizers,
     pooling,
     products,
     recurrent,
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
 
 _ndarray = np.ndarray
 _elementwise = Library("elementwise")
-_optimizers = Library("optimizers")
 
 
 @functools.cache
@@ -72,9 +70,7 @@ class NativeBackend(NumPyBackend):
             self.kernels[name] = functools.partial(kernel, self.kernels[name])
         self.fused |= products.FUSED | norms.FUSED | losses.FUSED
         self.fused |= convolution.FUSED | pooling.FUSED
-        self.fused |= attention.FUSED | recurrent.FUSED
-        self.fused["sgd"] = FusedKernel(lambda *args: _optimizers.sgd(*args))
-        self.fused["adam"] = FusedKernel(lambda *args: _optimizers.adam(*args) or fused.adam(*args))
+        self.fused |= attention.FUSED | recurrent.FUSED | optimizers.FUSED
 
     @property
     def kernel_family(self) -> str:  # type: ignore[override]

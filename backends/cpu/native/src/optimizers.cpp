@@ -83,15 +83,31 @@ void for_each_piece(const Tensors& params, Index work_per_element, const Update&
   });
 }
 
-bool sgd(Grads grads, Tensors params, Tensors velocities, double lr, double momentum,
-         double dampening, double decay, bool nesterov, bool maximize) {
-  if (!can_update(params, grads, velocities)) return false;
+bool are_numbers(const Tensors& steps) {
+  for (Index each = 0; each < steps.count; ++each) {
+    if (steps[each].count() != 1) return false;
+  }
+  return true;
+}
+
+// Counts a step and returns true, unless a GradScaler has found that the gradients overflowed.
+bool begin_step(const Tensors& steps, const Grads& overflow) {
+  if (overflow.count && *overflow[0].data != 0) return false;
+  for (Index each = 0; each < steps.count; ++each) *steps[each].data += 1;
+  return true;
+}
+
+// Without momentum there are no velocities, and without dampening no steps.
+bool sgd(Tensors params, Tensors steps, Tensors velocities, Grads grads, Grads overflow, double lr,
+         double momentum, double dampening, double decay, bool nesterov, bool maximize) {
+  if (!can_update(params, grads, velocities) || !are_numbers(steps)) return false;
+  if (!begin_step(steps, overflow)) return true;
   for_each_piece(params, 2, [&](Index each, Index start, Index length) {
     const float* grad = grads[each].data + start;
     float* param = params[each].data + start;
     float* velocity = velocities.count ? velocities[each].data + start : nullptr;
-    const float sign = maximize ? -1 : 1, rate = lr, kept = momentum, added = 1 - dampening;
-    const float shrink = decay;
+    const float sign = maximize ? -1 : 1, rate = lr, kept = momentum, shrink = decay;
+    const float added = steps.count && *steps[each].data > 1 ? 1 - dampening : 1;
     for_each_vector(length, [=](Index at, int lanes) INLINED {
       const Vec value = load(param + at, lanes);
       Vec direction = sign * load(grad + at, lanes);
@@ -107,15 +123,12 @@ bool sgd(Grads grads, Tensors params, Tensors velocities, double lr, double mome
   return true;
 }
 
-// Also counts the step. `peaks` is empty unless AMSGrad is on.
-bool adam(Grads grads, Tensors params, Tensors steps, Tensors means, Tensors squares, Tensors peaks,
-          double lr, double beta1, double beta2, double eps, double decay, bool decoupled,
-          bool maximize) {
-  if (!can_update(params, grads, means, squares, peaks)) return false;
-  for (Index each = 0; each < steps.count; ++each) {
-    if (steps[each].count() != 1) return false;
-  }
-  for (Index each = 0; each < steps.count; ++each) *steps[each].data += 1;
+// `peaks` is empty unless AMSGrad is on.
+bool adam(Tensors params, Tensors steps, Tensors means, Tensors squares, Tensors peaks, Grads grads,
+          Grads overflow, double lr, double beta1, double beta2, double eps, double decay,
+          bool decoupled, bool maximize) {
+  if (!can_update(params, grads, means, squares, peaks) || !are_numbers(steps)) return false;
+  if (!begin_step(steps, overflow)) return true;
   struct Corrections {
     float step, rate, unbias;
   };
