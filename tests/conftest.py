@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -94,6 +96,15 @@ def every_kernel_builds(caplog):
         each.getMessage() for each in caplog.get_records("call") if each.name == "autograd_core"
     ]
     assert not notices or runtime.problem() is not None, notices
+
+
+@pytest.fixture(autouse=True)
+def no_error_is_left_on_a_gpu():
+    """A bad index is raised by a later read, which must not be one of the next test's."""
+    yield
+    cuda = sys.modules.get("autograd_core.backends.cuda.backend")
+    for index in range(cuda._backend.cache_info().currsize if cuda else 0):
+        ag.cuda.synchronize(index)
 
 
 @pytest.fixture(autouse=True)

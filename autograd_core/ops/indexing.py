@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 from autograd_core._state import is_tensor, transform, wrap
 from autograd_core.autograd._mutation import is_recorded, mutate, write
 from autograd_core.backends import dtypes
+from autograd_core.backends.generic.indexing import Complaint
 from autograd_core.ops._arguments import (
     Number,
     Operand,
@@ -114,6 +115,11 @@ def checked_index(op: str, index: Tensor, size: int, *, wraps: bool = False) -> 
     if index.dtype.kind is not dtypes.Kind.INTEGER:
         raise RuntimeError(f"{op}: indices are {index.dtype.name}; convert them with .long().")
     return apply(_check_index, index.to(dtypes.int64), size, wraps, op)
+
+
+def refuse_if_any(faults: Tensor, message: str) -> None:
+    """Raise RuntimeError as for a bad index: under vmap and compile too, and on a GPU later."""
+    checked_index(Complaint(message), faults.any().long(), 1)
 
 
 def take_along(x: Tensor, index: Tensor, dim: int) -> Tensor:

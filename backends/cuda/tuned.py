@@ -11,7 +11,7 @@ from autograd_core.backends.cuda import kernels
 from autograd_core.backends.cuda.backend import CudaBackend
 from autograd_core.backends.cuda.eager import Tracer, Varying
 from autograd_core.backends.cuda.eager_lists import ListKernel
-from autograd_core.backends.cuda.kernels import draws, generated
+from autograd_core.backends.cuda.kernels import draws, generated, lookups
 from autograd_core.backends.cuda.planner import CudaPlanner
 from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.layout import Order, Shape
@@ -42,7 +42,7 @@ class TunedBackend(CudaBackend):
                     forward = ListKernel(self.card, self.fused[name].forward, polls)
                     self.fused[name] = FusedKernel(forward)
         self._own |= {"random": self._random, "assign": self._own_assign}
-        self._own["accumulate"] = self._own_accumulate
+        self._own |= {"accumulate": self._own_accumulate, "put": self._own_put}
         for name, own in self._own.items():
             self.kernels[name] = _first_of(own, self.kernels[name])
 
@@ -82,6 +82,11 @@ class TunedBackend(CudaBackend):
 
     def _own_accumulate(self, target: Array, source: Array) -> Any:
         return self._call(None, generated.accumulate, target, self._apart_from(target, source))
+
+    def _own_put(self, target: Array, index: Array, values: Array, *rest: Any) -> Any:
+        if PLANNER.get() is None:  # A plan has already copied what overlaps.
+            values = self._apart_from(target, values)
+        return self._call("put", lookups.put, target, index, values, *rest)
 
 
 def _first_of(own: Kernel, generic: Kernel) -> Kernel:

@@ -24,7 +24,13 @@ def check_index(xp: Namespace, index: Array, size: int, wraps: bool, op: str) ->
     return xp.asarray(index, copy=True)
 
 
-def out_of_range(op: str, value: int, size: int, lowest: int = 0) -> IndexError:
+class Complaint(str):
+    """Stands for the name of an op in `check_index`, and is the whole message of its error."""
+
+
+def out_of_range(op: str, value: int, size: int, lowest: int = 0) -> IndexError | RuntimeError:
+    if isinstance(op, Complaint):
+        return RuntimeError(op)
     remedy = f"use values from {lowest} to {size - 1}" if size else "there is nothing to index"
     return IndexError(f"{op}: index {value} is out of bounds for size {size}; {remedy}.")
 

@@ -14,7 +14,7 @@ from autograd_core.ops._autocast import cast_for, is_on_for
 from autograd_core.ops._elementwise import Defined, apply_binary
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.indexing import checked_index
+from autograd_core.ops.indexing import refuse_if_any
 
 _REDUCTIONS = ("mean", "sum", "none")
 
@@ -139,15 +139,11 @@ def binary_cross_entropy(
             f"{op}: is unsafe to autocast, as its gradient may not fit in float16; give the scores "
             "to binary_cross_entropy_with_logits or BCEWithLogitsLoss, without the sigmoid."
         )
-    # As an index, so that the check works under vmap too.
-    outside = ~((input >= 0) & (input <= 1) & (target >= 0) & (target <= 1))
-    try:
-        checked_index(op, outside.any().long(), 1)
-    except IndexError:
-        raise RuntimeError(
-            f"{op}: all elements of input and target should be between 0 and 1; for raw scores "
-            "use binary_cross_entropy_with_logits."
-        ) from None
+    refuse_if_any(
+        ~((input >= 0) & (input <= 1) & (target >= 0) & (target <= 1)),
+        f"{op}: all elements of input and target should be between 0 and 1; for raw scores use "
+        "binary_cross_entropy_with_logits.",
+    )
     losses = apply_binary(_binary_cross_entropy, widened(input), widened(target))
     return rounded(reduce(_weighted(losses, weight), reduction), input, target)
 

@@ -310,7 +310,7 @@ def test_a_bad_label_raises_and_moves_no_weight():
         step(batch(2)[0], ag.tensor([0, 2]))
     before = [each.tolist() for each in model.parameters()]
     with pytest.raises(IndexError, match="cross_entropy: index 3 is out of bounds"):
-        step(batch(2)[0], ag.tensor([0, 3]))
+        step(batch(2)[0], ag.tensor([0, 3])).item()
     assert [each.tolist() for each in model.parameters()] == before
     assert step(batch(2)[0], ag.tensor([0, 1])).isfinite()
 

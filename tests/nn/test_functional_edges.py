@@ -118,7 +118,7 @@ REFUSALS = [
         lambda: F.cross_entropy(ones(1, 3), ag.tensor([0]), ones(3).double()),
     ),
     (ValueError, "reduction='avg'", lambda: F.mse_loss(ones(2), ones(2), reduction="avg")),
-    (RuntimeError, "between 0 and 1", lambda: F.binary_cross_entropy(ones(1) * 2, ones(1))),
+    (RuntimeError, "between 0 and 1", lambda: F.binary_cross_entropy(ones(1) * 2, ones(1)).item()),
     (ValueError, "more than 1 value", lambda: F.batch_norm(ones(1, 2), None, None, training=True)),
     (RuntimeError, "normalized_shape", lambda: F.layer_norm(ones(2, 3), (2,))),
     (ValueError, "dropout.*1.5", lambda: F.dropout(ones(2), 1.5)),

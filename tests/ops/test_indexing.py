@@ -112,5 +112,5 @@ def test_an_index_out_of_range_is_caught_and_writes_nothing(bad, any_device):
         lambda: x.index_add_(0, index, x[:2]),
     ):
         with pytest.raises(IndexError, match=f"index {bad} is out of bounds for size 3"):
-            attempt()
+            _ = attempt(), x.tolist()  # On a GPU it is the read that raises.
     assert x.tolist() == [1, 1, 1]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+from autograd_core.backends import layout
 from autograd_core.backends.cuda import arrays
 from autograd_core.backends.cuda.launch import blocks_for
 from autograd_core.backends.placeholders import Placeholder
@@ -44,3 +46,17 @@ def from_last(x: Placeholder, dim: int) -> Placeholder:
     """Undo `with_last`."""
     dim %= x.ndim
     return x.transpose(*range(dim), x.ndim - 1, *range(dim, x.ndim - 1))
+
+
+def view_around(x: Placeholder, dim: int) -> Placeholder | None:
+    """Merge the dimensions before one, and those after it, if that needs no copy."""
+    dim %= x.ndim
+    shape = math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :])
+    strides = layout.reshaped_strides(x.shape, x.strides, shape)
+    return None if strides is None else x.restrided(shape, strides)
+
+
+def around(x: Placeholder, dim: int) -> Placeholder:
+    """Like `view_around`, of a copy if need be."""
+    view = view_around(x, dim)
+    return around(arrays.dense(x), dim) if view is None else view

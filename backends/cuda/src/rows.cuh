@@ -21,24 +21,57 @@ struct Row {
   DEVICE bool is_leader() const { return first == 0 && end > 0; }
 };
 
-// The largest element of a row, and the sum of the exponentials of its elements less that.
-struct Exponentials {
-  float largest, total;
+template <int kValue>
+struct Width {
+  static constexpr int value = kValue;
 };
 
-// Takes one pass, rescaling the running sum whenever the largest element so far grows.
-template <int kTeam, int kWidth, typename T>
-DEVICE Exponentials exponentials_of(const T* x, const Row<kTeam, kWidth>& row) {
-  float largest = -infinity(), total = 0;
-  for (int column = row.first; column < row.end; column += row.step) {
-    const auto values = load<kWidth>(x + row.start + column);
+// Calls `visit(column, Width<n>)` for a thread's share of a row of any length and alignment. The
+// elements before the first aligned pack and after the last come one at a time.
+template <int kTeam, int kWidth, typename T, typename Visit>
+DEVICE void for_each_pack(const T* row, int columns, Visit visit) {
+  const int member = threadIdx.x % kTeam;
+  const int head = min(columns, int(-(reinterpret_cast<Word>(row) / sizeof(T)) % kWidth));
+  const int tail = columns - (columns - head) % kWidth;
+#pragma unroll 2
+  for (int column = head + member * kWidth; column < tail; column += kTeam * kWidth) {
+    visit(column, Width<kWidth>{});
+  }
+  if constexpr (kWidth > 1) {
+    static_assert(kTeam >= 2 * kWidth, "each loose element needs a thread");
+    const int column = member < head ? member : tail + member - head;
+    if (column < columns) visit(column, Width<1>{});
+  }
+}
+
+// The largest element of a row, and the sum of the exponentials of its elements less that. It takes
+// one pass, in which the sum is rescaled as the largest grows. A NaN shows in the sum.
+struct Exponentials {
+  float largest = -0x1.fffffep127f;  // Finite, so that leading -infs add 0 and not NaN.
+  float total = 0;
+
+  template <int kWidth>
+  DEVICE void add(const Array<float, kWidth>& values) {
     float grown = largest;
-    UNROLLED for (int lane = 0; lane < kWidth; ++lane) grown = maximum(grown, values[lane]);
-    if (grown == -infinity()) continue;
-    total *= expf(largest - grown);
-    UNROLLED for (int lane = 0; lane < kWidth; ++lane) total += expf(values[lane] - grown);
+    UNROLLED for (int lane = 0; lane < kWidth; ++lane) grown = fmaxf(grown, values[lane]);
+    // The fast exponential loses accuracy only for terms that are too small to matter.
+    total *= __expf(largest - grown);
+    UNROLLED for (int lane = 0; lane < kWidth; ++lane) total += __expf(values[lane] - grown);
     largest = grown;
   }
-  const float overall = team_max<kTeam>(largest);
-  return {overall, team_sum<kTeam>(total * expf(largest - overall))};
+
+  template <int kTeam>
+  DEVICE Exponentials of_team() const {
+    const float overall = team_max<kTeam>(largest);
+    return {overall, team_sum<kTeam>(total * __expf(largest - overall))};
+  }
+};
+
+template <int kTeam, int kWidth, typename T>
+DEVICE Exponentials exponentials_of(const T* x, const Row<kTeam, kWidth>& row) {
+  Exponentials own;
+  for (int column = row.first; column < row.end; column += row.step) {
+    own.add(load<kWidth>(x + row.start + column));
+  }
+  return own.of_team<kTeam>();
 }
