@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from autograd_core import Tensor, arange, int64, stack, where
+from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
 from autograd_core.nn.functional._windows import check_spatial, per_dimension, slide, windows_of
 from autograd_core.ops._arguments import Sizes, check_inexact, check_real
 from autograd_core.ops._autocast import POLICIES, autocasts
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import contiguous_format, memory_format, suggested_format
-from autograd_core.ops._promotion import widened
 from autograd_core.ops.indexing import gather_checked
 
 
@@ -85,8 +85,23 @@ def _avg_pool_by_ops(
     return totals.div(functools.reduce(operator.mul, counts), rounding_mode=rounding)
 
 
+def _adaptive_avg_pool_by_ops(x: Tensor, counts: Shape) -> Tensor:
+    dims = tuple(range(-len(counts), 0))
+    if set(counts) == {1}:
+        return x.mean(dims, keepdim=True)
+    for dim, count in zip(dims, counts, strict=True):
+        length = x.size(dim)
+        if length % count == 0:
+            x = x.unflatten(dim, (count, length // count)).mean(dim)
+            continue
+        bounds = [(i * length // count, -(-(i + 1) * length // count)) for i in range(count)]
+        x = stack([x.narrow(dim, start, stop - start).mean(dim) for start, stop in bounds], dim)
+    return x
+
+
 _max_pool = Fused("max_pool", _max_pool_by_ops, reads=[[0]])
 _avg_pool = Fused("avg_pool", _avg_pool_by_ops, reads=[[]])
+_adaptive_avg_pool = Fused("adaptive_avg_pool", _adaptive_avg_pool_by_ops, reads=[[]])
 
 
 def _result_format(x: Tensor, rank: int) -> memory_format:
@@ -165,19 +180,8 @@ def _adaptive_avg_pool_of_rank(rank: int) -> Callable[..., Tensor]:
             pairs = zip(output_size, lengths, strict=True)
             output_size = [length if count is None else count for count, length in pairs]
         counts = per_dimension(op, "output_size", output_size, rank, 1)  # type: ignore[arg-type]
-        layout = _average_format(input, rank)
-        if set(counts) == {1}:
-            return input.mean(tuple(range(-rank, 0)), keepdim=True)
-        out = widened(input)
-        for dim, count, length in zip(range(-rank, 0), counts, lengths, strict=True):
-            if length % count == 0:
-                out = out.unflatten(dim, (count, length // count)).mean(dim)
-                continue
-            bounds = [(i * length // count, -(-(i + 1) * length // count)) for i in range(count)]
-            out = stack(
-                [out.narrow(dim, start, stop - start).mean(dim) for start, stop in bounds], dim
-            )
-        return out.to(input.dtype).contiguous(layout)
+        out: Tensor = _adaptive_avg_pool(input, counts)
+        return out if set(counts) == {1} else out.contiguous(_average_format(input, rank))
 
     return _named(op, pool)
 

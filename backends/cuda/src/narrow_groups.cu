@@ -86,7 +86,7 @@ KERNEL void sum_group_gradients(const T* __restrict__ x, const T* __restrict__ g
   const Point tap = window.tap_at(task.position);
   const int end = min(start + steps_per_split, Index{steps});
   Array<Sum, kOutputs * kIn> totals = {};
-  _Pragma("unroll 1") for (int step = start; step < end; ++step) {
+  ROLLED for (int step = start; step < end; ++step) {
     const Point place = window.place_at(step), pixel = window.under(window.start_of(place), tap);
     if (!window.has(pixel)) continue;
     UNROLLED for (int nth = 0; nth < kImages; ++nth) {

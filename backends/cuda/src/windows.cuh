@@ -4,6 +4,8 @@
 
 #include "common.cuh"
 
+#define ROLLED _Pragma("unroll 1")
+
 // Reads a struct from the words that kernels/windows.py lists for it.
 template <typename Struct, int kWords>
 DEVICE Struct as(const Array<unsigned, kWords>& words) {
@@ -54,7 +56,7 @@ struct Axis {
   DEVICE void each_pixel(int place, Visit visit) const {
     const int start = start_of(place);
     int tap = start < 0 ? dilation.quotient(dilation - 1 - start) : 0;
-    _Pragma("unroll 1") for (; tap < size && start + tap * dilation < input; ++tap) {
+    ROLLED for (; tap < size && start + tap * dilation < input; ++tap) {
       visit(tap, start + tap * dilation);
     }
   }
@@ -63,7 +65,7 @@ struct Axis {
   template <typename Visit>
   DEVICE void each_place(int pixel, Visit visit) const {
     int place = min(stride.quotient(pixel + padding), output - 1);
-    _Pragma("unroll 1") while (place >= 0) {
+    ROLLED while (place >= 0) {
       int tap = pixel - start_of(place);
       const bool is_between_taps = dilation.peel(tap) != 0;
       if (tap >= size) break;
@@ -73,8 +75,9 @@ struct Axis {
   }
 };
 
-struct Window {
-  Axis z, y, x;
+template <typename AxisKind>
+struct WindowOf {
+  AxisKind z, y, x;
 
   DEVICE int pixels() const { return z.input * y.input * x.input; }
   DEVICE int places() const { return z.output * y.output * x.output; }
@@ -118,6 +121,8 @@ struct Window {
     });
   }
 };
+
+using Window = WindowOf<Axis>;
 
 // What a thread has to do, if there is one for each pack of channels at each position of each
 // image.
