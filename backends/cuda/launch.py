@@ -110,7 +110,7 @@ class Launch(Call):
     def sender(self, card: Card) -> Callable[[Sequence[Any], tuple[int, ...]], None]:
         """Return what launches the kernel, given every member of its struct and a grid."""
         pack, block, shared_bytes = self._packer.pack, (self.instance.threads,), self._shared_bytes
-        as_struct = np.dtype([("words", np.uint64, (self._packer.size // 8,))])
+        as_struct = np.dtype((np.void, self._packer.size))
         function = self.instance.function(card.index, shared_bytes)
 
         def send(values: Sequence[Any], grid: tuple[int, ...]) -> None:
