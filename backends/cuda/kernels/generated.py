@@ -51,7 +51,10 @@ def accumulate(target: Placeholder, source: Placeholder) -> bool | None:
 
 
 def sum(x: Placeholder, dims: Shape, keepdim: bool) -> Placeholder | None:
-    if not arrays.takes(x):
+    if x.dtype.kind in "iu" and x.itemsize < 4:  # Warps exchange nothing smaller.
+        total = sum(arrays.dense(x, np.int32), dims, keepdim)
+        return None if total is None else arrays.dense(total, x.dtype)
+    if not (arrays.takes(x) or (x.dtype.kind in "iu" and x.size)):
         return None
     sizes = list(enumerate(x.shape, -x.ndim))
     out = arrays.empty(tuple([1 if dim in dims else size for dim, size in sizes]), x.dtype)
