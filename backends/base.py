@@ -49,6 +49,7 @@ class Backend:
 
     kernel_family = "generic"
     takes_half = False  # Whether fused kernels and plans are given half types, or float32 copies.
+    draws_masks = False  # Whether `random` is best given a threshold, or its result compared.
     scope: Callable[[], Scope]
 
     def __init__(self, device: device, xp: Namespace) -> None:

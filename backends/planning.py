@@ -97,8 +97,8 @@ class Planner(Protocol):
 
     def fill(self, target: Placeholder, number: np.generic) -> None: ...
 
-    def uniform(self, place: Placeholder, out: Placeholder) -> None:
-        """Draw from the generator state that `place` holds: a seed and a counter."""
+    def uniform(self, place: Placeholder, out: Placeholder, threshold: float | None = None) -> None:
+        """Do as the `random` kernel does, with the seed and counter that `place` holds."""
 
     def take_calls(self) -> list[Call]:
         """Return the calls that have been noted, and forget them."""

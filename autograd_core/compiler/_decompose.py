@@ -53,6 +53,16 @@ def _mse_loss_backward(
             b.define(place, b.mul(b.sub(*pair), factor))
 
 
+def _dropout(b: Builder, x: Ref, kept: Ref, scale: float) -> None:
+    b.define(0, b.mul(x, b.mul(b.new("copy", None, [kept], kept.shape), scale)))
+
+
+def _dropout_backward(
+    b: Builder, grad: Ref, wanted: list[bool], _: Ref, x: Any, kept: Ref, scale: float
+) -> None:
+    _dropout(b, grad, kept, scale)
+
+
 def _cat(b: Builder, *args: Any) -> None:
     b.join(b.replaced.result, args[:-1], args[-1])
 
@@ -80,6 +90,8 @@ _RULES: dict[str, Callable[..., None]] = {
     "linear_backward": _linear_backward,
     "mse_loss": _mse_loss,
     "mse_loss_backward": _mse_loss_backward,
+    "dropout": _dropout,
+    "dropout_backward": _dropout_backward,
     "cat": _cat,
     "put": _put,
     "sum": _sum,

@@ -201,7 +201,10 @@ class Lowering:
             raise Unplannable("an operand is empty, or was made by Python")
         if node.kind == "random" or is_matrix_product(node):
             results: Any = [Placeholder.new(node.result.shape, node.result.dtype.numpy)]
-            (planner.uniform if node.kind == "random" else planner.product)(*args, *results)
+            if node.kind == "random":
+                planner.uniform(args[0], results[0], *args[1:])
+            else:
+                planner.product(*args, *results)
         elif glue is not None and all(map(is_taken, node.refs())):
             results = planner.trace(glue, *args)
         else:

@@ -82,6 +82,8 @@ def glue_of(node: Node) -> Function | None:
         return op.kernel.backward if op.is_backward else op.kernel.forward
     if node.kind == "put_":
         return lambda *args: [backend.kernels["put"](*args)][:0]
+    if node.kind == "arange":
+        return lambda: [backend.kernels["arange"](node.result.shape, node.result.dtype.numpy)]
     if is_list_op(node):
         kernel = backend.fused.get(node.kind)
         return kernel and (lambda *args: kernel.forward(*args) and [])
@@ -105,7 +107,7 @@ def function_of(node: Node) -> Function:
     if kind == "copy":
         return lambda x: [backend.copy(x, dtype, order)]
     if kind == "random":
-        return lambda place: [call(kind, shape, *place.view("u8").tolist(), dtype.numpy)]
+        return lambda at, *rest: [call(kind, shape, *at.view("u8").tolist(), dtype.numpy, *rest)]
     if kind in ("empty", "full", "arange"):
         return lambda *args: [call(kind, shape, *args, dtype.numpy)]
     if kind == "map" and all(ref.dtype is dtype for ref in node.refs()) and dtype in op.direct:

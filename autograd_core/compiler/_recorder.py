@@ -181,7 +181,7 @@ class Recorder(Mode):
         elif isinstance(op, Random):
             draws, start = self._note(self._draws_of, args[-1]), args[-1]._counter
             out = op.evaluate(args)
-            self._note(self._note_draw, draws, args[-1]._counter - start, out)
+            self._note(self._note_draw, draws, args[-1]._counter - start, args[4:-1], out)
         else:
             out = op.evaluate(args)
             self._note(self._note_primitive, op, args, out)
@@ -359,14 +359,14 @@ class Recorder(Mode):
             self.inputs[self.draws[generator].places] = self.draws[generator].slot
         return self.draws[generator]
 
-    def _note_draw(self, draws: Draws, blocks: int, out: Tensor) -> None:
+    def _note_draw(self, draws: Draws, blocks: int, threshold: Args, out: Tensor) -> None:
         if blocks:
             place = Ref(draws.places, (2,), (1,), 2 * len(draws.starts), dtypes.int64)
             draws.starts.append(draws.blocks)
             draws.blocks += blocks
             draws.places.shape = len(draws.starts), 2
             out._array, value = self._fresh(out._array, _strided(out._backend))
-            self._add("random", None, [place], [value], out._backend)
+            self._add("random", None, [place, *threshold], [value], out._backend)
 
     def _note_forward(
         self, op: Fused, backend: Backend, kernel: FusedKernel, args: Args, out: Array, kept: Any

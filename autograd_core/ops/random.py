@@ -34,23 +34,34 @@ _SIGNIFICANT_BITS = {dtypes.float16: 11, dtypes.bfloat16: 8, dtypes.float32: 24,
 
 
 class Random(Creation):
-    """Uniform float32 or float64 values in [0, 1), or random int64 bits."""
+    """Uniform float32 or float64 values in [0, 1), or random int64 bits.
+
+    With a threshold the dtype is bool, and tells which float32 values reach that.
+    """
 
     def evaluate(self, args: Args) -> Tensor:
-        _, backend, dtype, shape, generator = args
-        blocks = -(-math.prod(shape) * dtype.itemsize // PHILOX_BLOCK_BYTES)
-        place = generator._reserve(blocks)
-        array = backend.call(self.name, shape, *place, backend.array_dtype(dtype))
+        _, backend, dtype, shape, *threshold, generator = args
+        drawn = dtypes.float32 if threshold else dtype
+        place = generator._reserve(-(-math.prod(shape) * drawn.itemsize // PHILOX_BLOCK_BYTES))
+        array = backend.call(self.name, shape, *place, backend.array_dtype(dtype), *threshold)
         return wrap(array, dtype, backend)
 
 
 _random = Random("random", "generator")
+_random_mask = Random("random", "threshold generator")
 
 
 def _draw(
     backend: Backend, dtype: dtypes.dtype, shape: Shape, generator: Generator | None
 ) -> Tensor:
     return apply(_random, None, backend, dtype, shape, generator or default_generator)
+
+
+def draws_at_least(threshold: float, shape: Shape, backend: Backend) -> Tensor:
+    """Return `rand(shape) >= threshold` in float32, without storing the draws if possible."""
+    if backend.draws_masks:
+        return apply(_random_mask, None, backend, dtypes.bool, shape, threshold, default_generator)
+    return _draw(backend, dtypes.float32, shape, None) >= threshold
 
 
 def _working_dtype(op: str, dtype: dtypes.dtype) -> dtypes.dtype:

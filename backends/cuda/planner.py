@@ -68,8 +68,8 @@ class CudaPlanner:
     def fill(self, target: Placeholder, number: np.generic) -> None:
         self._note(arrays.fill, target, number)
 
-    def uniform(self, place: Placeholder, out: Placeholder) -> None:
-        self._note(draws.draw_from, place, out)
+    def uniform(self, place: Placeholder, out: Placeholder, threshold: float | None = None) -> None:
+        self._note(draws.draw_from, place, out, 0, 0, threshold)
 
     def take_calls(self) -> list[Any]:
         calls, self.calls = self.calls, []

@@ -23,7 +23,7 @@ _COMPUTED = frozenset({dtypes.float32, dtypes.float16, dtypes.bfloat16})
 
 class TunedBackend(CudaBackend):
     kernel_family = "cuda"
-    takes_half = True
+    takes_half = draws_masks = True
 
     def __init__(self, index: int) -> None:
         super().__init__(index)
@@ -74,8 +74,9 @@ class TunedBackend(CudaBackend):
         given = [each if type(each) is array_type else Varying(float(each)) for each in operands]
         return self.run(self._call, None, generated.map_code, name, code, dtype.numpy, *given)
 
-    def _random(self, shape: Shape, seed: int, counter: int, dtype: Any) -> Array | None:
-        return self._call("random", draws.random, shape, Varying(seed), Varying(counter), dtype)
+    def _random(self, shape: Shape, seed: int, counter: int, dtype: Any, *threshold: float) -> Any:
+        numbers = map(Varying, (seed, counter, *threshold))
+        return self._call("random", draws.random, shape, dtype, *numbers)
 
     def _own_assign(self, target: Array, source: Array) -> Any:
         return self._call("copy", generated.assign, target, self._apart_from(target, source))

@@ -29,8 +29,12 @@ def arange(xp: Namespace, shape: Shape, dtype: Any) -> Array:
     return xp.arange(shape[0], dtype=dtype)
 
 
-def random(xp: Namespace, shape: Shape, seed: int, counter: int, dtype: Any) -> Array:
-    """Draw from Philox4x64-10: floats in [0, 1), or for int64 the raw bits."""
+def random(
+    xp: Namespace, shape: Shape, seed: int, counter: int, dtype: Any, threshold: float | None = None
+) -> Array:
+    """Draw from Philox4x64-10: floats in [0, 1), raw int64 bits, or `float32 >= threshold`."""
+    if threshold is not None:
+        return xp.asarray(random(xp, shape, seed, counter, xp.float32) >= threshold)
     if not hasattr(_per_thread, "generator"):  # Making one costs ten times as much as moving it.
         _per_thread.generator = np.random.Generator(np.random.Philox(key=0))
         _per_thread.start = _per_thread.generator.bit_generator.state

@@ -4,8 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from autograd_core import Tensor, float32, rand
+from autograd_core import Tensor
 from autograd_core.ops._arguments import check_inexact, check_tensor
+from autograd_core.ops._fused import Fused
+from autograd_core.ops.inplace import in_place
+from autograd_core.ops.random import draws_at_least
+
+# Half types are widened, or the rounded factor would bias every element the same way.
+_dropout = Fused("dropout", lambda x, kept, scale: x * (kept.to(x.dtype) * scale), reads=[[1]])
+
+
+@in_place
+def _dropout_(x: Tensor, kept: Tensor, scale: float) -> Tensor:
+    out: Tensor = _dropout(x, kept, scale)
+    return out
 
 
 def check_probability(op: str, p: float) -> None:
@@ -20,10 +32,9 @@ def _drop(
     if not training or p == 0:
         return x
     check_inexact(op, x)
-    kept = rand(shape, dtype=float32, device=x.device) >= p
-    # In a half type the factor would be rounded, and bias every element the same way.
-    factors = kept.to(float32 if x.dtype.is_half else x.dtype) * (1 / (1 - p) if p < 1 else 0)
-    return x.mul_(factors) if inplace else (x * factors).to(x.dtype)
+    kept = draws_at_least(float(p), tuple(shape), x._backend)
+    out: Tensor = (_dropout_ if inplace else _dropout)(x, kept, float(1 / (1 - p) if p < 1 else 0))
+    return out
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:

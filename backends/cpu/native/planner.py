@@ -99,7 +99,7 @@ class NativePlanner:
             raise Unplannable(f"no loop stores {dtype.name}")
         self.loop(Loop([number], [], [(0, target)], []))
 
-    def uniform(self, place: Placeholder, out: Placeholder) -> None:
+    def uniform(self, place: Placeholder, out: Placeholder, threshold: float | None = None) -> None:
         if out.dtype != FLOAT32:
             raise Unplannable("only float32 is drawn natively")
         self._call(_random.uniform, place, out)

@@ -56,3 +56,17 @@ KERNEL void draw(T* out, Index count, const Index* place, Word seed, Word counte
   UNROLLED for (int lane = 0; lane < kWidth; ++lane) convert(block, lane, values[lane]);
   store_for_thread(out, count, values);
 }
+
+// Tells which of the floats that `draw` would give reach a threshold.
+KERNEL void draw_mask(bool* out, Index count, const Index* place, Word seed, Word counter,
+                      float threshold) {
+  constexpr int kWidth = sizeof(Block) / sizeof(float);
+  const Block block = block_of_thread(place, seed, counter);
+  Array<bool, kWidth> reaches;
+  UNROLLED for (int lane = 0; lane < kWidth; ++lane) {
+    float value;
+    convert(block, lane, value);
+    reaches[lane] = value >= threshold;
+  }
+  store_for_thread(out, count, reaches);
+}
