@@ -219,6 +219,14 @@ class Recorder(Mode):
 
         return FusedKernel(forward, backward)
 
+    def try_list_op(self, op: ListOp, columns: Columns, settings: Args) -> bool:
+        """Run an op's kernel as one node, and tell whether it took the call."""
+        written = self._note(self._prepare_list_op, op, columns)
+        is_done = self.handle(op.try_kernel, columns, settings)
+        if is_done:
+            self._note(self._note_list_op, op, columns, written, settings)
+        return is_done
+
     def update(self, rule: ListOp, columns: Columns, group: Group, read: Settings) -> None:
         """Run an optimizer's rule as one op, whose settings are read anew at each replay."""
         settings = self.handle(read, group)

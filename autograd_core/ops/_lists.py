@@ -6,12 +6,19 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from autograd_core._state import state
+
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
 _array_of = attrgetter("_array")
 
 Columns: TypeAlias = Sequence[list["Tensor"]]
+
+
+def beside(x: Tensor, other: Tensor) -> Tensor:
+    """Return `x` on the other's device, as the tensors of one list may be on several."""
+    return x if x._backend is other._backend else x.to(other.device)
 
 
 class ListOp:
@@ -23,6 +30,17 @@ class ListOp:
 
     def __init__(self, name: str, composite: Callable[..., None], written: int) -> None:
         self.name, self.composite, self.written = name, composite, written
+
+    def __call__(self, columns: Columns, *settings: Any) -> None:
+        """Run it, with grad mode off. Without a kernel, `compile` sees the composite's own ops."""
+        if state.mode is None:
+            is_done = self.try_kernel(columns, settings)
+        elif state.mode is state.recorder and self.name in columns[0][0]._backend.fused:
+            is_done = state.recorder.try_list_op(self, columns, settings)
+        else:
+            is_done = False
+        if not is_done:
+            self.composite(*columns, *settings)
 
     def try_kernel(self, columns: Columns, settings: Sequence[Any]) -> bool:
         backend = columns[0][0]._backend

@@ -6,7 +6,8 @@ import functools
 import warnings
 from collections.abc import Iterable, Iterator
 
-from autograd_core import Tensor, no_grad, promote_types, stack, tensor
+from autograd_core import Tensor, float32, no_grad, promote_types, stack, tensor
+from autograd_core.ops._lists import ListOp, beside
 from autograd_core.ops._promotion import widened
 
 
@@ -39,18 +40,35 @@ def clip_grad_norm_(
     grads, order = [grad for grad in _gradients(parameters) if grad.numel()], float(norm_type)
     if not grads:
         return tensor(0.0)
+    dtype = functools.reduce(promote_types, {grad.dtype.to_real() for grad in grads})
     # Half types are measured in float32: a norm past 65504 must not zero the gradients.
-    norms = [widened(grad).norm(order).to(grads[0].device) for grad in grads]
-    total = stack(norms).norm(order)
+    total = grads[0].new_empty((), dtype=float32 if dtype.is_half else dtype)
+    if order > 0:
+        _MEASURE([[total], grads], order)
+    else:
+        _measure([total], grads, order)
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(
             f"clip_grad_norm_: the total norm of order {order} is non-finite ({total.item()}), so "
             "nothing was clipped; skip this step, or lower the learning rate."
         )
-    factor = (max_norm / (total + 1e-6)).clamp_max(1)
+    _CLIP([grads, [total]], float(max_norm))
+    return total.to(dtype)
+
+
+def _measure(total: list[Tensor], grads: list[Tensor], order: float) -> None:
+    norms = [beside(widened(grad).norm(order), total[0]) for grad in grads]
+    total[0].copy_(stack(norms).norm(order))
+
+
+def _clip(grads: list[Tensor], total: list[Tensor], max_norm: float) -> None:
+    factor = (max_norm / (total[0] + 1e-6)).clamp_max(1)
     for grad in grads:
-        grad.mul_(factor.to(grad.device))
-    return total.to(functools.reduce(promote_types, {grad.dtype.to_real() for grad in grads}))
+        grad.mul_(beside(factor, grad))
+
+
+_MEASURE = ListOp("total_norm", _measure, written=1)  # Its kernels take positive orders.
+_CLIP = ListOp("clip_to_norm", _clip, written=1)
 
 
 @no_grad()

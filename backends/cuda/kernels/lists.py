@@ -15,9 +15,6 @@ from autograd_core.backends.placeholders import Placeholder
 Column: TypeAlias = list[Placeholder]
 """One array for each parameter, or none at all."""
 
-PIECE = 2048
-"""The elements that a block updates: one or two packs for each thread."""
-
 _THREADS = 256
 _OTHER_PARAMETER_BYTES = 144
 _DTYPES = arrays.FLOATS | {"float64"}
@@ -71,15 +68,20 @@ class Batch(NamedTuple):
         blocks = [blocks_for(each.size, self.piece) for each in self.tables[0]]
         return list(itertools.accumulate(blocks + [0] * (self.slots - len(blocks))))
 
+    @property
+    def blocks(self) -> int:
+        return self.ends[-1]
+
     def launch(self, kernel: Callable[..., None], *rest: Any) -> None:
         """Call a kernel that takes the tables, `sizes` and `ends`, and then the rest."""
-        sizes, ends = [each.size for each in self.tables[0]], self.ends
-        if ends[-1]:
+        if self.blocks:
+            sizes = [each.size for each in self.tables[0]]
             chosen = {"kSlots": self.slots, "kPiece": self.piece}
-            kernel(ends[-1], _THREADS, *self.tables, sizes, ends, *rest, **chosen)
+            kernel(self.blocks, _THREADS, *self.tables, sizes, self.ends, *rest, **chosen)
 
 
-def batches(columns: Sequence[Column], piece: int = PIECE) -> list[Batch]:
+def batches(columns: Sequence[Column], piece: int) -> list[Batch]:
+    """Share out the rows among launches, whose blocks take `piece` elements each."""
     slots = (MAX_PARAMETER_BYTES - _OTHER_PARAMETER_BYTES) // (8 * len(columns) + 8 + 4)
     by_dtype: dict[Any, list[int]] = {}
     for row, array in enumerate(columns[0]):

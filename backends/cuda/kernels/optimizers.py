@@ -14,6 +14,7 @@ from autograd_core.backends.cuda.launch import Kernels
 from autograd_core.backends.placeholders import Placeholder
 
 _kernels = Kernels("optimizers")
+_PIECE = 2048  # Two packs of float32 for each thread.
 _COUNTERS = 256  # The steps that one launch counts.
 
 
@@ -43,7 +44,7 @@ def _sgd(
     for counted in lists.in_parts(steps, _COUNTERS):
         _kernels.count_steps(1, _COUNTERS, counted, *skip)
     with lists.laid_out_alike(written, [grads]) as columns:
-        for batch in lists.batches([*columns, steps]):
+        for batch in lists.batches([*columns, steps], _PIECE):
             batch.launch(_kernels.sgd, *settings, *skip)
     return True
 
@@ -63,7 +64,7 @@ def _adam(
         return None
     corrections, betas = arrays.empty((len(steps), 2), np.float64), settings[1:3]
     with lists.laid_out_alike(written, [grads]) as columns:
-        batches = lists.batches(columns)
+        batches = lists.batches(columns, _PIECE)
         in_order = [steps[row] for batch in batches for row in batch.rows]
         for start in range(0, len(steps), _COUNTERS):
             part = slice(start, start + _COUNTERS)
