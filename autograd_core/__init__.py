@@ -218,6 +218,7 @@ from autograd_core.ops.views import (
 if TYPE_CHECKING:
     from autograd_core import amp, cuda, func, nn, optim, utils
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
+    from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
     from autograd_core.serialization import load, save
 
@@ -245,6 +246,7 @@ _LAZY_FUNCTIONS = {
     "load": "serialization",
     "save": "serialization",
     **dict.fromkeys(["autocast", "get_autocast_dtype", "is_autocast_enabled"], "amp._autocast"),
+    "GradScaler": "amp._grad_scaler",
 }
 
 
@@ -262,6 +264,7 @@ def __dir__() -> list[str]:
 
 __all__ = [
     "Generator",
+    "GradScaler",
     "Size",
     "Tensor",
     "__version__",

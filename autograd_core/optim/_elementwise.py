@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 from autograd_core._state import is_tensor, state
 from autograd_core._tensor import Tensor
 from autograd_core.backends import dtypes
-from autograd_core.ops._lists import Columns, ListOp
+from autograd_core.ops._lists import Columns, ListOp, beside
 from autograd_core.ops.creation import full
 from autograd_core.optim.optimizer import Group, Optimizer, State
 
@@ -26,9 +26,7 @@ class ElementwiseOptimizer(Optimizer):
     _not_negative: ClassVar[tuple[str, ...]]
     _numbers: ClassVar[tuple[str, ...]]  # The keys of a group that reach the rule as floats.
     _switches: ClassVar[tuple[str, ...]] = ()  # Those that also choose a path, by being 0 or not.
-
-    found_inf: Tensor | None = None
-    """Set by a GradScaler during its `step`, which changes nothing unless this holds 0."""
+    _overflow: Tensor | None = None  # Set during `_step_unless`.
 
     def _check_group(self, group: Group) -> None:
         name = type(self).__name__
@@ -50,11 +48,21 @@ class ElementwiseOptimizer(Optimizer):
                     "load it into the same kind of optimizer, for the same model."
                 )
 
+    def _step_unless(self, overflow: Tensor) -> Any:
+        """Step if a float32 number is 0. It is read on the host only if `step` is the user's."""
+        if getattr(self.step, "__func__", None) is not Optimizer.step:
+            return None if overflow else self.step()
+        self._overflow = overflow
+        try:
+            return self.step()
+        finally:
+            del self._overflow
+
     def _apply(
         self, rule: UpdateRule, columns: list[list[Tensor]], group: Group, settings: Settings
     ) -> None:
         """Update the parameters, which are the first column, and their state."""
-        overflow = [] if self.found_inf is None else [self.found_inf]
+        overflow = [] if self._overflow is None else [self._overflow]
         columns += list(map(_grad_of, columns[0])), overflow
         if state.mode is not None and state.mode is state.recorder:
             state.recorder.update(rule, columns, group, settings)
@@ -85,7 +93,7 @@ class UpdateRule(ListOp):
         for backend in backends:
             is_here = [param._backend is backend for param in paired[0]]
             own = [list(compress(column, is_here)) for column in paired]
-            own.append([each.to(backend.device) for each in overflow])
+            own.append([beside(each, own[0][0]) for each in overflow])
             if not self.try_kernel(own, settings):
                 self.fall_back(own, settings)
 
