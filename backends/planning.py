@@ -79,6 +79,8 @@ class Planner(Protocol):
     """Collects a device's calls for one graph. A method that cannot serve raises Unplannable."""
 
     alignment: int  # Of the buffers in an arena.
+    launch_bound_size: int  # Up to this many elements, a loop costs no more than starting it.
+    stops_at_errors: bool  # Whether a call that finds an index out of range ends the replay.
 
     def can_generate(self, term: Term) -> bool:
         """Tell whether a loop may hold this op."""

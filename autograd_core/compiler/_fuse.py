@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from autograd_core.backends.layout import Shape
-from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Term
+from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Planner, Term
 from autograd_core.compiler._graph import Node, Ref, Value
 from autograd_core.compiler._operations import is_single_or_half, term_of
 
@@ -50,9 +50,7 @@ def operands_of(node: Node) -> Sequence[Any]:
     return node.args[:1] if node.kind == "sum" else node.args[node.kind == "update" :]
 
 
-def fuse(
-    nodes: Sequence[Node], outputs: Iterable[Value], can_generate: Callable[[Term], bool]
-) -> list[Unit]:
+def fuse(nodes: Sequence[Node], outputs: Iterable[Value], planner: Planner) -> list[Unit]:
     """Return an order to run the nodes in, with those that a loop can hold in groups."""
     users: dict[Value, list[Node | None]] = collections.defaultdict(list)
     for value in outputs:
@@ -64,14 +62,16 @@ def fuse(
     units: list[Unit] = []
     run: list[Node] = []
     for node in nodes:
-        if _is_fusable(node, can_generate):
+        if _is_fusable(node, planner.can_generate):
             run.append(node)
             continue
         if node.kind not in _SOURCES:
-            units += _Run(run, users, filled).groups()
+            units += _Run(run, users, filled).groups(planner.launch_bound_size)
             run = []
         units.append(node)
-    return _attach_to_products([*units, *_Run(run, users, filled).groups()])
+    return _attach_to_products(
+        [*units, *_Run(run, users, filled).groups(planner.launch_bound_size)]
+    )
 
 
 def _is_fusable(node: Node, can_generate: Callable[[Term], bool]) -> bool:
@@ -154,7 +154,7 @@ class _Run:
                 (makers[ref.value], _flows(makers[ref.value], ref, node)) for ref in refs
             ] + [(makers[old], False) for old in node.overwrites.values() if old in makers]
 
-    def groups(self) -> list[Group]:
+    def groups(self, launch_bound_size: int) -> list[Group]:
         stages = self._stages()
         clusters: dict[Node, _Cluster] = {}
         readers: dict[tuple[Any, ...], Node] = {}
@@ -165,9 +165,8 @@ class _Run:
             if not _can_merge(joined):
                 stage, joined = stage + 1, joined[-1:]
             stages[node] = stage
-            for ref in self._streamed(node):  # Loops over the same array may as well be one.
-                key = stage, ref.value, ref.offset, *_path(ref.shape, ref.strides)
-                other = clusters.get(readers.setdefault(key, node))
+            for tie in self._ties(node, launch_bound_size):
+                other = clusters.get(readers.setdefault((stage, *tie), node))
                 if other and other not in joined and _can_merge([*joined, other]):
                     joined.append(other)
             merged = max(joined, key=lambda each: len(each.nodes))
@@ -220,10 +219,15 @@ class _Run:
                     stages[node] = stages[maker]
         return stages
 
-    def _streamed(self, node: Node) -> list[Ref]:
+    def _ties(self, node: Node, launch_bound_size: int) -> list[tuple[Any, ...]]:
+        """Return what may join loops: an array that they stream, or a small size."""
         size = math.prod(space_of(node))
-        refs = [ref for ref in operands_of(node) if type(ref) is Ref]
-        return [ref for ref in refs if ref.size == size > 1 and ref.value not in self.filled]
+        ties: list[tuple[Any, ...]] = [
+            (ref.value, ref.offset, *_path(ref.shape, ref.strides))
+            for ref in operands_of(node)
+            if type(ref) is Ref and ref.size == size > 1 and ref.value not in self.filled
+        ]
+        return [*ties, (size,)] if size <= launch_bound_size else ties
 
     def _within_limits(self, nodes: list[Node]) -> list[Group]:
         members = set(nodes)

@@ -101,7 +101,7 @@ def _planner_for(backends: set[StridedBackend], graph: Graph) -> Planner | None:
 
 def _lower(nodes: Sequence[Node], outputs: Iterable[Value], lowering: Lowering) -> None:
     planner = lowering.planner
-    for unit in nodes if planner is None else fuse(nodes, outputs, planner.can_generate):
+    for unit in nodes if planner is None else fuse(nodes, outputs, planner):
         if isinstance(unit, Group):
             assert planner is not None
             lower_group(unit, lowering, planner)

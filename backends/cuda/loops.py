@@ -47,7 +47,7 @@ def can_generate(term: Term) -> bool:
     return term.code is not None and (given.is_floating_point or term.name in _ON_INTEGERS)
 
 
-def run(loop: Loop) -> None:
+def run(loop: Loop, may_split: bool = True) -> None:
     """Note the loop's launch, and if its sums are split among blocks, one that finishes them."""
     streams = [each for each in loop.loads if type(each) is Placeholder]
     streams += [array for _, array in loop.stores]
@@ -55,7 +55,7 @@ def run(loop: Loop) -> None:
     shape = (totals or streams)[-1].shape
     streams = [each if each.ndim else each.restrided(shape, (0,) * len(shape)) for each in streams]
     row = max([term.row for term, _ in loop.terms], default=0)
-    plan = nest.nest_of(streams, totals, row)
+    plan = nest.nest_of(streams, totals, row, may_split)
     splits = plan.grid[1]
     if splits == 1 or not totals:
         _launch(loop, plan, totals)
@@ -64,7 +64,7 @@ def run(loop: Loop) -> None:
     parts = [Placeholder.new((splits, count), _wide(each.dtype).numpy) for each in totals]
     _launch(loop, plan, parts)
     spread = [each.restrided((splits, count), (0, each.itemsize)) for each in totals]
-    run(Loop(parts, [], [], list(enumerate(spread))))
+    run(Loop(parts, [], [], list(enumerate(spread))), may_split=False)
 
 
 def _wide(element: Any) -> dtypes.dtype:

@@ -17,6 +17,7 @@ THREADS = 256
 WARP = 32
 MAX_WIDTH = 8
 MAX_ROW_THREADS = 512  # So that each may have 128 registers.
+_FEW_LANES = 4
 _LIVE_BYTES = 384  # Of a thread's packs, which must fit in its registers.
 _THREADS_PER_PROCESSOR = 1024  # Enough of them to keep the memory busy.
 _STEPS_WORTH_A_SPLIT = 16
@@ -40,7 +41,9 @@ class Nest(NamedTuple):
     spans_rows: bool
 
 
-def nest_of(streams: Sequence[Placeholder], sums: Sequence[Placeholder], row: int) -> Nest:
+def nest_of(
+    streams: Sequence[Placeholder], sums: Sequence[Placeholder], row: int, may_split: bool
+) -> Nest:
     """Lay out a loop that reads or writes some arrays and adds into others, all of one shape.
 
     If `row` is not 0, each run of that many elements is given to the threads of one block.
@@ -73,12 +76,14 @@ def nest_of(streams: Sequence[Placeholder], sums: Sequence[Placeholder], row: in
     sizes[inner] //= width
     kept_count, summed_count = math.prod(sizes[: len(kept)]), math.prod(sizes[len(kept) :])
     kept_lanes, summed_lanes = _lanes(kept_count, summed_count, packs_are_kept, bool(row))
+    if packs_are_kept and not may_split and summed_count > WARP:
+        kept_lanes, summed_lanes = _FEW_LANES, THREADS // _FEW_LANES
     blocks = blocks_for(kept_count, kept_lanes)
     splits = blocks_for(summed_count, summed_lanes)
     if sums:
         threads = calls.current_card().processors * _THREADS_PER_PROCESSOR
         wanted = blocks_for(threads, blocks * kept_lanes * summed_lanes)
-        splits = min(wanted, blocks_for(splits, _STEPS_WORTH_A_SPLIT))
+        splits = min(wanted, blocks_for(splits, _STEPS_WORTH_A_SPLIT)) if may_split else 1
     grid = blocks, min(splits, _MAX_SPLITS)
     walk = offset_type, len(dims), len(kept), inner, width, kept_lanes, summed_lanes, bool(row)
     return Nest(tuple(sizes), grid, strides, *walk)
@@ -132,7 +137,7 @@ def _lanes(kept: int, summed: int, packs_are_kept: bool, spans_rows: bool) -> tu
         return THREADS, 1
     # Few sizes are used, as each is another kernel to compile.
     if packs_are_kept:
-        across = WARP if kept > WARP // 4 else 4
+        across = WARP if kept > WARP // 4 else _FEW_LANES
         return (THREADS, 1) if summed < 8 else (across, THREADS // across)
-    along = THREADS if summed >= 2 * THREADS else WARP if summed > 8 else 4
+    along = THREADS if summed >= 2 * THREADS else WARP if summed > 8 else _FEW_LANES
     return THREADS // along, along

@@ -25,7 +25,7 @@ _QUIET: contextvars.Context = quiet_context()
 class CudaPlanner:
     """The GPU's `Planner`. `run` calls a function with the card's device current."""
 
-    alignment = 256
+    alignment, launch_bound_size, stops_at_errors = 256, 1 << 14, False
     can_generate = staticmethod(loops.can_generate)
 
     def __init__(self, card: Card, run: Callable[..., Any]) -> None:

@@ -29,7 +29,7 @@ _LARGEST_KEPT_ARENA = 1 << 18
 class NativePlanner:
     """The CPU's `Planner`."""
 
-    alignment = 64
+    alignment, launch_bound_size, stops_at_errors = 64, 0, True
     can_generate = staticmethod(loops.can_generate)
 
     def __init__(self, backend: Backend) -> None:
