@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autograd_core import Tensor, is_grad_enabled, stack
 from autograd_core.nn.functional._linear import linear
@@ -65,16 +65,13 @@ def lstm_layer(
     x: Tensor, hidden: Tensor, cell: Tensor, weights: LayerWeights, reverse: bool = False
 ) -> tuple[Tensor, Tensor]:
     """Run over (steps, batch, features). Return every hidden state, and the final cell state."""
-    weight_ih, weight_hh = widened(weights.weight_ih), widened(weights.weight_hh)
-    projection = widened(weights.weight_hr)
     biases = [widened(each) for each in (weights.bias_ih, weights.bias_hh) if each is not None]
     bias = sum(biases[1:], biases[0]) if biases else None
-    inputs = widened(x), widened(hidden), widened(cell), weight_ih, weight_hh, bias
-    if projection is None:
+    inputs = x, hidden, cell, weights.weight_ih, weights.weight_hh, bias
+    if weights.weight_hr is None:
         is_tracked = any(each is not None and each.requires_grad for each in inputs)
         states = _lstm(*inputs, reverse, is_tracked and is_grad_enabled())
-        output, cell = states[:-1], states[-1]
-    else:
-        outputs, cell = _lstm_steps(*inputs, reverse, projection)
-        output = stack(outputs)
-    return output.to(x.dtype), cell.to(x.dtype)
+        return states[:-1], states[-1]
+    wide: Any = map(widened, inputs)
+    outputs, cell = _lstm_steps(*wide, reverse=reverse, projection=widened(weights.weight_hr))
+    return stack(outputs).to(x.dtype), cell.to(x.dtype)
