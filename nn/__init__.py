@@ -37,7 +37,7 @@ from autograd_core.nn.modules.loss import (
     SmoothL1Loss,
 )
 from autograd_core.nn.modules.module import Module
-from autograd_core.nn.modules.normalization import LayerNorm
+from autograd_core.nn.modules.normalization import GroupNorm, LayerNorm, RMSNorm
 from autograd_core.nn.modules.pooling import (
     AdaptiveAvgPool1d,
     AdaptiveAvgPool2d,
@@ -77,6 +77,7 @@ __all__ = [
     "Dropout2d",
     "Embedding",
     "Flatten",
+    "GroupNorm",
     "Hardtanh",
     "HuberLoss",
     "Identity",
@@ -100,6 +101,7 @@ __all__ = [
     "NLLLoss",
     "Parameter",
     "ParameterList",
+    "RMSNorm",
     "ReLU",
     "ReLU6",
     "Sequential",

@@ -13,26 +13,43 @@ from autograd_core.ops import maths
 
 
 def _per_channel(values: Any, x: Ref, row: int = 0) -> Any:
-    """Return a vector, or one row of a matrix, lined up with dimension 1 of `x`."""
+    """Return a vector, or one row of a matrix, lined up with dimension 1 of `x`.
+
+    One that has a value for each channel of each image is lined up with dimension 0 too.
+    """
     if type(values) is not Ref:
         return None
-    others = len(x.shape) - 2
-    strides = (0, values.strides[-1], *[0] * others)
-    return values.restrided((1, x.shape[1], *[1] * others), strides, row * values.strides[0])
+    others, channels, step = len(x.shape) - 2, x.shape[1], values.strides[-1]
+    shape = values.shape[-1] // channels, channels, *[1] * others
+    return values.restrided(shape, (channels * step, step, *[0] * others), row * values.strides[0])
 
 
-def _batch_norm(b: Builder, x: Ref, weight: Any, bias: Any, eps: float) -> None:
+def _statistics(b: Builder, x: Ref, groups: int | None) -> tuple[Ref, Ref]:
+    """Define the replaced node's statistics, and return the mean and variance lined up with `x`."""
+    statistics, kernel = b.replaced.outputs[1], b.replaced.backend.fused.get("moments")
+    assert statistics is not None
+    if kernel is not None:
+        b.emit("moments", b.replaced.op._replace(kernel=kernel), [x, groups], statistics)
+        return _per_channel(statistics.ref, x, 0), _per_channel(statistics.ref, x, 1)
+    assert groups is None, "a backend with a kernel for group norm has one for moments"
     dims, count = [0, *range(2, len(x.shape))], x.size // x.shape[1]
     # Relative to one of its elements, constant data is centred exactly.
     pivot = x.restrided((1, x.shape[1], *[1] * (len(x.shape) - 2)), x.strides)
     mean = b.add(b.div(b.sum(b.sub(x, pivot), dims), count), pivot)
     centred = b.sub(x, mean)  # Each square is scaled, as their sum could overflow.
     variance = b.sum(b.mul(centred, b.mul(centred, 1 / count)), dims)
-    scale = b.mul(b.map(maths._rsqrt, b.add(variance, eps)), _per_channel(weight, x))
-    statistics = b.replaced.outputs[1]
-    assert statistics is not None
     b.join(statistics, [b.reshape(each, (1, x.shape[1])) for each in (mean, variance)], 0)
+    return mean, variance
+
+
+def _channel_norm(b: Builder, x: Ref, weight: Any, bias: Any, groups: Any, eps: float) -> None:
+    mean, variance = _statistics(b, x, groups)
+    scale = b.mul(b.map(maths._rsqrt, b.add(variance, eps)), _per_channel(weight, x))
     b.define(0, b.add(b.mul(b.sub(x, mean), scale), _per_channel(bias, x)))
+
+
+def _batch_norm(b: Builder, x: Ref, weight: Any, bias: Any, eps: float) -> None:
+    _channel_norm(b, x, weight, bias, None, eps)
 
 
 def _batch_norm_backward(
@@ -60,6 +77,41 @@ def _batch_norm_backward(
         along = b.mul(b.sub(x, mean), b.div(b.mul(slope, inverse), count))
         centred = b.sub(grad, b.add(along, b.div(total, count)))
         b.define(0, b.mul(centred, b.mul(inverse, _per_channel(weight, x))))
+
+
+def _group_norm_backward(
+    b: Builder,
+    grad: Ref,
+    wanted: list[bool],
+    statistics: Ref,
+    x: Any,
+    weight: Any,
+    bias: Any,
+    groups: int,
+    eps: float,
+) -> None:
+    dims, (images, channels) = range(2, len(grad.shape)), grad.shape[:2]
+    total = b.sum(grad, dims)
+    if wanted[2]:
+        b.define(2, b.sum(total, [0]))
+    if not (wanted[0] or wanted[1]):
+        return
+    mean, variance = (_per_channel(statistics, x, row) for row in (0, 1))
+    inverse, weight = b.map(maths._rsqrt, b.add(variance, eps)), _per_channel(weight, x)
+    slope = b.mul(b.sum(b.mul(grad, b.sub(x, mean)), dims), inverse)
+    if wanted[1]:
+        b.define(1, b.sum(slope, [0]))
+    if not wanted[0]:
+        return
+
+    def group_mean(sums: Ref) -> Ref:
+        """Each channel gets its own copy, so that a loop's packs may run across groups."""
+        grouped = b.reshape(b.mul(sums, weight), (images, groups, channels // groups))
+        spread = b.sum(grouped, [2]).expand(grouped.shape)
+        return b.reshape(b.div(spread, grad.size // (images * groups)), sums.shape)
+
+    along = b.mul(b.sub(x, mean), b.mul(group_mean(slope), inverse))
+    b.define(0, b.mul(b.sub(b.mul(grad, weight), b.add(along, group_mean(total))), inverse))
 
 
 def _as_row(b: Builder, values: Any) -> Any:
@@ -107,6 +159,8 @@ def row_length(node: Node) -> int:
 RULES: dict[str, Callable[..., None]] = {
     "batch_norm": _batch_norm,
     "batch_norm_backward": _batch_norm_backward,
+    "group_norm": _channel_norm,
+    "group_norm_backward": _group_norm_backward,
 }
 ROW_RULES: dict[str, Callable[..., None]] = {
     f"{name}{suffix}": functools.partial(rule, centres)

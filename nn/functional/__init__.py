@@ -30,7 +30,13 @@ from autograd_core.nn.functional._losses import (
     mse_loss,
     smooth_l1_loss,
 )
-from autograd_core.nn.functional._normalization import batch_norm, layer_norm, normalize
+from autograd_core.nn.functional._normalization import (
+    batch_norm,
+    group_norm,
+    layer_norm,
+    normalize,
+    rms_norm,
+)
 from autograd_core.nn.functional._padding import pad
 from autograd_core.nn.functional._pooling import (
     adaptive_avg_pool1d,
@@ -64,6 +70,7 @@ __all__ = [
     "embedding",
     "gelu",
     "glu",
+    "group_norm",
     "hardtanh",
     "huber_loss",
     "kl_div",
@@ -84,6 +91,7 @@ __all__ = [
     "pad",
     "relu",
     "relu6",
+    "rms_norm",
     "scaled_dot_product_attention",
     "sigmoid",
     "silu",

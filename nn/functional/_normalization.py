@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from autograd_core import Tensor, no_grad, stack
+from autograd_core import Tensor, finfo, float32, no_grad, stack
 from autograd_core.ops._arguments import (
     Dims,
     check_inexact,
@@ -47,6 +47,11 @@ def _layer_norm_by_ops(
     return _affine(_standardised(x, range(-rank, 0), eps)[0], weight, bias).contiguous()
 
 
+def _rms_norm_by_ops(x: Tensor, weight: Tensor | None, rank: int, eps: float) -> Tensor:
+    mean_square = x.square().mean(range(-rank, 0), keepdim=True)
+    return _affine(x * (mean_square + eps).rsqrt(), weight, None)
+
+
 def _batch_norm_by_ops(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, Tensor]:
@@ -55,7 +60,21 @@ def _batch_norm_by_ops(
     return _affine(out, scale, shift), stack([mean.detach(), variance.detach()]).view(2, -1)
 
 
+def _group_norm_by_ops(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, groups: int, eps: float
+) -> tuple[Tensor, Tensor]:
+    """The statistics are given for each channel of each image."""
+    grouped = x.unflatten(1, (groups, x.size(1) // groups))
+    out, mean, variance = _standardised(grouped, range(2, grouped.ndim), eps)
+    statistics = stack([mean.detach(), variance.detach()]).flatten(1)[..., None]
+    scale, shift = (None if each is None else _per_channel(each, x) for each in (weight, bias))
+    out = _affine(out.flatten(1, 2), scale, shift)
+    return out, statistics.expand(-1, -1, grouped.size(2)).flatten(1)
+
+
 _layer_norm = Fused("layer_norm", _layer_norm_by_ops, reads=[[0, 1], [0], []])
+_rms_norm = Fused("rms_norm", _rms_norm_by_ops, reads=[[0, 1], [0]])
+_group_norm = Fused("group_norm", _group_norm_by_ops, reads=[[0, 1], [0], []], statistics=True)
 _batch_norm = Fused("batch_norm", _batch_norm_by_ops, reads=[[0, 1], [0], []], statistics=True)
 
 
@@ -69,10 +88,32 @@ def _check_operands(op: str, x: Tensor, shape: tuple[int, ...], **others: Tensor
         if not x.dtype.is_half:  # Half-precision activations may have float32 parameters.
             check_same_dtype(op, x, other)
         if other._array.shape != shape:
-            raise RuntimeError(
-                f"{op}: the input has shape {tuple(x.shape)}, so {name} must have shape {shape}, "
-                f"but it has {tuple(other.shape)}; change the layer's size to match."
-            )
+            raise _wrong_shape(op, x, shape, name, other)
+
+
+def _wrong_shape(op: str, x: Tensor, shape: tuple[int, ...], name: str, other: Tensor) -> Exception:
+    return RuntimeError(
+        f"{op}: the input has shape {tuple(x.shape)}, so {name} must have shape {shape}, "
+        f"but it has {tuple(other.shape)}; change the layer's size to match."
+    )
+
+
+def _trailing_shape(op: str, x: Tensor, normalized_shape: Sequence[int]) -> tuple[int, ...]:
+    check_tensor(op, x)
+    shape = integers(op, [normalized_shape])
+    if not shape or x._array.shape[-len(shape) :] != shape:
+        raise RuntimeError(
+            f"{op}: the input has shape {tuple(x.shape)}, which must end with "
+            f"normalized_shape={shape}."
+        )
+    return shape
+
+
+def _channels_of(op: str, x: Tensor) -> int:
+    check_tensor(op, x)
+    if x.ndim < 2:
+        raise RuntimeError(f"{op}: shape {tuple(x.shape)} lacks a batch or channel dimension.")
+    return x.size(1)
 
 
 @autocasts
@@ -84,16 +125,64 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Standardise over the trailing dimensions, which have this shape, then scale and shift."""
-    check_tensor("layer_norm", input)
-    shape = integers("layer_norm", [normalized_shape])
-    if not shape or input._array.shape[-len(shape) :] != shape:
-        raise RuntimeError(
-            f"layer_norm: the input has shape {tuple(input.shape)}, which must end with "
-            f"normalized_shape={shape}."
-        )
+    shape = _trailing_shape("layer_norm", input, normalized_shape)
     _check_operands("layer_norm", input, shape, weight=weight, bias=bias)
     out: Tensor = _layer_norm(input, weight, bias, len(shape), eps)
     return out
+
+
+@autocasts
+def rms_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    eps: float | None = None,
+) -> Tensor:
+    """Divide by the root mean square of the trailing dimensions, which have this shape, then scale.
+
+    `eps` is added to the mean square. By default it is the machine epsilon of the input's dtype, or
+    for half types of float32. The result has the input's dtype, whatever the weight's.
+    """
+    op = "rms_norm"
+    shape = _trailing_shape(op, input, normalized_shape)
+    check_inexact(op, input)
+    computed_in = float32 if input.dtype.is_half else input.dtype
+    if weight is not None:
+        check_same_device(op, input, weight)
+        if weight._array.shape != shape:
+            raise _wrong_shape(op, input, shape, "weight", weight)
+        if weight.dtype is not input.dtype:
+            weight = weight.to(computed_in)
+    out: Tensor = _rms_norm(
+        input, weight, len(shape), finfo(computed_in).eps if eps is None else eps
+    )
+    return out.contiguous(suggested_format(input))
+
+
+@autocasts
+def group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Standardise each group of adjacent channels in each example, then scale and shift."""
+    op = "group_norm"
+    channels, (groups,) = _channels_of(op, input), integers(op, [num_groups])
+    if groups <= 0 or channels % groups:
+        raise RuntimeError(
+            f"{op}: the input has shape {tuple(input.shape)}, so num_groups must be a positive "
+            f"divisor of {channels}, but it is {groups}."
+        )
+    if input.numel() == groups:
+        raise ValueError(
+            f"{op}: expected more than 1 value per group, but the input has shape "
+            f"{tuple(input.shape)} and num_groups={groups}; use fewer groups."
+        )
+    _check_operands(op, input, (channels,), weight=weight, bias=bias)
+    out: Tensor = _group_norm(input, weight, bias, groups, eps)[0]
+    return out.contiguous(suggested_format(input))
 
 
 def _centre_and_scale(x: Tensor, mean: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
@@ -119,10 +208,7 @@ def batch_norm(
     In training the batch's own statistics are used, and move the running ones by `momentum`.
     """
     op = "batch_norm"
-    check_tensor(op, input)
-    if input.ndim < 2:
-        raise RuntimeError(f"{op}: shape {tuple(input.shape)} lacks a batch or channel dimension.")
-    channels = input.size(1)
+    channels = _channels_of(op, input)
     running = {"running_mean": running_mean, "running_var": running_var}
     _check_operands(op, input, (channels,), weight=weight, bias=bias, **running)
     if not training:

@@ -42,3 +42,74 @@ class LayerNorm(Module):
     def extra_repr(self) -> str:
         settings = self._settings("eps", "elementwise_affine")
         return f"{self.normalized_shape}, {settings}, bias={self.bias is not None}"
+
+
+class RMSNorm(Module):
+    """Divide by the root mean square over trailing dimensions of this shape, then scale."""
+
+    weight: Parameter | None
+
+    def __init__(
+        self,
+        normalized_shape: Sizes,
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+        device: DeviceLike | None = None,
+        dtype: dtype | None = None,
+    ) -> None:
+        super().__init__()
+        self.normalized_shape = integers("RMSNorm", [normalized_shape])
+        self.eps, self.elementwise_affine = eps, elementwise_affine
+        add_weights(
+            self, device, dtype, weight=self.normalized_shape if elementwise_affine else None
+        )
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_to_identity(self.weight, None)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.rms_norm(input, self.normalized_shape, self.weight, self.eps)
+
+    def extra_repr(self) -> str:
+        return f"{self.normalized_shape}, {self._settings('eps', 'elementwise_affine')}"
+
+
+class GroupNorm(Module):
+    """Standardise each group of adjacent channels, then scale and shift each channel."""
+
+    weight: Parameter | None
+    bias: Parameter | None
+
+    def __init__(
+        self,
+        num_groups: int,
+        num_channels: int,
+        eps: float = 1e-5,
+        affine: bool = True,
+        device: DeviceLike | None = None,
+        dtype: dtype | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        if num_groups <= 0 or num_channels % num_groups:
+            raise ValueError(
+                f"GroupNorm: num_groups must be a positive divisor of num_channels={num_channels}, "
+                f"but it is {num_groups}."
+            )
+        self.num_groups, self.num_channels = num_groups, num_channels
+        self.eps, self.affine = eps, affine
+        shape = (num_channels,) if affine else None
+        add_weights(self, device, dtype, weight=shape, bias=shape if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_to_identity(self.weight, self.bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+
+    def extra_repr(self) -> str:
+        settings = self._settings("eps", "affine")
+        return f"{self.num_groups}, {self.num_channels}, {settings}, bias={self.bias is not None}"

@@ -65,6 +65,8 @@ CALLS = {
     "linear": _functional("linear", (2, 3), (4, 3), (4,)),
     "attention": _functional("scaled_dot_product_attention", *[(1, 2, 3, 4)] * 3, (3, 3)),
     "layer_norm": _functional("layer_norm", (2, 3), settings=[[3]]),
+    "rms_norm": _functional("rms_norm", (2, 3), settings=[[3]]),
+    "group_norm": _functional("group_norm", (2, 4), settings=[2]),
     "batch_norm": _functional("batch_norm", (4, 3), settings=[None, None, None, None, True]),
     "cross_entropy": lambda fw, new: fw.nn.functional.cross_entropy(new(2, 3), _labels(new(2, 3))),
     "cross_entropy-soft": _functional("cross_entropy", (2, 3), (2, 3)),

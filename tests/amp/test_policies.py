@@ -11,6 +11,7 @@ LOWER = "matmul mm bmm mv linear attention conv1d conv2d conv3d sum-dtype softma
 FLOAT32 = f"""
     exp expm1 log log1p log2 log10 tan asin acos sinh cosh reciprocal rsqrt square pow
     sum prod norm cumsum logsumexp softmax log_softmax softplus normalize layer_norm
+    rms_norm group_norm
     cat stack atan2 addcmul cross_entropy cross_entropy-soft nll_loss kl_div {LOSSES}
 """
 

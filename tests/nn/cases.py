@@ -163,6 +163,20 @@ CASES = [
         lambda x, w, b: ref.standardise(x, (1, 2)) * w + b,
     ),
     Case(
+        "rms_norm",
+        [(2, 2, 3), (2, 3)],
+        lambda x, w: F.rms_norm(x, (2, 3), w, 0.1),
+        lambda x, w: x / np.sqrt((x * x).mean((1, 2), keepdims=True) + 0.1) * w,
+    ),
+    Case(
+        "group_norm",
+        [(2, 4, 3), (4,), (4,)],
+        lambda x, w, b: F.group_norm(x, 2, w, b),
+        lambda x, w, b: (
+            ref.standardise(x.reshape(4, 6), 1).reshape(x.shape) * w[:, None] + b[:, None]
+        ),
+    ),
+    Case(
         "batch_norm",
         [(3, 2, 2), (2,), (2,)],
         lambda x, w, b: F.batch_norm(x, None, None, w, b, True),

@@ -121,6 +121,10 @@ REFUSALS = [
     (RuntimeError, "between 0 and 1", lambda: F.binary_cross_entropy(ones(1) * 2, ones(1)).item()),
     (ValueError, "more than 1 value", lambda: F.batch_norm(ones(1, 2), None, None, training=True)),
     (RuntimeError, "normalized_shape", lambda: F.layer_norm(ones(2, 3), (2,))),
+    (RuntimeError, "rms_norm.*normalized_shape", lambda: F.rms_norm(ones(2, 3), (2,))),
+    (RuntimeError, "rms_norm.*weight must", lambda: F.rms_norm(ones(2, 3), (3,), ones(1))),
+    (RuntimeError, "divisor of 4, but it is 3", lambda: F.group_norm(ones(2, 4), 3)),
+    (ValueError, "1 value per group", lambda: F.group_norm(ones(1, 4), 4)),
     (ValueError, "dropout.*1.5", lambda: F.dropout(ones(2), 1.5)),
     (RuntimeError, "elu.*int64", lambda: F.elu(ag.tensor([1]))),
     (TypeError, "softplus.*list", lambda: F.softplus([1.0])),
@@ -148,6 +152,7 @@ def test_average_of_ones_is_one(device, size):
 def test_norms_of_constant_data_are_zero(device, value):
     x = ag.full((7, 3, 101), value, device=device)
     assert not F.layer_norm(x, [101]).any()
+    assert not F.group_norm(x, 1).any()
     assert not F.batch_norm(x, None, None, training=True).any()
     assert not F.batch_norm(x[:, 0], None, None, training=True).any()
 

@@ -21,6 +21,8 @@ def assert_close(actual, expected):
         lambda **options: nn.Conv2d(2, 3, 1, **options),
         lambda **options: nn.BatchNorm1d(2, **options),
         lambda **options: nn.LayerNorm(2, **options),
+        lambda **options: nn.RMSNorm(2, **options),
+        lambda **options: nn.GroupNorm(1, 2, **options),
         lambda **options: nn.Embedding(2, 3, 0, **options),
         lambda **options: nn.MultiheadAttention(2, 1, add_bias_kv=True, **options),
     ],

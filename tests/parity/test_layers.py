@@ -164,6 +164,12 @@ LAYERS = [
     case("LayerNorm", [LINE], 9),
     case("LayerNorm", [IMAGE], (7, 6), bias=False),
     case("LayerNorm", [ROWS], 4, 0.1, False),
+    case("RMSNorm", [LINE], 9),
+    case("RMSNorm", [IMAGE], (7, 6), 0.1),
+    case("RMSNorm", [ROWS], 4, elementwise_affine=False),
+    case("GroupNorm", [IMAGE], 2, 4),
+    case("GroupNorm", [LINE], 4, 4, 0.1, bias=False),
+    case("GroupNorm", [ROWS], 1, 4, affine=False),
     case("MultiheadAttention", [LINE.transpose(2, 0, 1) / 2] * 3, 4, 2),
 ]
 LOSSES = [
@@ -261,6 +267,8 @@ def test_signatures(name):
         lambda nn: nn.Conv2d(8, 200, 3, groups=2),
         lambda nn: nn.BatchNorm2d(3),
         lambda nn: nn.LayerNorm(3),
+        lambda nn: nn.RMSNorm(3),
+        lambda nn: nn.GroupNorm(2, 4),
         lambda nn: nn.Embedding(50, 20, 3),
         lambda nn: nn.MultiheadAttention(128, 2, add_bias_kv=True),
         lambda nn: nn.MultiheadAttention(64, 2, kdim=8),
@@ -275,6 +283,23 @@ def test_initial_values_have_the_same_distribution(make):
             np.testing.assert_equal(ours, expected)
         else:
             assert stats.ks_2samp(ours, expected).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("weight_dtype", ["float64", "float32", "bfloat16"])
+@pytest.mark.filterwarnings("ignore:Mismatch dtype")
+def test_rms_norm_takes_its_eps_and_dtype_from_the_input(dtype, weight_dtype):
+    size = 1e-8 if dtype == "float64" else 1e-3  # So that eps matters.
+    ours, theirs = (
+        fw.nn.functional.rms_norm(
+            fw.tensor(ROWS * size, dtype=getattr(fw, dtype)),
+            [4],
+            fw.tensor([0.5, 1, 0.75, -1], dtype=getattr(fw, weight_dtype)),
+        )
+        for fw in (ag, torch)
+    )
+    assert ours.dtype is getattr(ag, dtype) and theirs.dtype is getattr(torch, dtype)
+    np.testing.assert_allclose(array(ours), array(theirs), TOLERANCES[dtype])
 
 
 def test_repr_of_containers():

@@ -89,6 +89,11 @@ def _statistics_of(x: Placeholder, groups: int | None) -> Placeholder:
     return statistics
 
 
+def _moments(x: Placeholder, groups: int | None) -> tuple[Placeholder, None]:
+    """Return the statistics alone, for a compiled step whose own loops apply them."""
+    return _statistics_of(_images(x, _order_of(x)), groups).reshape(2, -1), None
+
+
 def _normalised(
     x: Placeholder, weight: Any, bias: Any, groups: int | None, eps: float
 ) -> tuple[Placeholder, Placeholder] | None:
@@ -162,6 +167,7 @@ def _batch_norm_backward(*args: Any) -> tuple[Placeholder | None, ...]:
 
 
 FUSED = {
+    "moments": FusedKernel(_moments),
     "batch_norm": FusedKernel(_batch_norm, _batch_norm_backward),
     "group_norm": FusedKernel(_normalised, _gradients),
 }
