@@ -60,6 +60,7 @@ from autograd_core.backends.settings import (
     set_float32_matmul_precision,
     use_deterministic_algorithms,
 )
+from autograd_core.backends.trials import Examiner as _Examiner
 from autograd_core.ops._layout import (
     channels_last,
     channels_last_3d,
@@ -248,6 +249,13 @@ _LAZY_FUNCTIONS = {
     **dict.fromkeys(["autocast", "get_autocast_dtype", "is_autocast_enabled"], "amp._autocast"),
     "GradScaler": "amp._grad_scaler",
 }
+
+
+def _exam_for(name: str, dtype_name: str) -> Any:
+    return importlib.import_module(f"{__name__}.checks").exam_for(name, dtype_name)
+
+
+_Examiner.exam_for = _exam_for
 
 
 def __getattr__(name: str) -> Any:

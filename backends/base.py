@@ -16,6 +16,7 @@ from autograd_core.backends.layout import Order, Shape
 if TYPE_CHECKING:
     from autograd_core.backends.cpu.native.checklist import Checklist
     from autograd_core.backends.planning import Planner
+    from autograd_core.backends.trials import Trial
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 
@@ -119,6 +120,13 @@ class Backend:
     def planner(self) -> Planner | None:
         """Return what turns a compiled graph into this device's own calls, if there is any."""
         return None
+
+    def trial(self) -> Trial:
+        """Return the twin on which its fast kernels are compared, or raise why there are none."""
+        raise RuntimeError(
+            f"device {self.device} has no fast kernels to check, as it runs on "
+            f"{self.kernel_family} kernels; AUTOGRAD_CORE_NATIVE=0 must not be set."
+        )
 
     def checklist(self, argument_count: int, slotted: type, absent: object) -> Checklist | None:
         """Return what checks Python objects and this device's arrays natively, if anything can."""

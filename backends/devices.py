@@ -93,8 +93,9 @@ def _parse(name: str) -> tuple[str, int | None] | None:
 
 
 def _not_a_device(name: str) -> str:
+    offered = [repr(kind) for kind in _OPENERS if not kind.startswith("_")]
     return (
-        f"{name!r} is not a device; use 'auto' or one of {', '.join(map(repr, _OPENERS))}, "
+        f"{name!r} is not a device; use 'auto' or one of {', '.join(offered)}, "
         "with an optional index as in 'cuda:1'."
     )
 

@@ -43,6 +43,7 @@ def pytest_configure(config):
         from tests import cuda_emulator
 
         cuda_emulator.install()
+        devices.hide_first_uses(cuda_emulator)
 
 
 def pytest_pycollect_makemodule(module_path, parent):

@@ -5,15 +5,18 @@ is the generic kernels on array-api-strict, and `cuda` is the emulator or, with 
 a real card.
 """
 
+import copy
 import functools
 import importlib.util
 import platform
 import shutil
 import sys
+from unittest import mock
 
 from autograd_core.backends import devices
 from autograd_core.backends.base import Backend
 from autograd_core.backends.cpu.backend import NumPyBackend
+from autograd_core.backends.cuda.trust import Trust
 
 
 @functools.cache
@@ -31,6 +34,24 @@ def _strict_backend():
 def register_test_devices():
     devices.register("numpy", lambda index: _numpy_backend())
     devices.register("strict", lambda index: _strict_backend())
+
+
+def hide_first_uses(emulator):
+    """Keep a test's settings from the first-use comparison, and that from the test's counts.
+
+    Whether it runs at all depends on the cache, and its verdict outlives the test.
+    """
+    find_fault = Trust._find_fault
+
+    def unseen(*args):
+        counts = copy.deepcopy(vars(emulator.counters))
+        try:
+            with mock.patch.object(emulator.settings, "dry", False):
+                return find_fault(*args)
+        finally:
+            vars(emulator.counters).update(counts, live_bytes=emulator.counters.live_bytes)
+
+    Trust._find_fault = unseen
 
 
 def why_no_emulator():

@@ -43,7 +43,7 @@ def options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
     ] = False,
 ) -> None:
-    """Train models, time the backends, and see what this machine can use."""
+    """Train models, time and check the backends, and see what this machine can use."""
 
 
 @app.command()
@@ -113,6 +113,19 @@ def bench(
         cold_starts=cold,
         scale=Scale(scale_batch, scale_depth),
     )
+
+
+@app.command()
+def check(
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    as_json: Annotated[
+        bool, typer.Option("--json", help="End with the findings as one line of JSON.")
+    ] = False,
+) -> None:
+    """Compare every fast kernel of a device with the generic path."""
+    from autograd_core.cli import _check
+
+    _check.run(device, as_json)
 
 
 @app.command()

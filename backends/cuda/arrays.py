@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core.backends import dtypes, layout
-from autograd_core.backends.cuda import loops
+from autograd_core.backends.cuda import calls, loops
 from autograd_core.backends.cuda.calls import ALIGNMENT, Late
 from autograd_core.backends.cuda.launch import Kernels, blocks_for
 from autograd_core.backends.layout import Order, Shape
@@ -88,6 +88,8 @@ def _try_transposing(target: Placeholder, source: Placeholder) -> bool:
     if not (len(down) == len(across) == 1 and down != across and across[0][1][0]):
         return False
     if min(down[0][0], across[0][0]) < _NARROWEST_TILE:
+        return False
+    if not calls.current_card().trust.allows("copy", source.dtype.name):
         return False
     dims = [*(dim for dim in dims if dim not in (*down, *across)), *down, *across]
     sizes = tuple(size for size, _ in dims)

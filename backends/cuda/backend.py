@@ -33,11 +33,14 @@ class CudaBackend(StridedBackend):
         self.scope = lambda: self
         self._current_index = cupy.cuda.runtime.getDevice
         with cupy.cuda.Device(index):
-            self.card = Card(index)
+            self.card = self._new_card()
         self.kernels.update(
             argsort=lambda x, dim: cupy.argsort(x, axis=dim),  # Always stable.
             **{kernel.__name__: kernel for kernel in elementwise.KERNELS},
         )
+
+    def _new_card(self) -> Card:
+        return Card(self._index)
 
     def run(self, kernel: Kernel, /, *args: Any) -> Any:
         """Run a kernel with this GPU as CuPy's current device."""

@@ -52,12 +52,17 @@ class CudaPlanner:
     def _note(self, glue: Kernel, *args: Any) -> None:
         self._run(self.follow, lambda: [glue(*args)])
 
+    def _require(self, name: str, operand: Placeholder) -> None:
+        if not self.card.trust.allows(name, operand.dtype.name):
+            raise Unplannable(f"the kernels of {name} are turned off")
+
     def loop(self, loop: Loop) -> None:
         self._note(loops.run, loop)
 
     def product(
         self, x: Placeholder, y: Placeholder, out: Placeholder, then: Loop | None = None
     ) -> None:
+        self._require("matmul", x)
         self._note(gemm.multiply, x, y, out)
         if then:
             self.loop(then)
@@ -69,6 +74,7 @@ class CudaPlanner:
         self._note(arrays.fill, target, number)
 
     def uniform(self, place: Placeholder, out: Placeholder, threshold: float | None = None) -> None:
+        self._require("random", out)
         self._note(draws.draw_from, place, out, 0, 0, threshold)
 
     def take_calls(self) -> list[Any]:

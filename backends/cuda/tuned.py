@@ -17,6 +17,7 @@ from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.placeholders import PLANNER, Unplannable
 from autograd_core.backends.planning import Planner
+from autograd_core.backends.trials import LOOPS, PLANS, Trial
 
 _COMPUTED = frozenset({dtypes.float32, dtypes.float16, dtypes.bfloat16})
 
@@ -27,12 +28,15 @@ class TunedBackend(CudaBackend):
 
     def __init__(self, index: int) -> None:
         super().__init__(index)
-        self.tracer = Tracer(self.card, self.run)
+        self.tracer = self._new_tracer()
         self._call = call = self.tracer.call
         self._own: dict[str, Kernel] = {
-            name: functools.partial(call, None, getattr(generated, name)) for name in ("sum", "cat")
+            name: functools.partial(call, LOOPS, getattr(generated, name))
+            for name in ("sum", "cat")
         }
+        self.op_names = {LOOPS, PLANS, "copy", "random"}  # Under which its kernels are trusted.
         for family in kernels.families():
+            self.op_names.update(getattr(family, "KERNELS", {}), getattr(family, "FUSED", {}))
             for name, glue in getattr(family, "KERNELS", {}).items():
                 self._own[name] = functools.partial(call, name, glue)
             for name, pair in getattr(family, "FUSED", {}).items():
@@ -46,8 +50,17 @@ class TunedBackend(CudaBackend):
         for name, own in self._own.items():
             self.kernels[name] = _first_of(own, self.kernels[name])
 
+    def _new_tracer(self) -> Tracer:
+        return Tracer(self.card, self.run)
+
     def planner(self) -> Planner | None:
-        return CudaPlanner(self.card, self.run)
+        is_trusted = all(self.card.trust.allows(name, "float32") for name in (LOOPS, PLANS))
+        return CudaPlanner(self.card, self.run) if is_trusted else None
+
+    def trial(self) -> Trial:
+        from autograd_core.backends.cuda.trial import trial_of
+
+        return trial_of(self.card)
 
     def compute_half(self, name: str, *args: Any) -> Array | None:
         return self.run(self._own[name], *args) if name in self._own else None
@@ -72,7 +85,7 @@ class TunedBackend(CudaBackend):
     def _map(self, name: str, code: str, dtype: dtypes.dtype, operands: Any) -> Array | None:
         array_type = self.xp.ndarray
         given = [each if type(each) is array_type else Varying(float(each)) for each in operands]
-        return self.run(self._call, None, generated.map_code, name, code, dtype.numpy, *given)
+        return self.run(self._call, LOOPS, generated.map_code, name, code, dtype.numpy, *given)
 
     def _random(self, shape: Shape, seed: int, counter: int, dtype: Any, *threshold: float) -> Any:
         numbers = map(Varying, (seed, counter, *threshold))
@@ -82,7 +95,7 @@ class TunedBackend(CudaBackend):
         return self._call("copy", generated.assign, target, self._apart_from(target, source))
 
     def _own_accumulate(self, target: Array, source: Array) -> Any:
-        return self._call(None, generated.accumulate, target, self._apart_from(target, source))
+        return self._call(LOOPS, generated.accumulate, target, self._apart_from(target, source))
 
     def _own_put(self, target: Array, index: Array, values: Array, *rest: Any) -> Any:
         if PLANNER.get() is None:  # A plan has already copied what overlaps.

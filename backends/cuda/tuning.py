@@ -40,10 +40,11 @@ def prefers_mma(work: str, with_cublas: Route, with_mma: Route, *samples: Any) -
     stands for random numbers of its shape, dtype and strides. It must be gapless and should be of
     bounded size, and the first is of a half type. Deterministic mode asks only for agreement.
     """
-    card, choice = calls.current_card(), _choice()
-    if card.architecture < _FIRST_WITH_MMA or choice == "cublas":
+    card = calls.current_card()
+    route = card.trust.route(choice())
+    if not has_mma(card) or route == "cublas":
         return False
-    if choice == "mma":
+    if route == "mma":
         return True
     is_timed = not settings.deterministic
 
@@ -66,11 +67,15 @@ def prefers_mma(work: str, with_cublas: Route, with_mma: Route, *samples: Any) -
         return False
 
 
-def _choice() -> str:
-    choice = os.environ.get(_VARIABLE, "").strip().lower() or _CHOICES[0]
-    if choice not in _CHOICES:
-        raise ValueError(f"{_VARIABLE} is {choice!r}; use 'measure', 'cublas' or 'mma'.")
-    return choice
+def has_mma(card: Card) -> bool:
+    return card.architecture >= _FIRST_WITH_MMA
+
+
+def choice() -> str:
+    chosen = os.environ.get(_VARIABLE, "").strip().lower() or _CHOICES[0]
+    if chosen not in _CHOICES:
+        raise ValueError(f"{_VARIABLE} is {chosen!r}; use 'measure', 'cublas' or 'mma'.")
+    return chosen
 
 
 class _Capturing(Exception):

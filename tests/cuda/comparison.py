@@ -48,10 +48,16 @@ def laid_out(x, layout):
 @contextlib.contextmanager
 def own_calls():
     """Yield a list that gets each call that glue makes, with every trace made anew."""
-    made, emit = [], calls.emit
+    made, emit, backend = [], calls.emit, backend_for("cuda")
+
+    def note(call):
+        if calls.current_card() is backend.card:  # Not the twin that kernels are first tried on.
+            made.append(call)
+        emit(call)
+
     with (
-        mock.patch.object(backend_for("cuda").tracer, "traces", {}),
-        mock.patch.object(calls, "emit", lambda call: (made.append(call), emit(call))),
+        mock.patch.object(backend.tracer, "traces", {}),
+        mock.patch.object(calls, "emit", note),
     ):
         yield made
 

@@ -32,6 +32,7 @@ from autograd_core.backends.generic import Array, Kernel
 if TYPE_CHECKING:
     from autograd_core.backends.cpu.native.checklist import Checklist
     from autograd_core.backends.planning import Planner
+    from autograd_core.backends.trials import Trial
 
 _ndarray = np.ndarray
 _elementwise = Library("elementwise")
@@ -57,17 +58,13 @@ class NativeBackend(NumPyBackend):
         super().__init__(device)
         self.smallest_generated = 1024  # Below this, NumPy is as fast and needs no compiler.
         self.scope = runtime.CONTEXT.copy
-        self.kernels.update(
-            {
-                name: losses.row_kernel(name, self.kernels[name])
-                for name in ("softmax", "log_softmax")
-            },
-            matmul=products.matmul,
-            accumulate=self._accumulate,
-        )
+        self.replaced: dict[str, Kernel] = {"matmul": products.matmul}
+        for name in ("softmax", "log_softmax"):
+            self.replaced[name] = losses.row_kernel(name, self.kernels[name])
         for kernel in (*lookups.REPLACEMENTS, draws.random):
             name = kernel.__name__
-            self.kernels[name] = functools.partial(kernel, self.kernels[name])
+            self.replaced[name] = functools.partial(kernel, self.kernels[name])
+        self.kernels.update(self.replaced, accumulate=self._accumulate)
         self.fused |= products.FUSED | norms.FUSED | losses.FUSED
         self.fused |= convolution.FUSED | pooling.FUSED
         self.fused |= attention.FUSED | recurrent.FUSED | optimizers.FUSED
@@ -80,6 +77,13 @@ class NativeBackend(NumPyBackend):
         from autograd_core.backends.cpu.native.planner import NativePlanner
 
         return NativePlanner(self) if runtime.problem() is None else None
+
+    def trial(self) -> Trial:
+        from autograd_core.backends.cpu.native.trial import trial
+
+        if problem := runtime.problem():
+            raise RuntimeError(f"there are no native kernels to check, because {problem}.")
+        return trial()
 
     def checklist(self, argument_count: int, slotted: type, absent: object) -> Checklist | None:
         from autograd_core.backends.cpu.native.checklist import Checklist

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import ctypes
 import functools
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ _HANDLER_NAME = b"mem_handler"  # The capsule keeps a pointer to it.
 
 _lock = fork_safe_lock()
 _has_notified = False
+_bound: list[tuple[Library, str]] = []  # The kernels that have become attributes.
+_watchers: list[set[str]] = []
 
 
 class _Loaded(NamedTuple):
@@ -81,8 +84,31 @@ class Library:
         with _lock:
             loaded = _load(*self._source)
         kernel = _decline if loaded is None else loaded.kernels[name]
+        if _watchers:
+            return functools.partial(_watched, self._source[0], kernel)
+        _bound.append((self, name))
         setattr(self, name, kernel)
         return kernel
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[set[str]]:
+    """Yield a set that gets the name of each library whose kernel takes a call."""
+    _watchers.append(set())
+    try:
+        while _bound:
+            library, name = _bound.pop()
+            vars(library).pop(name, None)
+        yield _watchers[-1]
+    finally:
+        _watchers.pop()
+
+
+def _watched(library: str, kernel: Kernel, *args: Any) -> Any:
+    result = kernel(*args)
+    if result is not None and _watchers:
+        _watchers[-1].add(library)
+    return result
 
 
 def _decline(*_: Any) -> None:

@@ -1,0 +1,214 @@
+"""Each function returns a case: one op, forward and backward, on inputs of the given form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import autograd_core as ag
+from autograd_core import Tensor
+from autograd_core.checks._probe import Case, Given, Layout
+from autograd_core.nn import functional as F
+from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
+
+Shape = tuple[int, ...]
+_STEPS = 3
+
+
+def along(op: Callable[..., Any], shape: Shape, dim: int = -1, layout: Layout = "dense") -> Case:
+    """Forward only, for an op whose derivative is made of other ops."""
+    return lambda given: op(given.values(*shape, layout=layout), dim)
+
+
+def slope(op: Callable[..., Any], shape: Shape, dim: int = -1, layout: Layout = "dense") -> Case:
+    return lambda given: op(given.leaf(*shape, layout=layout), dim)
+
+
+def copy(shape: Shape, layout: Layout, to: ag.dtype | None = None) -> Case:
+    def case(given: Given) -> Tensor:
+        x = given.values(*shape, layout=layout)
+        target = to if given.dtype.is_inexact else ag.float32
+        return x.to(target or x.dtype, copy=True, memory_format=ag.contiguous_format)
+
+    return case
+
+
+def draw(*shape: int) -> Case:
+    return lambda given: ag.rand(
+        shape, generator=given.generator, dtype=given.dtype, device=given.device
+    )
+
+
+def product_and_sum(shape: Shape, dim: int, layout: Layout = "dense") -> Case:
+    def case(given: Given) -> list[Tensor]:
+        x = given.values(*shape, layout=layout)
+        return [x * given.values(shape[-1]), x.sum(dim)]
+
+    return case
+
+
+def formulas(given: Given) -> list[Tensor]:
+    x, y = given.leaf(8, 160), given.leaf(160)
+    joined = ag.cat([x.sigmoid(), (x * x + 1).log()], 1)
+    return [joined, F.gelu(x + y), x.tanh() / (y.exp() + 1), x.sin().sum()]
+
+
+def matmul(left: Shape, right: Shape, layout: Layout = "dense") -> Case:
+    return lambda given: given.leaf(*left, layout=layout) @ given.leaf(*right)
+
+
+def linear(shape: Shape, features: int, layout: Layout = "dense") -> Case:
+    return lambda given: F.linear(
+        given.leaf(*shape, layout=layout), given.leaf(features, shape[-1]), given.leaf(features)
+    )
+
+
+def layer_norm(shape: Shape, layout: Layout = "dense") -> Case:
+    return lambda given: F.layer_norm(
+        given.leaf(*shape, layout=layout), shape[-1:], given.leaf(shape[-1]), given.leaf(shape[-1])
+    )
+
+
+def batch_norm(shape: Shape, layout: Layout = "dense") -> Case:
+    def case(given: Given) -> list[Tensor]:
+        x, weight, bias = given.leaf(*shape, layout=layout), *[given.leaf(shape[1]) for _ in "wb"]
+        running = [given.values(shape[1]) for _ in ("mean", "variance")]
+        return [F.batch_norm(x, *running, weight, bias, True, 0.5), *running]  # type: ignore[call-arg, arg-type]
+
+    return case
+
+
+def lstm(steps: int, batch: int, features: int, width: int, reverse: bool = False) -> Case:
+    def case(given: Given) -> Sequence[Tensor]:
+        x = given.leaf(steps, batch, features)
+        hidden, cell = given.leaf(batch, width), given.leaf(batch, width)
+        from_x, from_hidden = (given.leaf(4 * width, n, scale=n**-0.5) for n in (features, width))
+        weights = LayerWeights(from_x, from_hidden, given.leaf(4 * width))
+        return lstm_layer(x, hidden, cell, weights, reverse)
+
+    return case
+
+
+def class_loss(loss: Callable[..., Tensor], shape: Shape, **options: Any) -> Case:
+    def case(given: Given) -> Tensor:
+        labels = given.indices(shape[1], shape[0], *shape[2:])
+        return loss(given.leaf(*shape), labels, ignore_index=1, **options)
+
+    return case
+
+
+def mse_loss(shape: Shape, reduction: str = "mean", layout: Layout = "dense") -> Case:
+    return lambda given: F.mse_loss(
+        given.leaf(*shape, layout=layout), given.leaf(*shape), reduction=reduction
+    )
+
+
+def take(shape: Shape, count: int, dim: int = 0) -> Case:
+    return lambda given: given.values(*shape).index_select(dim, given.indices(shape[dim], count))
+
+
+def put(shape: Shape, count: int, dim: int = 0) -> Case:
+    def case(given: Given) -> Tensor:
+        values = given.values(*shape[:dim], count, *shape[dim + 1 :])
+        return given.values(*shape).index_add(dim, given.indices(shape[dim], count), values)
+
+    return case
+
+
+def negative_indices(count: int) -> Case:
+    def case(given: Given) -> Tensor:
+        return given.values(9)[given.tensor([place % 18 - 9 for place in range(count)])]
+
+    return case
+
+
+def index_out_of_range(given: Given) -> Tensor:
+    """The error may come as late as the next read of a value."""
+    table = given.values(9)
+    try:
+        table[given.tensor([0, 9])].tolist()
+    except IndexError:
+        return table
+    raise RuntimeError("an index out of range went unreported")
+
+
+def bad_step(optimizer: str, token: int, label: int) -> Case:
+    """One of the two indices is out of range, so the weights must stay as they were."""
+
+    def case(given: Given) -> Tensor:
+        weights = given.values(4, 8).requires_grad_()
+        try:
+            scores = F.embedding(given.tensor([0, 1]), weights)
+            scores = scores + F.embedding(given.tensor([2, token]), weights)
+            F.cross_entropy(scores, given.tensor([label, 3])).backward()
+            getattr(ag.optim, optimizer)([weights], lr=1).step()
+            weights.tolist()
+        except IndexError:
+            return weights
+        raise RuntimeError("an index out of range went unreported")
+
+    return case
+
+
+def convolution(shape: Shape, filters: Shape, layout: Layout = "dense", **options: Any) -> Case:
+    convolve = (F.conv1d, F.conv2d, F.conv3d)[len(shape) - 3]
+    return lambda given: convolve(
+        given.leaf(*shape, layout=layout), given.leaf(*filters), given.leaf(filters[0]), **options
+    )
+
+
+def pool(op: Callable[..., Any], shape: Shape, layout: Layout, *window: int) -> Case:
+    return lambda given: op(given.leaf(*shape, layout=layout), *window)
+
+
+def attention(shape: Shape, keys: int, is_causal: bool = False, is_masked: bool = False) -> Case:
+    def case(given: Given) -> Tensor:
+        query = given.leaf(*shape)
+        key, value = (given.leaf(*shape[:-2], keys, shape[-1]) for _ in range(2))
+        mask = given.mask(shape[-2], keys) if is_masked else None
+        return F.scaled_dot_product_attention(query, key, value, mask, is_causal=is_causal)
+
+    return case
+
+
+def optimizer(name: str, sizes: Sequence[int], **options: Any) -> Case:
+    def case(given: Given) -> list[Tensor]:
+        weights = [given.values(size).requires_grad_() for size in sizes]
+        stepper = getattr(ag.optim, name)(weights, lr=0.25, **options)
+        for _ in range(_STEPS):
+            for each in weights:
+                each.grad = given.values(*each.shape)
+            stepper.step()
+        return weights
+
+    return case
+
+
+def replays(given: Given) -> list[Tensor]:
+    """Inputs and results stay alive, so that each call finds them somewhere else."""
+    scale = given.values(300)
+    step = given.compiled(lambda x: x * scale + 1)
+    return [step(x) for x in [given.values(300) for _ in range(_STEPS + 1)]]
+
+
+def training(given: Given) -> list[Tensor]:
+    shapes = [(8, 4, 3, 3), (32, 8), (32,), (32,), (10, 32)]
+    weights = [given.values(*shape, scale=0.3).requires_grad_() for shape in shapes]
+    filters, widening, gain, shift, head = weights
+    stepper = ag.optim.SGD(weights, lr=0.05, momentum=0.9)
+
+    def step(images: Tensor, labels: Tensor) -> Tensor:
+        stepper.zero_grad()
+        patches = F.avg_pool2d(F.conv2d(images, filters, padding=1).tanh(), 2).flatten(2).mT
+        x = F.layer_norm(F.gelu(F.linear(patches, widening)), (32,), gain, shift)[:, None]
+        x = x + F.scaled_dot_product_attention(x, x, x, is_causal=True)
+        loss = F.cross_entropy(F.linear(x.mean((1, 2)), head), labels)
+        loss.backward()
+        stepper.step()
+        return loss.detach()
+
+    compiled, losses = given.compiled(step), []
+    for _ in range(2 * _STEPS):
+        losses.append(compiled(given.values(6, 4, 8, 8), given.indices(10, 6)))
+        stepper.param_groups[0]["lr"] *= 0.5
+    return [*losses, *weights]

@@ -1,0 +1,63 @@
+"""Every probe on one device, whatever was found before."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import autograd_core as ag
+from autograd_core.backends.trials import Trial
+from autograd_core.checks._comparison import compare, summary_of
+from autograd_core.checks._probe import Probe
+from autograd_core.checks._table import PROBES
+
+
+class Finding(NamedTuple):
+    """The error is the largest, as a share of its result's largest value."""
+
+    op: str
+    dtype: str | None
+    route: str | None
+    verdict: Literal["passed", "mismatch", "failed", "not reached", "no probe"]
+    error: float | None = None
+    tolerance: float | None = None
+    cases_reached: int = 0
+    cases: int = 0
+    exception: str | None = None
+
+    @property
+    def is_bad(self) -> bool:
+        return self.verdict in ("mismatch", "failed")
+
+
+def survey(trial: Trial) -> list[tuple[str, Callable[[], Finding]]]:
+    """Return, with the op's name, a function that makes each comparison."""
+    steps: list[tuple[str, Callable[[], Finding]]] = [
+        (probe.title or probe.name, functools.partial(_find, trial, probe, dtype, route))
+        for probe in PROBES
+        if probe.name in trial.names
+        for dtype in probe.dtypes
+        if trial.dtype_names is None or dtype.name in trial.dtype_names
+        for route in (trial.routes if probe.has_routes and dtype.is_half else [None])
+    ]
+    for name in sorted({*trial.names} - {probe.name for probe in PROBES}):
+        steps.append((name, functools.partial(Finding, name, None, None, "no probe")))
+    return steps
+
+
+def _find(trial: Trial, probe: Probe, dtype: ag.dtype, route: str | None) -> Finding:
+    cases = [*probe.first, *probe.more]
+    found = Finding(probe.title or probe.name, dtype.name, route, "failed", cases=len(cases))
+    try:
+        outcome = compare(trial, probe, cases, dtype, route)
+    except Exception as exception:  # Such as a GPU that an earlier kernel has left unusable.
+        return found._replace(exception=summary_of(exception))
+    found = found._replace(tolerance=outcome.tolerance, cases_reached=outcome.reached)
+    if outcome.exception is not None:
+        return found._replace(exception=outcome.exception)
+    if outcome.fault is not None:
+        return found._replace(verdict="mismatch", error=outcome.error)
+    if not outcome.reached:
+        return found._replace(verdict="not reached")
+    return found._replace(verdict="passed", error=outcome.error)

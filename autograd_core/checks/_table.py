@@ -1,0 +1,157 @@
+"""The probes, by the name under which a backend registers an op's kernels.
+
+The shapes reach the main routes: rows that fill whole packs and rows that do not, few and many
+threads to a row, each layout, and more than one block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import autograd_core as ag
+from autograd_core.backends.trials import LOOPS, PLANS
+from autograd_core.checks import _cases as case
+from autograd_core.checks._probe import FLOATS, Case, Probe
+from autograd_core.nn import functional as F
+
+_SINGLE = (ag.float32,)
+_INDICES = (ag.int64,)
+
+
+def _by_rows(name: str, make: Callable[..., Case], op: Callable[..., Any], **options: Any) -> Probe:
+    more = [make(op, (70, 10)), make(op, (2, 9000)), make(op, (3, 40, 24), 1)]
+    return Probe(name, [make(op, (5, 200))], more, **options)
+
+
+def _class_loss(loss: Callable[..., ag.Tensor], **options: Any) -> Probe:
+    more = [
+        case.class_loss(loss, (300, 10), reduction="sum"),
+        case.class_loss(loss, (3, 9000), reduction="none", **options),
+        case.class_loss(loss, (2, 5, 3, 4)),
+    ]
+    return Probe(loss.__name__, [case.class_loss(loss, (6, 200))], more)
+
+
+def _pool(name: str, op: Callable[..., Any]) -> Probe:
+    more = [
+        case.pool(op, (3, 5, 12, 12), "dense", 2),
+        case.pool(op, (2, 3, 9, 7), "channels_last", 3, 1, 1),
+    ]
+    return Probe(name, [case.pool(op, (2, 8, 7, 7), "channels_last", 3, 2, 1)], more)
+
+
+PROBES = [
+    Probe(
+        LOOPS,
+        [case.product_and_sum((20, 64), 0)],
+        [
+            case.product_and_sum((37, 131), 1, "transposed"),
+            case.product_and_sum((3, 20_000), 1),
+            case.product_and_sum((3000, 24), 0, "shifted"),
+            case.formulas,
+        ],
+    ),
+    Probe(
+        "copy",
+        [case.copy((40, 35), "transposed")],
+        [case.copy((3, 24, 5, 7), "channels_last"), case.copy((1000,), "shifted", ag.float16)],
+        is_exact=True,
+    ),
+    Probe("random", [case.draw(9, 501)], [case.draw(3)], (ag.float32, ag.float64), is_exact=True),
+    Probe(
+        "matmul",
+        [case.matmul((2, 9, 24), (2, 24, 16), "transposed")],
+        [case.matmul((130, 67), (67, 90)), case.matmul((2, 1, 17, 32), (3, 32, 40))],
+        (*FLOATS, ag.float64, ag.complex64, ag.complex128),
+    ),
+    Probe(
+        "linear",
+        [case.linear((2, 5, 24), 16)],
+        [case.linear((130, 67), 90, "transposed"), case.linear((1, 256), 10, "shifted")],
+        (*FLOATS, ag.float64),
+    ),
+    _by_rows("softmax", case.along, ag.softmax),
+    _by_rows("softmax_backward", case.slope, ag.softmax),
+    _by_rows("log_softmax", case.along, ag.log_softmax),
+    _by_rows("log_softmax_backward", case.slope, ag.log_softmax),
+    _by_rows("argmax", case.along, ag.argmax, is_exact=True),
+    Probe(
+        "layer_norm",
+        [case.layer_norm((5, 200))],
+        [case.layer_norm((300, 10), "shifted"), case.layer_norm((2, 2, 9000))],
+    ),
+    Probe(
+        "batch_norm",
+        [case.batch_norm((3, 8, 4, 4), "channels_last")],
+        [case.batch_norm((4, 5, 24, 24)), case.batch_norm((700, 19))],
+    ),
+    Probe("lstm", [case.lstm(3, 2, 8, 8)], [case.lstm(4, 19, 10, 37, reverse=True)], _SINGLE),
+    _class_loss(F.cross_entropy, label_smoothing=0.1),
+    _class_loss(F.nll_loss),
+    Probe(
+        "mse_loss",
+        [case.mse_loss((5, 200))],
+        [case.mse_loss((7, 3), "sum", "transposed"), case.mse_loss((70_001,), layout="shifted")],
+    ),
+    Probe(
+        "check_index",
+        [case.negative_indices(300), case.index_out_of_range],
+        dtypes=_INDICES,
+    ),
+    Probe(
+        "take",
+        [case.take((9, 24), 20)],
+        [case.take((50, 7), 300), case.take((4, 30, 3), 10, 1)],
+        is_exact=True,
+    ),
+    Probe("put", [case.put((9, 24), 20)], [case.put((50, 7), 300), case.put((4, 30, 3), 10, 1)]),
+    Probe(
+        "convolution",
+        [case.convolution((2, 8, 5, 5), (8, 8, 3, 3), "channels_last", padding=1)],
+        [
+            case.convolution((4, 32, 16, 16), (32, 32, 3, 3), "channels_last", padding=1),
+            case.convolution((2, 3, 17, 15), (10, 3, 5, 5), stride=2, padding=2),
+            case.convolution((2, 24, 6, 6), (40, 24, 1, 1), "channels_last"),
+            case.convolution((2, 16, 9, 9), (16, 1, 3, 3), padding=1, groups=16),
+            case.convolution((3, 6, 20), (4, 3, 3), dilation=2, groups=2),
+        ],
+    ),
+    _pool("max_pool", F.max_pool2d),
+    _pool("avg_pool", F.avg_pool2d),
+    Probe(
+        "attention",
+        [case.attention((1, 2, 24, 32), 24, is_causal=True)],
+        [
+            case.attention((2, 2, 150, 64), 150, is_causal=True),
+            case.attention((1, 3, 37, 64), 83, is_masked=True),
+            case.attention((2, 1, 9, 10), 13),
+        ],
+    ),
+    Probe(
+        "sgd",
+        [case.optimizer("SGD", [5, 1000], momentum=0.9)],
+        [
+            case.optimizer("SGD", [70_001, 1]),
+            case.optimizer("SGD", [33] * 70, momentum=0.5, nesterov=True, weight_decay=0.1),
+        ],
+    ),
+    Probe(
+        "adam",
+        [case.optimizer("AdamW", [5, 1000], weight_decay=0.1, eps=0.01)],
+        [
+            case.optimizer("Adam", [70_001, 1], eps=0.01),
+            case.optimizer("Adam", [33] * 70, amsgrad=True, weight_decay=0.1, eps=0.01),
+        ],
+    ),
+    Probe(PLANS, [case.replays], dtypes=_SINGLE, needs=[LOOPS]),
+    Probe(PLANS, [case.training], dtypes=_SINGLE, needs=None, title="compiled training step"),
+    Probe(
+        "check_index",
+        [case.bad_step("SGD", token=4, label=0), case.bad_step("Adam", token=0, label=8)],
+        dtypes=_SINGLE,
+        is_exact=True,
+        needs=None,
+        title="index error flag",
+    ),
+]

@@ -1,0 +1,122 @@
+"""The twin of a GPU, on which its kernels are compared with the generic path."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import cupy
+
+from autograd_core.backends.cuda import tuning
+from autograd_core.backends.cuda.card import Card
+from autograd_core.backends.cuda.cublas import Cublas
+from autograd_core.backends.cuda.eager import Tracer
+from autograd_core.backends.cuda.errors import ErrorFlag
+from autograd_core.backends.cuda.memory import OutOfMemoryError
+from autograd_core.backends.cuda.trust import Trust
+from autograd_core.backends.cuda.tuned import TunedBackend
+from autograd_core.backends.generic import Kernel
+from autograd_core.backends.planning import Planner
+from autograd_core.backends.trials import Trial, make_private
+
+_OUT_OF_MEMORY = 2  # The status of both the driver and the runtime.
+
+
+@functools.cache
+def trial_of(card: Card) -> Trial:
+    return _CudaTrial(card)
+
+
+class _CudaTrial(Trial):
+    backend: TunedBackend
+    routes = ("cublas", "mma")
+
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self._card = card
+        with card.lock, cupy.cuda.Device(card.index):
+            _refuse_capture()
+            self.backend = _Twin(self, card)
+        make_private(self.backend, "cuda_trial")
+        self.names = self.backend.op_names
+
+    @contextlib.contextmanager
+    def admitting(self, names: Collection[str], route: str | None = None) -> Iterator[None]:
+        with self._card.lock, super().admitting(names, route):
+            self.backend.run(_refuse_capture)
+            # A fault that was there before is raised here, where no op is blamed for it.
+            with contextlib.suppress(IndexError):  # An earlier probe's.
+                self.backend.synchronize()
+            self.backend.tracer.traces.clear()
+            yield
+
+    def is_inconclusive(self, error: Exception) -> bool:
+        is_exhausted = getattr(error, "status", None) == _OUT_OF_MEMORY
+        return is_exhausted or isinstance(error, OutOfMemoryError) or super().is_inconclusive(error)
+
+
+def _refuse_capture() -> None:
+    stream = cupy.cuda.get_current_stream()
+    if stream.ptr and stream.is_capturing():
+        raise RuntimeError(
+            "a kernel is compared with the generic path on its first use, which cannot be done "
+            "while the stream is capturing; run the same calls once before the capture."
+        )
+
+
+class _Twin(TunedBackend):
+    def __init__(self, trial: Trial, original: Card) -> None:
+        self._trial, self._original = trial, original
+        super().__init__(original.index)
+
+    def _new_card(self) -> Card:
+        return _TwinCard(self._trial, self._original)
+
+    def _new_tracer(self) -> Tracer:
+        return _NotingTracer(self._trial, self)
+
+    def planner(self) -> Planner | None:
+        return self._trial.watched(super().planner())
+
+
+class _TwinCard(Card):
+    """It has its own error flag, so that a user's pending error is neither seen nor cleared."""
+
+    def __init__(self, trial: Trial, original: Card) -> None:
+        self._original, self.errors, self.trust = original, ErrorFlag(), _Admission(trial, self)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._original, name)
+
+    @property
+    def cublas(self) -> Cublas:
+        return self._original.cublas
+
+
+class _Admission(Trust):
+    def __init__(self, trial: Trial, card: Card) -> None:
+        super().__init__(card)
+        self._trial = trial
+
+    def allows(self, name: str, dtype_name: str) -> bool:
+        return name in self._trial.admitted
+
+    def route(self, chosen: str) -> str:
+        # Left to measuring, an `mma` kernel is compared with the other route before it is used.
+        route = self._trial.route or ("mma" if chosen == "mma" else "cublas")
+        self._trial.note(route, route != "mma" or tuning.has_mma(self._card))
+        return route
+
+
+class _NotingTracer(Tracer):
+    def __init__(self, trial: Trial, backend: TunedBackend) -> None:
+        super().__init__(backend.card, backend.run)
+        self._trial = trial
+
+    def call(self, name: str | None, glue: Kernel, *args: Any) -> Any:
+        result = super().call(name, glue, *args)
+        if name is not None:
+            self._trial.note(name, result is not None)
+        return result
