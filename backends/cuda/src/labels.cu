@@ -163,7 +163,8 @@ KERNEL void cross_entropy_backward(T* __restrict__ out, const Array<Index, 3>& o
       const float log_p = values[lane] - largest - log_total;
       // A half type would round away what the slower exponential gains.
       values[lane] = scale * (sizeof(T) == 2 ? __expf(log_p) : expf(log_p));
-      if (label.column - column == lane) values[lane] -= at_label;
+      // As an `if`, this would put the values on the stack.
+      values[lane] -= label.column - column == lane ? at_label : 0;
       if constexpr (kSmooths) values[lane] -= at_each * weight_of(weight, column + lane);
     }
     store(out + offset_of<kWidth>(column, out_strides), values);
