@@ -25,6 +25,7 @@ _FIRST_WITH_MMA = 80
 _TIMED_RUNS = 3
 # As shares of a result's largest value: a few roundings of the samples' type.
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
+_LEAST_SCALE = 0.1  # A smaller result has come by cancellation, and has the error of its terms.
 
 
 def size_class(size: int) -> int:
@@ -109,7 +110,7 @@ class _Trial:
             for route in (first, second)
         )
         return all(
-            np.abs(x - y).max() <= self._tolerance * max(np.abs(x).max(), 1e-2)
+            np.abs(x - y).max() <= self._tolerance * max(np.abs(x).max(), _LEAST_SCALE)
             for x, y in zip(expected, got, strict=True)
         )
 
@@ -128,6 +129,6 @@ def _drawn(seed: int, sample: Any) -> Any:
     if not arrays.is_array(sample):
         return sample
     flat = arrays.empty((sample.size,), sample.dtype)
-    uniform = draws.random(flat.shape, seed, 0, arrays.FLOAT32)
+    uniform = draws.random(flat.shape, arrays.FLOAT32, seed, 0)
     arrays.compute(flat, "{0} < 0.75f" if flat.dtype.kind == "b" else "2 * {0} - 1", uniform)
     return flat.restrided(sample.shape, sample.strides)

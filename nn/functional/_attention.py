@@ -52,12 +52,18 @@ def scaled_dot_product_attention(
         batch = _batch_of(query, key, value)
         query, key, value = (each.expand(*batch, -1, -1) for each in (query, key, value))
     if attn_mask is not None:
-        attn_mask = attn_mask.to(dtypes.float32 if query.dtype.is_half else query.dtype)
-        attn_mask = attn_mask.expand(*query.shape[:-1], key.size(-2))
+        attn_mask = _mask_for(query, attn_mask).expand(*query.shape[:-1], key.size(-2))
     out: Tensor = _attention(
         query, key, value, attn_mask, selects, bool(is_causal), _scale_for(query, scale), order
     )
     return out
+
+
+def _mask_for(query: Tensor, mask: Tensor) -> Tensor:
+    """Kernels that take half types as they are do so with a bool mask too."""
+    if query._backend.takes_half and mask.dtype in (dtypes.bool, query.dtype):
+        return mask
+    return mask.to(dtypes.float32 if query.dtype.is_half else query.dtype)
 
 
 def _attention_by_ops(
@@ -70,7 +76,7 @@ def _attention_by_ops(
     scale: float,
     order: Order,
 ) -> Tensor:
-    """All have the same leading dimensions. A mask that selects holds ones and zeros."""
+    """All have the same leading dimensions. A mask that selects is bool, or ones and zeros."""
     if mask is not None and mask_selects:
         mask = mask != 0
     out = attention_weights(query, key, mask, is_causal, scale) @ value

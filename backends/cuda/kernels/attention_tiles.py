@@ -1,0 +1,143 @@
+"""Attention in fused tensor-core kernels, for half types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from autograd_core.backends.cuda import arrays
+from autograd_core.backends.cuda.calls import ALIGNMENT
+from autograd_core.backends.cuda.kernels.attention_problem import Problem
+from autograd_core.backends.cuda.launch import Kernels, blocks_for
+from autograd_core.backends.layout import Order
+from autograd_core.backends.placeholders import Placeholder
+
+_kernels = Kernels("attention_tiles")
+_SIZES = (32, 64, 128)
+_CHUNK, _STRIP, _WARPS = 8, 16, 4  # As in the kernels.
+_MOST_ROWS = 2 * _STRIP * _WARPS  # Of any block.
+_LONGEST = 1 << 21  # A grid has at most 65535 blocks of rows.
+_INT_LIMIT = 1 << 31
+_CACHED_BYTES = 16 << 20  # What a group of heads may stream, for all of it to stay in L2.
+
+
+def takes(problem: Problem) -> bool:
+    """A scale is applied after the largest score is found, so it has to keep their order."""
+    sizes = problem.key.shape[-1], problem.value.shape[-1]
+    mask_steps = () if problem.mask is None else problem.mask.strides[-2:]
+    return (
+        problem.query.itemsize == 2
+        and all(size % _CHUNK == 0 and size <= _SIZES[-1] for size in sizes)
+        and max(problem.queries, problem.keys) <= _LONGEST
+        and all(abs(step) < _INT_LIMIT for step in mask_steps)
+        and 1e-30 < problem.scale < 1e30
+    )
+
+
+def padded_size(problem: Problem) -> int:
+    widest = max(problem.key.shape[-1], problem.value.shape[-1])
+    return next(size for size in _SIZES if size >= widest)
+
+
+def forward(problem: Problem, order: Order) -> tuple[Placeholder, tuple[Placeholder, Placeholder]]:
+    """Return the result, and what backward needs: the level of each query, and a second result."""
+    problem = _with_readable_operands(problem)
+    levels = arrays.empty((problem.heads, _pitch(problem), 2))
+    out, kept_out = problem.new_result(order), problem.new_result(order)
+    _launch(
+        *(_kernels.attend, problem, levels, out, *problem.strided(kept_out)),
+        rows=problem.queries,
+        kept_operands=1,
+        products=(1, 1),
+    )
+    return out, (levels, kept_out)
+
+
+def backward(
+    problem: Problem, grad: Placeholder, levels: Placeholder, out: Placeholder
+) -> list[Placeholder]:
+    grads = problem.new_grads()
+    for_query, for_key, for_value = map(problem.strided, grads)
+    problem, means = _with_readable_operands(problem), arrays.empty(levels.shape[:2])
+    common = problem, levels, means, *problem.strided(_readable(grad))
+    _launch(
+        *(_kernels.attend_backward_queries, *common, *problem.strided(out), *for_query),
+        rows=problem.queries,
+        kept_operands=2,
+        products=(2, 1),
+    )
+    _launch(
+        *(_kernels.attend_backward_keys, *common, *for_key, *for_value),
+        rows=problem.keys,
+        kept_operands=2,
+        products=(2, 2),
+    )
+    return grads
+
+
+def _with_readable_operands(problem: Problem) -> Problem:
+    query, key, value = map(_readable, problem[:3])
+    return problem._replace(query=query, key=key, value=value)
+
+
+def _readable(x: Placeholder) -> Placeholder:
+    """Return the array itself if its rows are gapless and aligned, or else such a copy."""
+    is_aligned = not any(each % ALIGNMENT for each in (x.offset, *x.strides[:-1]))
+    if is_aligned and x.strides[-1] == x.itemsize and abs(x.strides[-2]) < _INT_LIMIT:
+        return x
+    copy = arrays.empty(x.shape, x.dtype)
+    arrays.copy_into(copy, x)
+    return copy
+
+
+def _pitch(problem: Problem) -> int:
+    return blocks_for(problem.queries, _MOST_ROWS) * _MOST_ROWS
+
+
+def _tiling(size: int, is_forward: bool, is_masked: bool) -> tuple[int, int]:
+    """Return the strips of a warp and the rows of a tile: the most that the registers allow.
+
+    With one strip to a warp, shared memory cannot keep the tensor cores busy.
+    """
+    if size > 64:
+        return 2 if is_forward and not is_masked else 1, 32
+    return 2, 32 if is_forward and is_masked else 64
+
+
+def _launch(
+    kernel: Callable[..., None],
+    problem: Problem,
+    *arguments: Any,
+    rows: int,
+    kept_operands: int,
+    products: tuple[int, int],
+) -> None:
+    """Share out a head's `rows` among blocks, each of which keeps its rows of some operands.
+
+    `products` counts those over the size of a key, and those over the size of a value.
+    """
+    size, heads = padded_size(problem), problem.heads
+    key_size, value_size = problem.key.shape[-1], problem.value.shape[-1]
+    strips, step = _tiling(size, is_forward=kept_operands == 1, is_masked=problem.mask is not None)
+    own = strips * _STRIP * _WARPS
+    streamed_bytes = 2 * (problem.queries + problem.keys - rows) * (key_size + value_size)
+    groups = blocks_for(heads, max(_CACHED_BYTES // streamed_bytes, 1))
+    kernel(
+        *((blocks_for(heads, groups), blocks_for(rows, own), groups), 32 * _WARPS),
+        *[each for operand in problem[:4] for each in problem.strided(operand)],
+        problem.scores_shape(problem.queries, problem.keys),
+        *(heads, key_size, value_size, problem.is_causal, problem.scale, _pitch(problem)),
+        *arguments,
+        shared_bytes=2 * size * (kept_operands * own + 4 * step),
+        flops=2 * heads * _pairs(problem) * (products[0] * key_size + products[1] * value_size),
+        kMasked=problem.mask is not None,
+        kSize=size,
+        kStrips=strips,
+        kStep=step,
+    )
+
+
+def _pairs(problem: Problem) -> int:
+    """Return how many scores of a head are not in the future."""
+    keys = problem.keys_seen_before(problem.queries)
+    return problem.queries * keys - (keys * (keys - 1) // 2 if problem.is_causal else 0)
