@@ -33,6 +33,8 @@ class Kernels:
     A call is noted, not run. Template arguments are deduced from the arrays' dtypes and the tuples'
     lengths, `kThreads` from the block, and others are given by keyword. None is a null pointer.
     `shared_bytes` is dynamic shared memory; `traffic` and `flops` correct what is counted.
+    `min_blocks` is how many blocks must fit in a processor's registers. Without it, ptxas may spill
+    a few to make room for one more.
     """
 
     def __init__(self, name: str) -> None:
@@ -64,6 +66,7 @@ class Launch(Call):
         threads: int,
         *arguments: Any,
         shared_bytes: int = 0,
+        min_blocks: int = 0,
         traffic: int | None = None,
         flops: int = 0,
         **templates: Any,
@@ -85,7 +88,7 @@ class Launch(Call):
             self._packer.pack(*fields.values)
         except struct.error as error:
             raise Unplannable(f"{self.name}: a size does not fit its type ({error})") from None
-        self.instance = source.instance_of(signature, fields.all_chosen(), threads)
+        self.instance = source.instance_of(signature, fields.all_chosen(), threads, min_blocks)
         self.accesses = [access for _, access in fields.arrays]
         self.setting_slots = [slot for _, slot in fields.settings]
         self.traffic = calls.traffic_of(self.accesses) if traffic is None else traffic

@@ -81,8 +81,11 @@ def _parameters(listed: str) -> list[Parameter]:
 class Instance:
     """A kernel with its template arguments and block size chosen. It takes one struct by value."""
 
-    def __init__(self, signature: Signature, chosen: Mapping[str, str], threads: int) -> None:
+    def __init__(
+        self, signature: Signature, chosen: Mapping[str, str], threads: int, min_blocks: int
+    ) -> None:
         self.name, self.options, self.threads = signature.name, signature.options, threads
+        self._bounds = f"{threads}, {min_blocks}" if min_blocks else str(threads)
         self._signature, self._chosen = signature, chosen
         self._functions: dict[int, Any] = {}
 
@@ -102,7 +105,7 @@ class Instance:
                 "struct Arguments {",
                 *[f"  {each.type} {each.name};" for each in parameters],
                 "};",
-                f'extern "C" __global__ void __launch_bounds__({self.threads})',
+                f'extern "C" __global__ void __launch_bounds__({self._bounds})',
                 f"{name}(const Arguments given) {{",
                 f"  ::{name}{given}({', '.join(f'given.{each.name}' for each in parameters)});",
                 "}",
@@ -127,6 +130,16 @@ INSTANCES: dict[tuple[Any, ...], Instance] = {}
 """Every kernel that has been asked for."""
 
 
-def instance_of(signature: Signature, chosen: Mapping[str, str], threads: int) -> Instance:
-    key = signature.text, signature.name, threads, *[chosen[t.name] for t in signature.templates]
-    return INSTANCES.get(key) or INSTANCES.setdefault(key, Instance(signature, chosen, threads))
+def instance_of(
+    signature: Signature, chosen: Mapping[str, str], threads: int, min_blocks: int = 0
+) -> Instance:
+    key = (
+        signature.text,
+        signature.name,
+        threads,
+        min_blocks,
+        *[chosen[t.name] for t in signature.templates],
+    )
+    return INSTANCES.get(key) or INSTANCES.setdefault(
+        key, Instance(signature, chosen, threads, min_blocks)
+    )

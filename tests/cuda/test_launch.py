@@ -26,6 +26,13 @@ def test_template_arguments_are_deduced_and_traffic_is_counted():
     assert call.traffic == 3 * 10 * 2
 
 
+def test_min_blocks_joins_the_launch_bounds():
+    arguments = None, None, None, 2, 10, (2, 5)
+    assert "__launch_bounds__(32)" in Launch(SIGNATURE, 1, 32, *arguments).instance.text
+    bounded = Launch(SIGNATURE, 1, 32, *arguments, min_blocks=4)
+    assert "__launch_bounds__(32, 4)" in bounded.instance.text
+
+
 @pytest.mark.parametrize(
     ("changed", "message"),
     [
