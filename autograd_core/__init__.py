@@ -34,6 +34,7 @@ from autograd_core.autograd.grad_mode import (
     set_grad_enabled,
 )
 from autograd_core.backends.cpu.threads import get_num_threads, set_num_threads
+from autograd_core.backends.cuda.memory import OutOfMemoryError
 from autograd_core.backends.devices import device
 from autograd_core.backends.dtypes import (
     bfloat16,
@@ -273,6 +274,7 @@ def __dir__() -> list[str]:
 __all__ = [
     "Generator",
     "GradScaler",
+    "OutOfMemoryError",
     "Size",
     "Tensor",
     "__version__",

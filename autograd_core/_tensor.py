@@ -36,6 +36,7 @@ from autograd_core.ops import (
     sorting,
     statistics,
     subscript,
+    transfers,
     views,
 )
 from autograd_core.ops._arguments import wrap_dim
@@ -465,6 +466,9 @@ class Tensor:
     type_as = conversion.type_as
     cpu = conversion.cpu
     cuda = conversion.cuda
+    pin_memory = transfers.pin_memory
+    is_pinned = transfers.is_pinned
+    record_stream = transfers.record_stream
     numpy = conversion.numpy
     tolist = conversion.tolist
     item = conversion.item

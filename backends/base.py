@@ -82,6 +82,17 @@ class Backend:
         """Return the array in host memory. It may share memory with the argument."""
         return np.from_dlpack(array)
 
+    def transfer(self, array: Array, target: Backend, non_blocking: bool) -> Array | None:
+        """Return a row-major copy on `target`, or None if there is no direct way.
+
+        Both ends are asked, the source first. With `non_blocking` the copy may still be under way.
+        """
+        return None
+
+    def transfer_into(self, out: Array, array: Array, non_blocking: bool) -> bool:
+        """Like `transfer`, into a row-major array of the same shape and dtype. Tell if it did."""
+        return False
+
     def synchronize(self) -> None:
         """Wait for all work given to the device."""
 

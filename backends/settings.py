@@ -2,13 +2,44 @@
 
 import os
 
+deterministic_algorithms = False
+"""Whether CPU kernels must keep each result independent of its neighbours, unlike Winograd."""
+
+cudnn_deterministic = False
+
 deterministic = False
-"""Whether kernels must keep each result independent of its neighbours, as Winograd does not."""
+"""Whether a GPU's results must repeat exactly, as they must under either of those two."""
 
 matmul_precision = "highest"
 """With any other value, a GPU may round the factors of a float32 product to TF32."""
 
+cudnn_tf32: bool | None = None
+"""Once set, it overrides `matmul_precision` for convolutions and recurrent layers."""
+
+GUARDED = {
+    "deterministic_algorithms": "deterministic mode",
+    "deterministic": "cudnn.deterministic",
+    "matmul_precision": "matmul precision",
+    "cudnn_tf32": "cudnn.allow_tf32",
+}
+"""The settings that a compiled plan depends on, and what users know them as."""
+
 _warns_only = False
+
+
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool):
+        raise TypeError(f"{name}: got {value!r}; use a bool.")
+
+
+def allows_tf32(is_cudnn_op: bool) -> bool:
+    return matmul_precision != "highest" if cudnn_tf32 is None or not is_cudnn_op else cudnn_tf32
+
+
+def set_cudnn_deterministic(mode: bool) -> None:
+    global cudnn_deterministic, deterministic
+    check_flag("backends.cudnn.deterministic", mode)
+    cudnn_deterministic, deterministic = mode, mode or deterministic_algorithms
 
 
 def is_native_off() -> bool:
@@ -41,16 +72,17 @@ def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None
     CPU kernels repeat exactly at a given number of threads in either mode. No op refuses to run in
     this mode, so `warn_only` is only remembered.
     """
-    global deterministic, _warns_only
+    global deterministic, deterministic_algorithms, _warns_only
     for name, value in (("mode", mode), ("warn_only", warn_only)):
         if not isinstance(value, bool):
             raise TypeError(f"use_deterministic_algorithms: got {name}={value!r}; use a bool.")
-    deterministic, _warns_only = mode, warn_only
+    deterministic_algorithms, _warns_only = mode, warn_only
+    deterministic = mode or cudnn_deterministic
 
 
 def are_deterministic_algorithms_enabled() -> bool:
     """Return the mode that `use_deterministic_algorithms` last set."""
-    return deterministic
+    return deterministic_algorithms
 
 
 def is_deterministic_algorithms_warn_only_enabled() -> bool:

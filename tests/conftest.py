@@ -104,8 +104,8 @@ def no_error_is_left_on_a_gpu():
     """A bad index is raised by a later read, which must not be one of the next test's."""
     yield
     cuda = sys.modules.get("autograd_core.backends.cuda.backend")
-    for index in range(cuda._backend.cache_info().currsize if cuda else 0):
-        ag.cuda.synchronize(index)
+    for backend in cuda.opened_backends() if cuda else ():
+        backend.synchronize()
 
 
 @pytest.fixture(autouse=True)

@@ -65,7 +65,8 @@ def summary_of(exception: Exception) -> str:
 def _tolerance(probe: Probe, dtype: ag.dtype) -> float:
     if probe.is_exact or not dtype.is_inexact:
         return 0.0
-    if dtype.to_real() is ag.float32 and settings.matmul_precision != "highest":
+    allows_tf32 = settings.allows_tf32(is_cudnn_op=False) or settings.allows_tf32(is_cudnn_op=True)
+    if dtype.to_real() is ag.float32 and allows_tf32:
         return _TOLERANCES[ag.float16]  # TF32 has as many bits.
     return _TOLERANCES[dtype.to_real()]
 

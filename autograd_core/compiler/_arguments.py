@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from autograd_core._defaults import _Defaults
 from autograd_core._state import state
 from autograd_core._tensor import Tensor
 from autograd_core.backends import settings
+from autograd_core.backends.cuda import availability
 from autograd_core.compiler._containers import Structure, constants_in, take_apart
 from autograd_core.compiler._reach import describe
 from autograd_core.compiler._refusal import is_library
@@ -20,8 +22,8 @@ _MODES = (
     "autocast",
     "the default dtype",
     "the default device",
-    "deterministic mode",
-    "matmul precision",
+    "the current GPU",
+    *settings.GUARDED.values(),
 )
 _FACTS = (
     "type",
@@ -34,6 +36,7 @@ _FACTS = (
     "hooks",
     ".grad",
 )
+_guarded_settings = operator.attrgetter(*settings.GUARDED)
 
 
 def modes() -> tuple[Any, ...]:
@@ -42,8 +45,8 @@ def modes() -> tuple[Any, ...]:
         state.autocast or OUTSIDE,
         _Defaults.dtype,
         _Defaults.device,
-        settings.deterministic,
-        settings.matmul_precision,
+        availability.current_index(),
+        *_guarded_settings(settings),
     )
 
 

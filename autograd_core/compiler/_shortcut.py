@@ -12,6 +12,7 @@ from autograd_core._defaults import _Defaults
 from autograd_core._state import state
 from autograd_core._tensor import Tensor
 from autograd_core.backends import settings
+from autograd_core.backends.cuda import availability
 from autograd_core.backends.devices import backend_for
 from autograd_core.backends.planning import Table
 from autograd_core.compiler._binding import Binding
@@ -52,8 +53,11 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
     checks.attribute_is("autocast", state.autocast)
     checks.choose(_Defaults).attribute_is("dtype", _Defaults.dtype)
     checks.attribute_is("device", _Defaults.device)
-    checks.has_entry(vars(settings), "deterministic", settings.deterministic)
-    checks.has_entry(vars(settings), "matmul_precision", settings.matmul_precision)
+    for name in settings.GUARDED:
+        checks.has_entry(vars(settings), name, getattr(settings, name))
+    if any(entry.backend is not host for entry in plan.executable.forward.entries.values()):
+        gpu = availability.current_index()
+        checks.is_true(lambda: availability.current_index() == gpu)
     strangers = {*snapshot.array_numbers, *binding.written_owners}
     for place, arg in enumerate(args):
         checks.choose_argument(place)

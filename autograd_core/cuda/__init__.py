@@ -1,51 +1,59 @@
-"""CUDA devices. CuPy is imported only when one of these is called."""
+"""CUDA devices, streams and memory. CuPy is imported only when one of these is called."""
 
 from __future__ import annotations
 
 from autograd_core._generator import manual_seed as _seed_every_device
-from autograd_core.backends.cuda import availability
 from autograd_core.backends.cuda.availability import device_count
-from autograd_core.backends.cuda.backend import CudaBackend
-from autograd_core.backends.devices import DeviceLike, backend_for
+from autograd_core.backends.cuda.memory import OutOfMemoryError
 from autograd_core.cuda import amp
+from autograd_core.cuda._devices import (
+    current_device,
+    device,
+    get_device_capability,
+    get_device_name,
+    get_device_properties,
+    is_available,
+    is_bf16_supported,
+    set_device,
+    synchronize,
+)
+from autograd_core.cuda._memory import (
+    empty_cache,
+    max_memory_allocated,
+    mem_get_info,
+    memory_allocated,
+    memory_reserved,
+    reset_peak_memory_stats,
+)
+from autograd_core.cuda._streams import Event, Stream, current_stream, default_stream, stream
 
 __all__ = [
+    "Event",
+    "OutOfMemoryError",
+    "Stream",
     "amp",
     "current_device",
+    "current_stream",
+    "default_stream",
+    "device",
     "device_count",
+    "empty_cache",
+    "get_device_capability",
     "get_device_name",
+    "get_device_properties",
     "is_available",
+    "is_bf16_supported",
     "manual_seed",
     "manual_seed_all",
+    "max_memory_allocated",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_reserved",
+    "reset_peak_memory_stats",
+    "set_device",
+    "stream",
     "synchronize",
 ]
-
-
-def _gpu(device: DeviceLike | None) -> CudaBackend:
-    backend = backend_for("cuda" if device is None else device)
-    if not isinstance(backend, CudaBackend):
-        raise ValueError(f"cuda: expected a CUDA device, but got {backend.device}.")
-    return backend
-
-
-def is_available() -> bool:
-    """Tell whether CUDA works. `autograd-core info` says why, if it does not."""
-    return availability.problem() is None
-
-
-def current_device() -> int:
-    """Return the index of the GPU that `"cuda"` means."""
-    return _gpu(None).device.index or 0
-
-
-def get_device_name(device: DeviceLike | None = None) -> str:
-    """Return a GPU's product name."""
-    return _gpu(device).name()
-
-
-def synchronize(device: DeviceLike | None = None) -> None:
-    """Wait for all work on a GPU."""
-    _gpu(device).synchronize()
 
 
 def manual_seed(seed: int) -> None:

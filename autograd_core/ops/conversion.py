@@ -15,6 +15,7 @@ from autograd_core.ops import _layout
 from autograd_core.ops._arguments import as_dtype, check_tensor, wrap_dim
 from autograd_core.ops._layout import contiguous_format, memory_format, preserve_format
 from autograd_core.ops._primitive import Args, Linear, Primitive, apply, unchanged
+from autograd_core.ops.transfers import transferred
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -24,15 +25,6 @@ class _Copy(Linear):
     def evaluate(self, args: Args) -> Tensor:
         x, dtype, order = args
         return wrap(x._backend.copy(x._array, dtype, order), dtype, x._backend)
-
-
-class _Transfer(Linear):
-    def evaluate(self, args: Args) -> Tensor:
-        x, source, target = args
-        order = source.order_of(x._array)
-        # The copy keeps the result from sharing memory, where both devices use the host's.
-        array = target.copy(target.from_host(source.to_host(x._array)), x.dtype, order)
-        return wrap(array, x.dtype, target)
 
 
 class _Detach(Primitive):
@@ -48,12 +40,6 @@ def _batch_copy(_: Any, size: int, x: Tensor, dtype: dtypes.dtype, order: Order)
 
 
 _copy = _Copy("copy", "x", "dtype order", pullbacks=[unchanged], batch=_batch_copy)
-_transfer: Linear = _Transfer(
-    "transfer",
-    "x",
-    "source target",
-    pullbacks=[lambda g, source, target: apply(_transfer, g, target, source)],
-)
 _detach = _Detach("detach", "x", "shares_version")
 
 
@@ -115,7 +101,9 @@ def to(
 ) -> Tensor:
     """Return the tensor on a device, in a dtype, or with both of another tensor.
 
-    It is the tensor itself if nothing has to change, unless `copy`. `non_blocking` is a hint.
+    It is the tensor itself if nothing has to change, unless `copy`. With `non_blocking`, pinned
+    memory is read or written later, in the order of the current stream: a copy to the CPU is
+    pinned, and has its values only after `cuda.synchronize()`.
     """
     flags = [non_blocking, copy]
     given_flags = 0
@@ -133,11 +121,17 @@ def to(
     if not (dtype is None or isinstance(dtype, dtypes.dtype)):
         dtype = as_dtype("to", dtype)
     backend = input._backend if device is None else backend_for(device)
-    out = _convert(input, backend, dtype or input.dtype, memory_format)
+    out = _convert(input, backend, dtype or input.dtype, memory_format, flags[0])
     return clone(out) if flags[1] and out is input else out
 
 
-def _convert(x: Tensor, backend: Backend, dtype: dtypes.dtype, layout: memory_format) -> Tensor:
+def _convert(
+    x: Tensor,
+    backend: Backend,
+    dtype: dtypes.dtype,
+    layout: memory_format,
+    non_blocking: bool = False,
+) -> Tensor:
     if dtype is not x.dtype:
         if x.dtype.is_complex and not dtype.is_complex:
             if dtype is not dtypes.bool:
@@ -150,7 +144,7 @@ def _convert(x: Tensor, backend: Backend, dtype: dtypes.dtype, layout: memory_fo
         x = apply(_copy, x, dtype, _layout.order_for("to", x, layout))
     elif layout is not preserve_format:
         x = contiguous(x, layout)
-    return x if backend is x._backend else apply(_transfer, x, x._backend, backend)
+    return x if backend is x._backend else transferred(x, backend, non_blocking)
 
 
 def caster(dtype: dtypes.dtype) -> Callable[..., Tensor]:
@@ -176,10 +170,10 @@ def cpu(input: Tensor) -> Tensor:
 def cuda(input: Tensor, device: DeviceLike | None = None, non_blocking: bool = False) -> Tensor:
     """Return the tensor on a GPU."""
     if device is None:
-        return input if input.is_cuda else to(input, "cuda")
+        return input if input.is_cuda else to(input, "cuda", non_blocking=non_blocking)
     if devices.device(device).type != "cuda":
         raise RuntimeError(f"cuda: {device!r} is not a CUDA device; use to().")
-    return to(input, device)
+    return to(input, device, non_blocking=non_blocking)
 
 
 def host_values(x: Tensor) -> HostArray:

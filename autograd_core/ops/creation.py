@@ -17,13 +17,14 @@ from autograd_core.ops._arguments import Number, Operand, Sizes, as_dtype, check
 from autograd_core.ops._layout import memory_format, preserve_format
 from autograd_core.ops._primitive import Args, Primitive, apply
 from autograd_core.ops._promotion import as_number, fit_number, kind_of
+from autograd_core.ops.transfers import pinned_if_possible
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
 
 class Options(TypedDict, total=False):
-    """The keywords of every creation function. `pin_memory` is a hint."""
+    """The keywords of every creation function. `pin_memory` needs a working GPU to matter."""
 
     dtype: dtypes.dtype | None
     device: DeviceLike | None
@@ -67,6 +68,10 @@ def resolve(
 
 
 def finish(out: Tensor, options: Options) -> Tensor:
+    if not options:
+        return out
+    if options.get("pin_memory"):
+        out = pinned_if_possible(out)
     return out.requires_grad_() if options.get("requires_grad") else out
 
 

@@ -10,6 +10,7 @@ from autograd_core.autograd._mutation import write
 from autograd_core.backends.layout import broadcasts_to
 from autograd_core.ops._arguments import Operand, check_same_device
 from autograd_core.ops._promotion import can_cast, fit_number
+from autograd_core.ops.transfers import transfer_into
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -59,7 +60,9 @@ def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
             f"copy_: a tensor of shape {src._array.shape} cannot be broadcast to shape "
             f"{input._array.shape}; each of its sizes must match or be 1."
         )
-    write(input, src.to(input))
+    if src._backend is input._backend or not transfer_into(input, src, non_blocking):
+        # Values that go to the host are read by the write, so they must have arrived.
+        write(input, src.to(input, non_blocking=non_blocking and src.is_cpu))
     return input
 
 

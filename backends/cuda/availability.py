@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import os
+import sys
 import warnings
 from typing import NoReturn
 
@@ -21,6 +22,21 @@ def _after_fork() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
+
+
+def is_started() -> bool:
+    """Tell whether this process has a working driver of its own, without starting one."""
+    return Process.started_driver and is_usable()
+
+
+def current_index() -> int:
+    """Return the GPU that `"cuda"` means to this thread, without starting the driver."""
+    return int(sys.modules["cupy"].cuda.runtime.getDevice()) if is_started() else 0
+
+
+def is_usable() -> bool:
+    """Tell whether CUDA works in this process, which it does not in a fork of one that used it."""
+    return not Process.inherited_driver and problem() is None
 
 
 def refuse_inherited_driver() -> NoReturn:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import functools
+import os
 from typing import Any
 
 import numpy as np
 
 from autograd_core.backends import dtypes, settings
-from autograd_core.backends.base import HostArray, quiet_context
-from autograd_core.backends.cuda import availability
+from autograd_core.backends.base import Backend, HostArray, quiet_context
+from autograd_core.backends.cuda import availability, pinned
 from autograd_core.backends.cuda.card import Card
 from autograd_core.backends.devices import device
 from autograd_core.backends.generic import Array, Kernel, indexing
@@ -26,14 +26,20 @@ class CudaBackend(StridedBackend):
         import cupy
 
         from autograd_core.backends.cuda import elementwise
+        from autograd_core.backends.cuda.transfers import Transfers
 
         super().__init__(device("cuda", index), cupy)
         self._index = index
         self._quiet = quiet_context()
         self.scope = lambda: self
         self._current_index = cupy.cuda.runtime.getDevice
+        # The parts of `using_allocator`, which as a generator would take five times as long.
+        self._get_allocator = cupy.cuda.get_allocator
+        self._get_own_allocator = cupy.cuda.memory._get_thread_local_allocator
+        self._set_own_allocator = cupy.cuda.memory._set_thread_local_allocator
         with cupy.cuda.Device(index):
             self.card = self._new_card()
+            self.transfers = Transfers(self.card)
         self.kernels.update(
             argsort=lambda x, dim: cupy.argsort(x, axis=dim),  # Always stable.
             **{kernel.__name__: kernel for kernel in elementwise.KERNELS},
@@ -43,28 +49,79 @@ class CudaBackend(StridedBackend):
         return Card(self._index)
 
     def run(self, kernel: Kernel, /, *args: Any) -> Any:
-        """Run a kernel with this GPU as CuPy's current device."""
+        """Run a kernel with this GPU as CuPy's current device, and its allocations counted."""
         if availability.Process.inherited_driver:
             availability.refuse_inherited_driver()
+        allocator = self._get_own_allocator()
         try:
+            self._set_own_allocator(self.card.memory.meter(self._get_allocator()))
             if self._current_index() == self._index:
                 return self._quiet.copy().run(kernel, *args)
             with self.xp.cuda.Device(self._index):
                 return self._quiet.copy().run(kernel, *args)
         except self.card.memory.exhausted as error:
-            refusal = self.card.memory.explain(error)
+            with self.xp.cuda.Device(self._index):
+                refusal = self.card.memory.explain(error)
+        finally:
+            self._set_own_allocator(allocator)
         try:
             raise refusal
         finally:
             del refusal  # A cycle through this frame would keep the failed step's arrays alive.
 
     def from_host(self, array: HostArray) -> Array:
-        return self.run(self.xp.asarray, np.asarray(array, order="C"))
+        return self._uploaded(array, non_blocking=False)
 
     def to_host(self, array: Array) -> HostArray:
-        host: HostArray = self.run(array.get)
-        self.card.errors.poll()
+        host = np.empty(array.shape, array.dtype)
+        self._send(host, array, non_blocking=False)
         return host
+
+    def transfer(self, array: Array, target: Backend, non_blocking: bool) -> Array | None:
+        if target is self:
+            return self._uploaded(array, non_blocking) if type(array) is np.ndarray else None
+        if isinstance(target, CudaBackend):
+            out = target.run(self.xp.empty, array.shape, array.dtype)
+        elif target.xp is np:
+            make: Any = pinned.empty if non_blocking else np.empty
+            out = self.run(make, array.shape, array.dtype)
+        else:
+            return None
+        self._send(out, array, non_blocking)
+        return out
+
+    def transfer_into(self, out: Array, array: Array, non_blocking: bool) -> bool:
+        if type(array) is np.ndarray:
+            self.run(self.transfers.upload, out, array, non_blocking)
+        elif type(array) is self.xp.ndarray and type(out) in (np.ndarray, self.xp.ndarray):
+            self._send(out, array, non_blocking)
+        else:
+            return False
+        return True
+
+    def _send(self, out: Array, array: Array, non_blocking: bool) -> None:
+        if not array.flags.c_contiguous:
+            array = self.copy(array, dtypes.from_numpy(array.dtype))
+        if type(out) is np.ndarray:
+            self.run(self.transfers.download, out, array, non_blocking)
+        else:
+            self.run(self.transfers.send_to_peer, out, array)
+
+    def _uploaded(self, host: HostArray, non_blocking: bool) -> Array:
+        out = self.run(self.xp.empty, host.shape, host.dtype)
+        self.run(self.transfers.upload, out, host, non_blocking)
+        return out
+
+    def share_with_stream(self, array: Array, stream: Any) -> None:
+        self.run(self.card.in_flight.share, array.data.mem, stream)
+
+    def make_current(self) -> None:
+        self.xp.cuda.Device(self._index).use()
+
+    @property
+    def default_stream(self) -> Any:
+        is_per_thread = int(os.environ.get("CUPY_CUDA_PER_THREAD_DEFAULT_STREAM") or 0)
+        return self.xp.cuda.Stream.ptds if is_per_thread else self.xp.cuda.Stream.null
 
     def synchronize(self) -> None:
         self.run(self.xp.cuda.runtime.deviceSynchronize)
@@ -116,11 +173,19 @@ class CudaBackend(StridedBackend):
         super()._put(x, index, values, dim, accumulate)
 
 
-@functools.cache
-def _backend(index: int) -> CudaBackend:
-    from autograd_core.backends.cuda.tuned import TunedBackend
+_opened: dict[int, CudaBackend] = {}
 
-    return (CudaBackend if settings.is_native_off() else TunedBackend)(index)
+
+def opened_backends() -> list[CudaBackend]:
+    return list(_opened.values())
+
+
+def _backend(index: int) -> CudaBackend:
+    if index not in _opened:
+        from autograd_core.backends.cuda.tuned import TunedBackend
+
+        _opened[index] = (CudaBackend if settings.is_native_off() else TunedBackend)(index)
+    return _opened[index]
 
 
 def open_backend(index: int | None) -> CudaBackend:

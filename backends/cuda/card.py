@@ -8,6 +8,7 @@ from collections.abc import Hashable
 
 from autograd_core.backends.cuda.cublas import Cublas
 from autograd_core.backends.cuda.errors import ErrorFlag
+from autograd_core.backends.cuda.in_flight import InFlight
 from autograd_core.backends.cuda.memory import Memory
 from autograd_core.backends.cuda.trust import Trust
 from autograd_core.backends.locks import fork_safe_lock
@@ -32,6 +33,7 @@ class Card:
         self.lock = fork_safe_lock()
         self.errors = ErrorFlag()
         self.memory = Memory(self)
+        self.in_flight = InFlight()
         self.trust = Trust(self)
 
     @functools.cached_property

@@ -46,8 +46,8 @@ class Tracer:
             args = tuple([arg.value if type(arg) is Varying else arg for arg in args])
             return planner.follow(glue, *args) if self._is_trusted(name, args) else None
         inputs: list[Any] = []
-        modes = settings.matmul_precision, settings.deterministic, self._card.trust.epoch
-        key = glue, modes, _form_of(args, inputs)
+        modes = settings.matmul_precision, settings.cudnn_tf32, settings.deterministic
+        key = glue, modes, self._card.trust.epoch, _form_of(args, inputs)
         try:
             trace = self.traces[key]
         except KeyError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import itertools
 import math
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from autograd_core.backends import layout, settings
 from autograd_core.backends.cuda import arrays, calls, cublas
 from autograd_core.backends.cuda.calls import Access, Call, Issuer
+from autograd_core.backends.generic import Kernel
 from autograd_core.backends.placeholders import Placeholder, Unplannable
 
 if TYPE_CHECKING:
@@ -19,6 +21,19 @@ if TYPE_CHECKING:
 
 _MAX_CALLS = 32  # One call has one batch stride. Past this many, copying the operands is cheaper.
 _LARGEST_INT = 2**31 - 1
+
+_IN_CUDNN_OP = contextvars.ContextVar("in_cudnn_op", default=False)
+
+
+def as_cudnn_op(glue: Kernel) -> Kernel:
+    """Return glue whose products follow `cudnn.allow_tf32`."""
+
+    def flagged(*args: Any) -> Any:
+        context = contextvars.copy_context()
+        context.run(_IN_CUDNN_OP.set, True)
+        return context.run(glue, *args)
+
+    return flagged
 
 
 def takes(x: Placeholder) -> bool:
@@ -109,7 +124,7 @@ class Gemm(Call):
         self.flops = 2 * count * rows * columns * depth
         is_double = x.dtype.name in ("float64", "complex128")
         compute = cublas.COMPUTE_FLOAT64 if is_double else cublas.COMPUTE_FLOAT32
-        if x.dtype == arrays.FLOAT32 and settings.matmul_precision != "highest":
+        if x.dtype == arrays.FLOAT32 and settings.allows_tf32(_IN_CUDNN_OP.get()):
             compute = cublas.COMPUTE_TF32
         self._scalars = np.array([alpha, beta], x.dtype if x.itemsize > 2 else np.float32)
         forms: list[Any] = [_leading(each) for each in (x, y, out)]

@@ -163,7 +163,10 @@ class _Replayer:
     def _capture(self, places: tuple[int, ...]) -> Any:
         """Nothing is allocated meanwhile, and the stream is our own: the default cannot capture."""
         cublas = self._card.cublas if self._workspace else None
-        with _capturing_stream(self._card.index) as stream:
+        # Leaving a `with` block would forget a stream that the user has chosen by `use`.
+        outer, stream = self._cuda.get_current_stream(), _capturing_stream(self._card.index)
+        try:
+            stream.use()
             stream.begin_capture()
             try:
                 if cublas:
@@ -173,6 +176,8 @@ class _Replayer:
                 if cublas:
                     cublas.lent_workspace = None
                 graph = stream.end_capture()
+        finally:
+            outer.use()
         return graph
 
 

@@ -27,7 +27,7 @@ class Trust:
         An error that is no verdict, such as a lack of memory, is raised. The next call asks again.
         """
         # Each of these may send glue another way.
-        modes = settings.matmul_precision == "highest", settings.deterministic
+        modes = settings.allows_tf32(False), settings.allows_tf32(True), settings.deterministic
         question = name, dtype_name, modes
         if question not in self._passed and name not in self._off:
             with self._card.lock:  # There is one twin, and no graph may be captured meanwhile.

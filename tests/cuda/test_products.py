@@ -69,3 +69,14 @@ def test_bfloat16_on_a_card_without_it(monkeypatch):
         F.linear(*[ag.tensor(each, dtype=ag.bfloat16, device="cuda") for each in arrays])
     products = [call for call in made if call.name == "gemm"]
     assert {access.array.dtype.name for call in products for access in call.accesses} == {"float32"}
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, ag.compile])
+def test_convolutions_have_their_own_switch_for_tf32(emulator, monkeypatch, wrap):
+    x, weight = ag.full((1, 32, 8), 1 + 2**-15, device="cuda"), ag.ones(32, 32, 1, device="cuda")
+    both = wrap(lambda: (weight[..., 0] @ x[0], ag.nn.functional.conv1d(x, weight)))
+    monkeypatch.setattr(ag.backends.settings, "cudnn_tf32", None)  # So that it is put back.
+    for in_products in (True, False):
+        monkeypatch.setattr(ag.backends.cuda.matmul, "allow_tf32", in_products)
+        ag.backends.cudnn.allow_tf32 = not in_products
+        assert [each.cpu().max().item() == 32 for each in both()] == [in_products, not in_products]

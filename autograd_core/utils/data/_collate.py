@@ -67,6 +67,20 @@ def default_convert(sample: Any) -> Any:
     return sample
 
 
+def pin_batch(batch: Any) -> Any:
+    """Return a batch with its CPU tensors pinned. A class of its own may define `pin_memory`."""
+    if isinstance(batch, Tensor):
+        return batch.pin_memory() if batch.is_cpu else batch
+    if hasattr(batch, "pin_memory"):
+        return batch.pin_memory()
+    if isinstance(batch, Mapping):
+        return _mapping_like(batch, {key: pin_batch(batch[key]) for key in batch})
+    if isinstance(batch, Sequence) and not isinstance(batch, str | bytes | range):
+        items = [pin_batch(item) for item in batch]
+        return tuple(items) if type(batch) is tuple else _sequence_like(batch, items)
+    return batch
+
+
 def _stack_arrays(batch: Sequence[Any]) -> Tensor:
     kind = type(batch[0]), batch[0].dtype, batch[0].shape
     if all(type(each) is kind[0] and (each.dtype, each.shape) == kind[1:] for each in batch):

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from autograd_core._defaults import get_default_device, get_default_dtype
 from autograd_core._generator import Generator
-from autograd_core.utils.data._collate import default_collate, default_convert
+from autograd_core.backends.cuda import availability
+from autograd_core.utils.data._collate import default_collate, default_convert, pin_batch
 from autograd_core.utils.data._datasets import Dataset, IterableDataset
 from autograd_core.utils.data._fetch import Fetcher, Signal
 from autograd_core.utils.data._samplers import (
@@ -44,6 +45,7 @@ class DataLoader(Generic[T_co]):
         batch_sampler: The list of keys for each batch.
         num_workers: Processes that make batches. With 0 the calling one does.
         collate_fn: Turns a list of samples into a batch.
+        pin_memory: Put batches in pinned memory, if there is a GPU, for `non_blocking` copies.
         drop_last: Leave out a short final batch.
         timeout: Seconds to wait for a worker's batch. 0 is no limit.
         worker_init_fn: Called once in each worker, with its id, after seeding.
@@ -51,7 +53,7 @@ class DataLoader(Generic[T_co]):
         generator: The source of the order and of the workers' seeds.
         prefetch_factor: Batches that each worker makes ahead; 2 by default.
         persistent_workers: Keep the workers from one epoch to the next.
-        pin_memory, pin_memory_device, in_order: Hints about speed, which change nothing.
+        pin_memory_device, in_order: Hints about speed, which change nothing.
     """
 
     def __init__(
@@ -184,9 +186,11 @@ class _Batches(Iterator[Any]):
 
     def __init__(self, loader: DataLoader[Any], batches: Iterator[Any]) -> None:
         self._loader, self._batches = loader, batches
+        self._pins = loader.pin_memory and availability.is_usable()
 
     def __next__(self) -> Any:
-        return next(self._batches)
+        batch = next(self._batches)
+        return pin_batch(batch) if self._pins else batch
 
     def __len__(self) -> int:
         return len(self._loader)

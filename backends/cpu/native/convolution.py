@@ -94,7 +94,7 @@ def _apply_filters(
 ) -> bool:
     weight = weight if has_channels_last(weight) else dense(weight)
     counts = out.shape[1] // groups, x.shape[1] // groups
-    method = _method(window, len(x), groups, *counts, settings.deterministic)
+    method = _method(window, len(x), groups, *counts, settings.deterministic_algorithms)
     operands = x, weight, dense(bias), out, geometry(window), groups, transposed
     return _run(method, lambda each: each.forward.convolve, *operands)
 
@@ -103,7 +103,7 @@ def _sum_filter_gradients(
     x: Array, grad: Array, weight_grad: Array, bias_grad: Any, window: Window, groups: int
 ) -> bool:
     counts = grad.shape[1] // groups, x.shape[1] // groups
-    method = _method(window, len(x), groups, *counts, settings.deterministic)
+    method = _method(window, len(x), groups, *counts, settings.deterministic_algorithms)
     operands = x, grad, weight_grad, bias_grad, geometry(window), groups
     return _run(method, lambda each: each.gradients.filter_gradients, *operands)
 

@@ -58,4 +58,6 @@ def _convolve_backward(
     return for_x if for_x is None or x_is_last else arrays.dense(for_x), for_weight, for_bias
 
 
-FUSED = {"convolution": FusedKernel(_convolve, _convolve_backward)}
+FUSED = {
+    "convolution": FusedKernel(gemm.as_cudnn_op(_convolve), gemm.as_cudnn_op(_convolve_backward))
+}

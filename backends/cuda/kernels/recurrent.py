@@ -116,4 +116,4 @@ def _product(x: Placeholder, y: Placeholder) -> Placeholder:
     return out
 
 
-FUSED = {"lstm": FusedKernel(_lstm, _lstm_backward)}
+FUSED = {"lstm": FusedKernel(gemm.as_cudnn_op(_lstm), gemm.as_cudnn_op(_lstm_backward))}
