@@ -33,7 +33,7 @@ class CudaBackend(StridedBackend):
         self._quiet = quiet_context()
         self.scope = lambda: self
         self._current_index = cupy.cuda.runtime.getDevice
-        # The parts of `using_allocator`, which as a generator would take five times as long.
+        # The parts of `using_allocator`, which as a generator is too slow to enter for each op.
         self._get_allocator = cupy.cuda.get_allocator
         self._get_own_allocator = cupy.cuda.memory._get_thread_local_allocator
         self._set_own_allocator = cupy.cuda.memory._set_thread_local_allocator

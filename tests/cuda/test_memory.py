@@ -55,8 +55,10 @@ def test_allocated_peak_and_reserved(allocator):
     del first, second
     assert cuda.memory_allocated() - start == 32 * KIB
     assert cuda.max_memory_allocated() - start == 96 * KIB
-    if allocator != "own pool":  # There the bytes of earlier allocators are not told apart.
-        assert cuda.memory_reserved() - reserved == (32 if allocator == "no pool" else 96) * KIB
+    if allocator == "no pool":
+        assert cuda.memory_reserved() - reserved == 32 * KIB
+    else:  # A pool may have found room in blocks that it had, but keeps what is freed.
+        assert cuda.memory_reserved() >= (96 * KIB if allocator == "own pool" else start + 96 * KIB)
     cuda.reset_peak_memory_stats()
     assert cuda.max_memory_allocated() == cuda.memory_allocated() <= cuda.memory_reserved()
     del view
