@@ -28,6 +28,16 @@ class Varying:
         self.value = value
 
 
+class Described(list[Array]):
+    """Arrays, with a token that equals another only if `form_of` would give the same for both."""
+
+    __slots__ = ("form",)
+
+    def __init__(self, arrays: list[Array], form: object) -> None:
+        super().__init__(arrays)
+        self.form = form
+
+
 class Tracer:
     """Keeps the traces of one card. Its methods need that device to be current."""
 
@@ -47,7 +57,7 @@ class Tracer:
             return planner.follow(glue, *args) if self._is_trusted(name, args) else None
         inputs: list[Any] = []
         modes = settings.matmul_precision, settings.cudnn_tf32, settings.deterministic
-        key = glue, modes, self._card.trust.epoch, _form_of(args, inputs)
+        key = glue, modes, self._card.trust.epoch, form_of(args, inputs)
         try:
             trace = self.traces[key]
         except KeyError:
@@ -71,13 +81,13 @@ class Tracer:
 
 def _leading_dtype(args: Any) -> str:
     """Return the dtype of the first array of most dimensions, which is the op's main operand."""
-    flat = [each for arg in args for each in (arg if type(arg) is list else [arg])]
+    flat = [each for arg in args for each in (arg if isinstance(arg, list) else [arg])]
     arrays = [each for each in flat if type(each) in (_ndarray, Placeholder)]
     floats = [each for each in arrays if each.dtype.kind not in "biu"]
     return str(max(floats or arrays, key=lambda x: x.ndim).dtype.name) if arrays else "float32"
 
 
-def _form_of(args: Sequence[Any], inputs: list[Any]) -> tuple[Any, ...]:
+def form_of(args: Sequence[Any], inputs: list[Any]) -> tuple[Any, ...]:
     """Return all that glue can see of its arguments, and collect what it cannot."""
     forms = []
     for arg in args:
@@ -89,7 +99,10 @@ def _form_of(args: Sequence[Any], inputs: list[Any]) -> tuple[Any, ...]:
             inputs.append(arg)
             arg = Varying
         elif kind is tuple or kind is list:
-            arg = _form_of(arg, inputs)
+            arg = form_of(arg, inputs)
+        elif kind is Described:
+            inputs += arg
+            arg = arg.form
         elif arg is not None and hasattr(arg, "shape") and not hasattr(arg, "dtype"):
             arg = kind, arg.shape
         forms.append(arg)
@@ -103,6 +116,8 @@ def _stand_ins(arg: Any, inputs: list[Buffer | None]) -> Any:
     if type(arg) is Varying:
         inputs.append(None)
         return Late(len(inputs) - 1)
+    if type(arg) is Described:
+        return _stand_ins(list(arg), inputs)
     if type(arg) in (tuple, list):
         return type(arg)([_stand_ins(each, inputs) for each in arg])
     return arg

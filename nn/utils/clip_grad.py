@@ -20,7 +20,7 @@ def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
             "model.parameters() afresh each time.",
             stacklevel=5,
         )
-    return list(dict.fromkeys(param.grad for param in listed if param.grad is not None))
+    return list(dict.fromkeys([grad for param in listed if (grad := param.grad) is not None]))
 
 
 @no_grad()
@@ -37,10 +37,11 @@ def clip_grad_norm_(
     """
     if not max_norm >= 0:
         raise ValueError(f"clip_grad_norm_: max_norm={max_norm} must not be negative.")
-    grads, order = [grad for grad in _gradients(parameters) if grad.numel()], float(norm_type)
+    grads = [grad for grad in _gradients(parameters) if 0 not in grad._array.shape]
+    order = float(norm_type)
     if not grads:
         return tensor(0.0)
-    dtype = functools.reduce(promote_types, {grad.dtype.to_real() for grad in grads})
+    dtype = functools.reduce(promote_types, {grad.dtype for grad in grads}).to_real()
     # Half types are measured in float32: a norm past 65504 must not zero the gradients.
     total = grads[0].new_empty((), dtype=float32 if dtype.is_half else dtype)
     if order > 0:

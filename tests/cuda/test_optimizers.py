@@ -1,3 +1,5 @@
+import weakref
+
 import pytest
 
 import autograd_core as ag
@@ -88,12 +90,14 @@ def test_group_on_several_devices(name, options, second_gpu):
     assert_trains_as_float64(name, options, lambda place, x: x.float().to(devices[place % 3]))
 
 
-def test_parameters_that_share_memory_get_both_updates():
-    first, second = ag.zeros(9, device="cuda"), ag.zeros(9, device="cuda")
-    second.data = first.data
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_parameters_that_share_memory_get_both_updates(is_compiled):
+    first = ag.zeros(9, device="cuda")
+    second = first.detach()
     first.grad, second.grad = ag.ones_like(first), ag.ones_like(first)
+    step = ag.optim.SGD([first, second], lr=1.0).step
     with own_calls() as made:
-        ag.optim.SGD([first, second], lr=1.0).step()
+        (ag.compile(step) if is_compiled else step)()
     assert first.tolist() == [-2] * 9
     assert "sgd" not in {call.name for call in made}  # Its blocks would race.
 
@@ -155,3 +159,16 @@ def test_compiled_update_follows_a_schedule_in_one_graph(name, options):
     assert_close(weight, run("numpy", ag.float64, lambda step: step)[0], 1e-5)
     assert step.stats.replays == 4
     assert "(Python)" not in step.explain()
+
+
+def test_nothing_stale_is_remembered_about_a_list():
+    param = ag.zeros(2, 3, device="cuda")
+    optimizer, grad = ag.optim.SGD([param], lr=1), ag.arange(6.0, device="cuda").view(2, 3)
+    for layout in ["dense", "reversed", "shifted"] * 3:
+        param.grad = None  # The next array is likely to get its id.
+        param.grad = laid_out(grad.clone(), layout)
+        optimizer.step()
+    assert param.tolist() == (-9 * grad).tolist()
+    arrays = [weakref.ref(each._array) for each in (param, param.grad)]
+    del param, optimizer
+    assert [array() for array in arrays] == [None, None]

@@ -30,8 +30,15 @@ def can_pair(*columns: Column) -> bool:
 
 
 def can_write(*columns: Column) -> bool:
-    written = itertools.chain(*columns)
-    return not any(layout.may_overlap(each.shape, each.element_strides) for each in written)
+    """Tell whether no two elements share an address, as far as placeholders show."""
+    written = [each for column in columns for each in column if each.size]
+    if any(layout.may_overlap(each.shape, each.element_strides) for each in written):
+        return False
+    spans = sorted(
+        (id(each.buffer), *[each.offset + end for end in layout.extent(each.shape, each.strides)])
+        for each in written
+    )
+    return all(a[0] != b[0] or a[2] < b[1] for a, b in itertools.pairwise(spans))
 
 
 def are_numbers(*columns: Column) -> bool:
