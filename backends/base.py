@@ -50,6 +50,9 @@ class Backend:
 
     kernel_family = "generic"
     takes_half = False  # Whether fused kernels and plans are given half types, or float32 copies.
+    # Whether plans keep its kernels over lists of gradients, rather than fuse the composites' ops
+    # into the products that make each gradient.
+    plans_lists = False
     draws_masks = False  # Whether `random` is best given a threshold, or its result compared.
     scope: Callable[[], Scope]
 

@@ -14,7 +14,7 @@ from autograd_core.autograd.grad_mode import no_grad
 from autograd_core.backends import devices, dtypes
 from autograd_core.backends.cuda import availability
 from autograd_core.ops._lists import ListOp, beside
-from autograd_core.ops.creation import full, zeros_like
+from autograd_core.ops.creation import zeros_like
 from autograd_core.ops.logic import where
 from autograd_core.optim._elementwise import ElementwiseOptimizer
 from autograd_core.optim.optimizer import Optimizer
@@ -23,7 +23,7 @@ Outputs = TypeVar("Outputs", bound=Tensor | Iterable[Any])
 
 
 class _Progress(NamedTuple):
-    """What lives on the device, and is changed only in place."""
+    """Float32 numbers on the device, which are changed only in place."""
 
     scale: Tensor
     clean_steps: Tensor  # Since the scale last changed.
@@ -91,10 +91,8 @@ class GradScaler:
     def _scaled(self, outputs: Any) -> Any:
         if is_tensor(outputs):
             if self._progress is None:
-                self._progress = _Progress(
-                    full((), self._start[0], dtype=dtypes.float32, device=outputs.device),
-                    full((), self._start[1], dtype=dtypes.int32, device=outputs.device),
-                )
+                numbers = [outputs.new_full((), n, dtype=dtypes.float32) for n in self._start]
+                self._progress = _Progress(*numbers)
             return outputs * beside(self._progress.scale, outputs)
         if isinstance(outputs, str) or not isinstance(outputs, Iterable):
             raise ValueError(

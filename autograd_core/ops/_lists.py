@@ -32,10 +32,10 @@ class ListOp:
         self.name, self.composite, self.written = name, composite, written
 
     def __call__(self, columns: Columns, *settings: Any) -> None:
-        """Run it, with grad mode off. Without a kernel, `compile` sees the composite's own ops."""
+        """Run it. Grad mode must be off."""
         if state.mode is None:
             is_done = self.try_kernel(columns, settings)
-        elif state.mode is state.recorder and self.name in columns[0][0]._backend.fused:
+        elif state.mode is state.recorder and columns[0][0]._backend.plans_lists:
             is_done = state.recorder.try_list_op(self, columns, settings)
         else:
             is_done = False
@@ -47,7 +47,7 @@ class ListOp:
         kernel = backend.fused.get(self.name)
         if kernel is None:
             return False
-        arrays = [list(map(_array_of, column)) for column in columns]
+        arrays = [column and list(map(_array_of, column)) for column in columns]
         if backend.scope().run(kernel.forward, *arrays, *settings) is None:
             return False
         for column in columns[: self.written]:

@@ -11,7 +11,6 @@ from autograd_core._state import is_tensor, state
 from autograd_core._tensor import Tensor
 from autograd_core.backends import dtypes
 from autograd_core.ops._lists import Columns, ListOp, beside
-from autograd_core.ops.creation import full
 from autograd_core.optim.optimizer import Group, Optimizer, State
 
 _grad_of = attrgetter("_grad")
@@ -74,7 +73,7 @@ class ElementwiseOptimizer(Optimizer):
 
 def step_count(param: Tensor, count: float) -> Tensor:
     """Return a count of steps on the parameter's device, which alone knows if one is skipped."""
-    return full((), count, dtype=dtypes.float32, device=param.device)
+    return param.new_full((), count, dtype=dtypes.float32)
 
 
 class UpdateRule(ListOp):

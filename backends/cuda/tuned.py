@@ -24,7 +24,7 @@ _COMPUTED = frozenset({dtypes.float32, dtypes.float16, dtypes.bfloat16})
 
 class TunedBackend(CudaBackend):
     kernel_family = "cuda"
-    takes_half = draws_masks = True
+    takes_half = draws_masks = plans_lists = True
 
     def __init__(self, index: int) -> None:
         super().__init__(index)

@@ -74,7 +74,8 @@ def test_steps_that_overflow_leave_no_trace(name, is_compiled, device):
         assert optimizer.state[weight][key].tolist() == pytest.approx(value.tolist(), rel=1e-5)
     if is_compiled:
         assert (step.stats.recordings, step.stats.replays) == (2, len(FACTORS) - 1)
-        assert device != "cuda" or "(Python)" not in step.explain()
+        has_plans = weight._backend.planner() is not None
+        assert not has_plans or "(Python)" not in step.explain()
 
 
 def test_checkpoint_after_a_skipped_first_step_still_starts_undamped(device):

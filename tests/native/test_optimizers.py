@@ -69,3 +69,49 @@ def test_parameters_that_share_memory_get_both_updates():
     for _ in range(300):
         optimizer.step()
     assert (first == -600).all()
+
+
+def with_grads(convert, layout="channels_last"):
+    shapes = [*SHAPES, (300, 1001)]
+    params = [convert(normal(0, *shape), "channels_last") for shape in shapes]
+    for param in params:
+        param.grad = convert(normal(1, *param.shape), layout)
+    return params
+
+
+def clipped(convert, max_norm, layout="channels_last"):
+    params = with_grads(convert, layout)
+    return [ag.nn.utils.clip_grad_norm_(params, max_norm), *[param.grad for param in params]]
+
+
+@pytest.mark.parametrize("max_norm", [2, 1000])
+def test_clipping_matches_float64_whatever_the_threads(max_norm):
+    norms = set()
+    for threads in (1, 3):
+        ag.set_num_threads(threads)
+        with never_declining("total_norm"), never_declining("clip_to_norm"):
+            ours = clipped(native, max_norm)
+        for got, expected in zip(ours, clipped(reference, max_norm), strict=True):
+            assert_close(got, expected, 1e-6)
+        norms.add(ours[0].item())
+    assert len(norms) == 1
+
+
+def test_clipping_gradients_that_run_backwards():
+    for got, expected in zip(clipped(native, 2, "flipped"), clipped(reference, 2), strict=True):
+        assert_close(got, expected, 1e-6)
+
+
+@pytest.mark.parametrize(("last", "next_scale"), [(1, 8), (np.inf, 4), (np.nan, 4)])
+def test_unscaling_sees_the_last_element(last, next_scale):
+    ag.set_num_threads(3)
+    params, scaler = with_grads(native), ag.GradScaler("cpu", 8.0)
+    params[-1].grad[-1, -1] = last
+    expected = [param.grad / 8 for param in params]
+    scaler.scale(params[0])
+    with never_declining("unscale"):
+        scaler.unscale_(ag.optim.SGD(params))
+    scaler.update()
+    assert scaler.get_scale() == next_scale
+    for param, grad in zip(params, expected, strict=True):
+        assert_close(param.grad, grad, 0)

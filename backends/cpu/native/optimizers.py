@@ -1,4 +1,4 @@
-"""SGD and Adam, over all the parameters of a group."""
+"""Optimizer updates, clipping and unscaling, over a whole list of arrays in one call."""
 
 from __future__ import annotations
 
@@ -33,4 +33,10 @@ def _are_laid_out_alike(params: list[Placeholder], _steps: Any, *others: list[Pl
     )
 
 
-FUSED = {"sgd": FusedKernel(_sgd), "adam": FusedKernel(_adam)}
+FUSED = {
+    "sgd": FusedKernel(_sgd),
+    "adam": FusedKernel(_adam),
+    "total_norm": FusedKernel(lambda *args: _optimizers.total_norm(*args)),
+    "clip_to_norm": FusedKernel(lambda *args: _optimizers.clip_to_norm(*args)),
+    "unscale": FusedKernel(lambda *args: _optimizers.unscale(*args)),
+}

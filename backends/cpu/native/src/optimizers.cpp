@@ -1,4 +1,4 @@
-// Optimizer updates, over all the parameters of a group in one call.
+// Optimizer updates, clipping and unscaling, over a whole list of tensors in one call.
 
 #include <stdlib.h>
 
@@ -11,7 +11,8 @@ using Grads = List<Strided<const float>>;
 using Tensors = List<Strided<float>>;
 
 // Whether the elements fill a block of memory, in whatever order.
-bool is_gapless(const Strided<float>& x) {
+template <typename T>
+bool is_gapless(const Strided<T>& x) {
   Index reach = 1;
   for (int placed = 0; placed < x.ndim; ++placed) {
     for (int dim = 0; dim < x.ndim; ++dim) {
@@ -166,6 +167,65 @@ bool adam(Tensors params, Tensors steps, Tensors means, Tensors squares, Tensors
   return true;
 }
 
+// Pieces have a fixed length, so the sum does not depend on the number of threads.
+bool total_norm(Tensors out, Grads grads, double order) {
+  constexpr Index kPiece = 1 << 14;
+  if (order != 2) return false;
+  Index pieces = 0, elements = 0;
+  for (Index each = 0; each < grads.count; ++each) {
+    if (!is_gapless(grads[each])) return false;
+    pieces += divide_up(grads[each].count(), kPiece);
+    elements += grads[each].count();
+  }
+  const Scratch<float> sums(pieces);
+  parallel_for(pieces, elements / larger<Index>(pieces, 1), [&](Index begin, Index end) {
+    for (Index each = 0, piece = 0; piece < end; ++each) {
+      const Index count = grads[each].count();
+      for (Index start = 0; start < count && piece < end; start += kPiece, ++piece) {
+        if (piece < begin) continue;
+        const float* grad = grads[each].data + start;
+        sums[piece] = sum_row(smaller(count - start, kPiece), [=](Index at, int lanes) INLINED {
+          const Vec value = load(grad + at, lanes);
+          return value * value;
+        });
+      }
+    }
+  });
+  double total = 0;
+  for (Index piece = 0; piece < pieces; ++piece) total += sums[piece];
+  *out[0].data = __builtin_sqrtf(total);
+  return true;
+}
+
+// Multiplies every element, and tells whether all are finite afterwards.
+bool multiply(const Tensors& grads, float factor) {
+  bool are_finite = true;
+  for_each_piece(grads, 1, [&](Index each, Index start, Index length) {
+    float* grad = grads[each].data + start;
+    Vec poison = {};  // x * 0 is NaN unless x is finite.
+    for_each_vector(length, [&](Index at, int lanes) INLINED {
+      const Vec value = load(grad + at, lanes) * factor;
+      store(grad + at, value, lanes);
+      poison += value * 0;
+    });
+    if (sum_lanes(poison)[0] != 0) __atomic_store_n(&are_finite, false, __ATOMIC_RELAXED);
+  });
+  return are_finite;
+}
+
+bool clip_to_norm(Tensors grads, Grads norm, double max_norm) {
+  if (!can_update(grads)) return false;
+  const float factor = float(max_norm) / (*norm[0].data + 1e-6f);
+  if (!(factor >= 1)) multiply(grads, factor);  // A NaN spoils every gradient.
+  return true;
+}
+
+bool unscale(Tensors grads, Tensors overflow, Grads scale) {
+  if (!can_update(grads)) return false;
+  if (!multiply(grads, 1 / *scale[0].data)) *overflow[0].data = 1;
+  return true;
+}
+
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(sgd), KERNEL(adam))
+EXPORT_KERNELS(KERNEL(sgd), KERNEL(adam), KERNEL(total_norm), KERNEL(clip_to_norm), KERNEL(unscale))
