@@ -10,6 +10,7 @@ from autograd_core import Tensor
 from autograd_core.checks._probe import Case, Given, Layout
 from autograd_core.nn import functional as F
 from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
+from autograd_core.nn.utils import clip_grad_norm_
 
 Shape = tuple[int, ...]
 _STEPS = 3
@@ -180,6 +181,36 @@ def optimizer(name: str, sizes: Sequence[int], **options: Any) -> Case:
                 each.grad = given.values(*each.shape)
             stepper.step()
         return weights
+
+    return case
+
+
+def _with_gradients(given: Given, sizes: Sequence[int]) -> tuple[list[Tensor], list[Tensor]]:
+    weights, grads = ([given.values(size) for size in sizes] for _ in range(2))
+    for weight, grad in zip(weights, grads, strict=True):
+        weight.grad = grad
+    return weights, grads
+
+
+def clipping(sizes: Sequence[int], order: float = 2) -> Case:
+    def case(given: Given) -> list[Tensor]:
+        weights, grads = _with_gradients(given, sizes)
+        return [clip_grad_norm_(weights, 1.5, order), *grads]
+
+    return case
+
+
+def unscaling(sizes: Sequence[int], last: float) -> Case:
+    """The next scale shows whether the last element was found to have overflowed."""
+
+    def case(given: Given) -> list[Tensor]:
+        weights, grads = _with_gradients(given, sizes)
+        grads[-1][-1] = last
+        scaler = ag.GradScaler(given.device, init_scale=3)
+        scaler.scale(weights[0])
+        scaler.unscale_(ag.optim.SGD(weights))
+        scaler.update()
+        return [scaler.scale(weights[0]), *grads]
 
     return case
 

@@ -6,6 +6,7 @@ threads to a row, each layout, and more than one block.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -143,6 +144,18 @@ PROBES = [
             case.optimizer("Adam", [70_001, 1], eps=0.01),
             case.optimizer("Adam", [33] * 70, amsgrad=True, weight_decay=0.1, eps=0.01),
         ],
+    ),
+    Probe(
+        "total_norm",
+        [case.clipping([5, 3000])],
+        [case.clipping([70_001, 1], math.inf), case.clipping([33] * 70, 3)],
+    ),
+    Probe("clip_to_norm", [case.clipping([5, 5000])], [case.clipping([33] * 70)]),
+    Probe(
+        "unscale",
+        [case.unscaling([5, 1000], 1), case.unscaling([5, 1000], math.inf)],
+        [case.unscaling([1, 70_001], math.nan)],
+        dtypes=(ag.float32, ag.bfloat16),
     ),
     Probe(PLANS, [case.replays], dtypes=_SINGLE, needs=[LOOPS]),
     Probe(PLANS, [case.training], dtypes=_SINGLE, needs=None, title="compiled training step"),

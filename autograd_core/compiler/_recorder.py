@@ -471,7 +471,7 @@ class Recorder(Mode):
         return list(written)
 
     def _note_list_op(
-        self, op: ListOp, columns: Columns, written: list[Storage], settings: Args
+        self, op: ListOp, columns: Columns, written: list[Storage], settings: Sequence[Any]
     ) -> None:
         overwrites = {}
         for storage in written:
