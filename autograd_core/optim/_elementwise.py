@@ -85,8 +85,9 @@ class UpdateRule(ListOp):
     def fall_back(self, columns: Columns, settings: Sequence[Any]) -> None:
         *paired, overflow = columns
         backends = dict.fromkeys(param._backend for param in paired[0])
+        for backend in backends:
+            backend.synchronize()  # An error that is still to come must stop the whole update.
         if len(backends) == 1:
-            paired[0][0]._backend.synchronize()  # An error that is still to come must stop it.
             self.by_ops(columns, settings)
             return
         for backend in backends:

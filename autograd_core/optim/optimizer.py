@@ -88,6 +88,8 @@ class Optimizer:
         if closure is not None:
             with enable_grad():
                 loss = closure()
+        if len(self.param_groups) > 1:
+            self._settle_devices()
         outer, thread_state.grad_enabled = thread_state.grad_enabled, False
         try:
             for group in self.param_groups:
@@ -97,6 +99,13 @@ class Optimizer:
         finally:
             thread_state.grad_enabled = outer
         return loss
+
+    def _settle_devices(self) -> None:
+        """Wait if the groups are on several devices, as an error on one stops only its kernels."""
+        backends = {param._backend for group in self.param_groups for param in group["params"][:1]}
+        if len(backends) > 1:
+            for backend in backends:
+                backend.synchronize()
 
     def _update(self, group: Group, params: list[Tensor]) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define step().")

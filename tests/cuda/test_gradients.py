@@ -171,3 +171,13 @@ def test_error_that_the_host_has_not_seen_stops_the_update(make_optimizer, dtype
         with pytest.raises(IndexError):
             optimizer.step(), patch.undo(), ag.cuda.synchronize()
     assert not any(each.abs().sum() for each in (param, *optimizer.state[param].values()))
+
+
+@pytest.mark.parametrize("as_groups", [False, True])
+def test_error_on_one_device_stops_the_update_on_all(as_groups, second_gpu):
+    params = with_grads([ag.ones(5, device=each) for each in ("cpu", second_gpu, "cuda:0")])
+    optimizer = ag.optim.Adam([{"params": each} for each in params] if as_groups else params)
+    F.embedding(ag.tensor([7], device="cuda"), ag.ones(2, 2, device="cuda"))
+    with pytest.raises(IndexError):
+        optimizer.step()
+    assert not any(param.any() for param in params)
