@@ -9,9 +9,11 @@ from autograd_core.benchmarks.workloads._base import UNSCALED, Scale, Workload
 CHAIN_LENGTH = 100
 
 
-def spectral(library: Any, scale: Scale = UNSCALED) -> Workload:
+def spectral(
+    library: Any, scale: Scale = UNSCALED, *, bins: int = 514, frames: int = 200
+) -> Workload:
     """A loss on compressed spectra. Depth compresses them that many times over."""
-    nn, shape = library.nn, (16 * scale.batch, 514, 200)
+    nn, shape = library.nn, (16 * scale.batch, bins, frames)
 
     class Spectrum(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:
