@@ -72,6 +72,6 @@ def lstm_layer(
         is_tracked = any(each is not None and each.requires_grad for each in inputs)
         states = _lstm(*inputs, reverse, is_tracked and is_grad_enabled())
         return states[:-1], states[-1]
-    wide: Any = map(widened, inputs)
-    outputs, cell = _lstm_steps(*wide, reverse=reverse, projection=widened(weights.weight_hr))
+    wide: list[Any] = [*map(widened, inputs), reverse, widened(weights.weight_hr)]
+    outputs, cell = _lstm_steps(*wide)
     return stack(outputs).to(x.dtype), cell.to(x.dtype)

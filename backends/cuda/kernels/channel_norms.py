@@ -19,7 +19,7 @@ from autograd_core.backends.placeholders import Placeholder
 
 _kernels = Kernels("moments")
 _THREADS, _WARP = 256, 32
-_BLOCKS_PER_PROCESSOR = 4
+_BLOCKS_PER_PROCESSOR = 3  # As many as have registers at once, so that none waits for a turn.
 _STEPS_WORTH_A_SPLIT = 8
 _FIELDS = 4  # Of the Moments in moments.cuh.
 
@@ -137,14 +137,15 @@ def _gradients(
         return None, *for_parameters
 
     weight, x_grad = _per_channel(weight, 1), arrays.empty(shape, grad.dtype, order)
+    # {5} is the weight, {6} and {7} are the two sums, and {8} makes means of those.
     removed = f"({standardised} * {{6}} + {{7}}) * {{8}}"
     if groups is None:
         code, each = f"({{0}} - {removed}) * {{5}}", channels / grad.size
     else:
         code, each = f"({{0}} * {{5}} - {removed})", groups / math.prod(shape[1:])
         sums = _weighted_sums_by_group(sums, weight, groups)
-    operands = grad, *operands, weight, sums[0], sums[1], each
-    arrays.compute(_images(x_grad, order), code + " * rsqrtf({3} + {4})", *operands, name="project")
+    inputs = grad, *operands, weight, sums[0], sums[1], each
+    arrays.compute(_images(x_grad, order), code + " * rsqrtf({3} + {4})", *inputs, name="project")
     return x_grad, *for_parameters
 
 
@@ -162,8 +163,7 @@ def _batch_norm(x: Placeholder, weight: Any, bias: Any, eps: float) -> Any:
 
 
 def _batch_norm_backward(*args: Any) -> tuple[Placeholder | None, ...]:
-    *leading, eps = args
-    return _gradients(*leading, None, eps)  # type: ignore[call-arg]
+    return _gradients(*args[:-1], groups=None, eps=args[-1])  # type: ignore[misc]
 
 
 FUSED = {

@@ -26,7 +26,7 @@ def add_up_pair(sums: Placeholder, grad: Placeholder, standardised: str, *operan
         arrays.copy_into(sums[1:], grad)
         return
     loads: list[Any] = [
-        arrays.broadcast(each, grad.shape) if arrays.is_array(each) else np.float32(each)
+        arrays.broadcast(each, grad.shape) if type(each) is Placeholder else np.float32(each)
         for each in (grad, *operands)
     ]
     product = Term("map", f"{{0}} * ({standardised})", (), dtypes.float32)
