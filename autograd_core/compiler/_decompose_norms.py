@@ -91,18 +91,7 @@ def _group_norm_backward(
     eps: float,
 ) -> None:
     dims, (images, channels) = range(2, len(grad.shape)), grad.shape[:2]
-    total = b.sum(grad, dims)
-    if wanted[2]:
-        b.define(2, b.sum(total, [0]))
-    if not (wanted[0] or wanted[1]):
-        return
-    mean, variance = (_per_channel(statistics, x, row) for row in (0, 1))
-    inverse, weight = b.map(maths._rsqrt, b.add(variance, eps)), _per_channel(weight, x)
-    slope = b.mul(b.sum(b.mul(grad, b.sub(x, mean)), dims), inverse)
-    if wanted[1]:
-        b.define(1, b.sum(slope, [0]))
-    if not wanted[0]:
-        return
+    total, weight = b.sum(grad, dims), _per_channel(weight, grad)
 
     def group_mean(sums: Ref) -> Ref:
         """Each channel gets its own copy, so that a loop's packs may run across groups."""
@@ -110,8 +99,18 @@ def _group_norm_backward(
         spread = b.sum(grouped, [2]).expand(grouped.shape)
         return b.reshape(b.div(spread, grad.size // (images * groups)), sums.shape)
 
-    along = b.mul(b.sub(x, mean), b.mul(group_mean(slope), inverse))
-    b.define(0, b.mul(b.sub(b.mul(grad, weight), b.add(along, group_mean(total))), inverse))
+    if wanted[0] or wanted[1]:
+        mean, variance = (_per_channel(statistics, x, row) for row in (0, 1))
+        inverse = b.map(maths._rsqrt, b.add(variance, eps))
+        moment = b.sum(b.mul(grad, b.sub(x, mean)), dims)
+    if wanted[0]:
+        along = b.mul(b.sub(x, mean), group_mean(b.div(moment, b.add(variance, eps))))
+        b.define(0, b.mul(b.sub(b.mul(grad, weight), b.add(along, group_mean(total))), inverse))
+    # Sums over images come last, or they would take the small loop that sums over groups need.
+    if wanted[1]:
+        b.define(1, b.sum(b.mul(moment, inverse), [0]))
+    if wanted[2]:
+        b.define(2, b.sum(total, [0]))
 
 
 def _as_row(b: Builder, values: Any) -> Any:

@@ -214,3 +214,17 @@ def test_compiled_batch_norm_reads_its_input_twice():
         assert_close(*pair, TOLERANCES[ag.float32])
     planned = made[max(n for n, call in enumerate(made) if call.name == COLUMNS) :]
     assert sum(call.traffic for call in planned) < 4.5 * out.numel() * out.element_size()
+
+
+def test_compiled_group_norm_stores_nothing_between_its_passes():
+    x, weight, bias = (
+        ag.tensor(each).cuda().requires_grad_() for each in operands(group_norm, 3, 16, 4, 6)
+    )
+    step = ag.compile(
+        lambda x, grad: ag.autograd.grad(group_norm(x, weight, bias), [x, weight, bias], grad)
+    )
+    with own_calls() as made:
+        step(x, x.detach().clone())
+    planned = made[max(n for n, call in enumerate(made) if call.name == PLANES) :]
+    sizes = [distinct_elements(access.array) for call in planned for access in call.accesses]
+    assert sizes.count(x.numel()) == 1 + 5
