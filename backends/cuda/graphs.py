@@ -26,6 +26,7 @@ STAND_IN_BYTES = 512 << 20
 """Past this much, arrays that move are used where they are, with a graph for each set of places."""
 
 _MAX_GRAPHS, _MAX_SIGHTINGS, _MAX_STREAMS = 4, 16, 4
+_FIRST_REVIEW = 16  # Each is twice as late as the last, so that captures stay rare.
 _BYTES_PER_BLOCK = 16384  # As in copies.cu.
 _SMALL_LOAD, _LARGE_LOAD = (8, 32), (64, 256)  # The stretches and words of one `carry`.
 _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("Q")
@@ -91,8 +92,13 @@ class _Replayer:
         self._stand_ins: dict[int, Any] = {}
         self._graphs: dict[tuple[int, ...], Any] = {}
         self._sightings: list[tuple[int, ...]] = []
+        self._resting: dict[int, int] = {}  # Arrays with stand-ins that have stayed at an address.
+        self._replays, self._next_review = 0, _FIRST_REVIEW
 
     def replay(self, table: Table) -> None:
+        self._replays += 1
+        if self._replays == self._next_review:
+            self._review(table)
         places = tuple([table[slot].data.ptr for slot in self._in_place])
         graph = self._graphs.get(places)
         if graph is None:
@@ -104,6 +110,8 @@ class _Replayer:
         for slot in self._stand_ins:
             start, end, is_written = self._spans[slot]
             real, own = table[slot].data.ptr + start, self._fixed[slot] + start
+            if self._resting.get(slot, real) != real:
+                del self._resting[slot]
             if slot not in self._unset:
                 inward.append((real, own, end - start))
             if is_written:
@@ -144,6 +152,19 @@ class _Replayer:
             del self._graphs[next(iter(self._graphs))]
         self._graphs[places] = self._capture(places)
         return self._graphs[places], places
+
+    def _review(self, table: Table) -> None:
+        """Drop the stand-ins of arrays that moved only once, as loaded weights do."""
+        self._next_review *= 2
+        now = {slot: table[slot].data.ptr for slot in self._stand_ins}
+        settled = [slot for slot in self._resting if now[slot] % ALIGNMENT == 0]
+        for slot in settled:
+            del self._stand_ins[slot], self._fixed[slot]
+        if settled:
+            self._in_place += settled
+            self._graphs = {}
+            self._sightings = [tuple([table[slot].data.ptr for slot in self._in_place])]
+        self._resting = {slot: now[slot] + self._spans[slot].start for slot in self._stand_ins}
 
     def _size_of(self, slot: int) -> int:
         return self._spans[slot].end - self._spans[slot].start

@@ -76,6 +76,17 @@ def test_large_arrays_are_used_where_they_are(emulator, monkeypatch):
     assert totals.allclose(expected.sum(0), atol=1e-4)
 
 
+def test_an_array_that_has_settled_is_no_longer_copied(emulator):
+    first, second = batch(), batch()
+    expected, negate = second.clone(), ag.compile(lambda x: [x.neg_()][:0], fullgraph=True)
+    for x in [first] * 3 + [second] * 39:
+        negate(x)
+    emulator.counters.reset()
+    negate(second)
+    assert (emulator.counters.graph_launches, emulator.counters.launches) == (1, 0)
+    assert second.equal(expected)
+
+
 def test_plans_share_one_arena():
     small, large = (
         warmed(polynomial, lambda rows=rows: ag.randn(rows, 16, device="cuda")) for rows in (8, 200)
