@@ -181,6 +181,8 @@ def group_norm(
             f"{tuple(input.shape)} and num_groups={groups}; use fewer groups."
         )
     _check_operands(op, input, (channels,), weight=weight, bias=bias)
+    if 0 in input.shape[1:]:
+        return input.clone()
     out: Tensor = _group_norm(input, weight, bias, groups, eps)[0]
     return out.contiguous(suggested_format(input))
 

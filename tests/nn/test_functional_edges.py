@@ -157,6 +157,11 @@ def test_norms_of_constant_data_are_zero(device, value):
     assert not F.batch_norm(x[:, 0], None, None, training=True).any()
 
 
+@pytest.mark.parametrize("shape", [(0, 4, 2), (2, 0, 2), (2, 4, 0)])
+def test_group_norm_of_nothing(device, shape):
+    assert F.group_norm(ag.ones(shape, device=device), 2).shape == shape
+
+
 def test_huber_loss_passes_nan_to_the_gradient(device):
     x = ag.tensor([float("nan"), 5.0], device=device, requires_grad=True)
     F.huber_loss(x, ag.zeros(2, device=device), reduction="sum").backward()

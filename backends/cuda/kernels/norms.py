@@ -25,9 +25,9 @@ def add_up_pair(sums: Placeholder, grad: Placeholder, standardised: str, *operan
         arrays.compute(sums[0], f"{{0}} * ({standardised})", grad, *operands)
         arrays.copy_into(sums[1:], grad)
         return
-    loads: list[Any] = [
-        arrays.broadcast(each, grad.shape) if type(each) is Placeholder else np.float32(each)
-        for each in (grad, *operands)
+    loads: list[Any] = [grad] + [
+        arrays.broadcast(each, grad.shape) if arrays.is_array(each) else np.float32(each)
+        for each in operands
     ]
     product = Term("map", f"{{0}} * ({standardised})", (), dtypes.float32)
     values = (len(loads), 0)[: len(sums)]
