@@ -109,17 +109,25 @@ PROBES = [
     Probe("put", [case.put((9, 24), 20)], [case.put((50, 7), 300), case.put((4, 30, 3), 10, 1)]),
     Probe(
         "convolution",
-        [case.convolution((2, 8, 5, 5), (8, 8, 3, 3), "channels_last", padding=1)],
+        [
+            case.convolution((2, 8, 5, 5), (8, 8, 3, 3), "channels_last", stride=2, padding=1),
+            case.convolution((2, 8, 5, 5), (8, 1, 3, 3), "channels_last", padding=1, groups=8),
+        ],
         [
             case.convolution((4, 32, 16, 16), (32, 32, 3, 3), "channels_last", padding=1),
             case.convolution((2, 3, 17, 15), (10, 3, 5, 5), stride=2, padding=2),
             case.convolution((2, 24, 6, 6), (40, 24, 1, 1), "channels_last"),
-            case.convolution((2, 16, 9, 9), (16, 1, 3, 3), padding=1, groups=16),
             case.convolution((3, 6, 20), (4, 3, 3), dilation=2, groups=2),
         ],
+        has_routes=True,
     ),
     _pool("max_pool", F.max_pool2d),
     _pool("avg_pool", F.avg_pool2d),
+    Probe(
+        "adaptive_avg_pool",
+        [case.pool(F.adaptive_avg_pool2d, (2, 8, 7, 7), "channels_last", size) for size in (1, 3)],
+        [case.pool(F.adaptive_avg_pool2d, (3, 5, 12, 10), "dense", 4)],
+    ),
     Probe(
         "attention",
         [case.attention((1, 2, 24, 32), 24, is_causal=True)],

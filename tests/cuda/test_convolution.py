@@ -1,15 +1,36 @@
+import copy
 import functools
+import math
 
 import pytest
 
 import autograd_core as ag
-from autograd_core.backends.cuda.kernels import columns
+from autograd_core import nn
+from autograd_core.backends.cuda import tuning, verdicts
+from autograd_core.backends.cuda.kernels import columns, convolution
+from autograd_core.backends.devices import backend_for
 from autograd_core.nn import functional as F
-from tests.cuda.comparison import FLOATS, assert_matches_float64, normal, own_calls
+from tests.cuda.comparison import FLOATS, assert_close, assert_matches_float64, normal, own_calls
 
 CONVOLUTIONS = {3: F.conv1d, 4: F.conv2d, 5: F.conv3d}
 BY_COLUMNS = "to_columns", "gemm"
 DIRECT = "convolve_groups", "sum_group_gradients"
+BY_MMA = "convolve_tiles", "sum_tile_gradients"
+
+
+@pytest.fixture(autouse=True)
+def cublas_route(monkeypatch):
+    monkeypatch.setenv("AUTOGRAD_CORE_TUNING", "cublas")
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """The card, which takes the `mma` route."""
+    card = backend_for("cuda").card
+    if not tuning.has_mma(card):
+        pytest.skip("needs sm_80")
+    monkeypatch.setenv("AUTOGRAD_CORE_TUNING", "mma")
+    return card
 
 
 def check(shape, filters, size, dtype, *kernels, layout="channels_last", tracked=None, **options):
@@ -98,3 +119,66 @@ def test_the_weight_gradient_is_rounded_only_once(monkeypatch):
     weight = x.new_ones(2, 1, 2).requires_grad_()
     F.conv1d(x[..., 1:], weight).sum().backward()
     assert weight.grad[0, 0].tolist() == [260, 4]  # 259 rounds to 260, and 256 + 1 to 256.
+
+
+@pytest.mark.parametrize(
+    ("shape", "filters", "size", "options"),
+    [
+        ((3, 24, 7, 7), 40, (3, 3), {"padding": 1}),
+        ((2, 8, 7, 6), 16, (3, 2), {"stride": 2, "padding": (1, 3), "dilation": (1, 2)}),
+        ((2, 16, 5, 5), 8, (1, 1), {"stride": 2}),
+        ((1, 8, 3, 4, 9), 8, (2, 3, 3), {"stride": (2, 1, 4), "padding": 1, "dilation": (1, 1, 2)}),
+        ((1, 8, 2000), 8, (3,), {}),  # The weight's gradient is summed in parts.
+    ],
+)
+def test_mma_kernels(shape, filters, size, options, card):
+    check(shape, filters, size, ag.bfloat16, *BY_MMA, **options)
+
+
+def test_mma_kernels_with_wide_tiles_and_two_stages(card, monkeypatch):
+    monkeypatch.setattr(card, "processors", 1)
+    monkeypatch.setattr(card, "max_shared_bytes", 99 << 10)
+    check((1, 72, 131), 200, (2,), ag.float16, *BY_MMA, layout="dense", padding=1)
+
+
+@pytest.mark.parametrize(("route", "groups"), [("mma", 1), ("cublas", 1), ("cublas", 8)])
+def test_a_nan_reaches_only_the_windows_that_hold_it(route, groups, card, monkeypatch):
+    monkeypatch.setenv("AUTOGRAD_CORE_TUNING", route)
+    x = normal(0, 2, 8, 6, 6)
+    x[0, 0, 0, 5] = x[1, 7, 5, 0] = math.nan
+    convolve = functools.partial(F.conv2d, padding=1, groups=groups)
+    assert_matches_float64(convolve, [x, normal(1, 8, 8 // groups, 3, 3)], ag.bfloat16, tracked=())
+
+
+def test_routes_are_compared_on_a_bounded_sample(card, monkeypatch):
+    monkeypatch.setenv("AUTOGRAD_CORE_TUNING", "measure")
+    monkeypatch.setattr(ag.backends.settings, "deterministic", True)  # So no timing decides.
+    monkeypatch.setattr(verdicts, "remembered", lambda card, key, decide: decide())
+    monkeypatch.setattr(convolution, "_LARGEST_SAMPLE", 200)
+    made = calls_of((2, 8, 9, 9), 8, 3)
+    inputs = {call.accesses[0].array.size for call in made if call.name == "sum_tile_gradients"}
+    assert inputs == {8 * 5 * 5, 2 * 8 * 9 * 9}
+
+
+@pytest.mark.parametrize(
+    ("route", "dtype", "tolerance"), [("cublas", ag.float32, 1e-5), ("mma", ag.bfloat16, 5e-2)]
+)
+def test_a_compiled_network_changes_no_layout(route, dtype, tolerance, card, monkeypatch):
+    monkeypatch.setenv("AUTOGRAD_CORE_TUNING", route)
+    monkeypatch.setattr(columns, "WORKSPACE_BYTES", 8000)
+    ag.manual_seed(0)
+    model = nn.Sequential(
+        *(nn.Conv2d(3, 8, 3, padding=1), nn.MaxPool2d(3, 2, 1), nn.Conv2d(8, 8, 3, 2, 1)),
+        *(nn.Conv2d(8, 8, 3, padding=1, groups=8), nn.AvgPool2d(2), nn.AdaptiveAvgPool2d(1)),
+    ).to(dtype)
+    x = ag.tensor(normal(0, 2, 3, 12, 12), dtype=dtype)
+
+    def gradients(model, x):
+        return ag.autograd.grad(model(x).square().sum(), list(model.parameters()))
+
+    expected = gradients(copy.deepcopy(model).to("numpy", ag.float64), x.to("numpy", ag.float64))
+    step = ag.compile(functools.partial(gradients, model.cuda()), fullgraph=True)
+    for pair in zip(step(x.cuda()), expected, strict=True):
+        assert_close(*pair, tolerance)
+    assert "(Python)" not in step.explain()
+    assert "copy" not in step.explain()

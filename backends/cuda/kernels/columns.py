@@ -54,10 +54,6 @@ def backward(
         _spread(grads, _filters(weight, shape, groups), for_x, shape)
 
 
-def _is_pointwise(shape: Geometry) -> bool:
-    return all(axis == Axis(axis.input, axis.input, 1, 1, axis.dilation, 0) for axis in shape)
-
-
 def _by_group(x: Placeholder, groups: int) -> Placeholder:
     """View row-major images as (group, position, channel)."""
     return x.reshape(-1, groups, x.shape[-1] // groups).swapaxes(0, 1)
@@ -65,14 +61,14 @@ def _by_group(x: Placeholder, groups: int) -> Placeholder:
 
 def _depth(like: Placeholder, shape: Geometry, channels: int) -> int:
     """Return the length of a group's row: whole packs, as tensor cores need."""
-    pack = 1 if _is_pointwise(shape) else windows.widest_pack(like)
+    pack = 1 if shape.is_pointwise else windows.widest_pack(like)
     return blocks_for(shape.taps * channels, pack) * pack
 
 
 def _chunks(images: int, shape: Geometry, row_bytes: int) -> list[slice]:
     """Split the places evenly, and between images if one fits."""
     count, most = images * shape.places, max(WORKSPACE_BYTES // row_bytes, 1)
-    if _is_pointwise(shape):
+    if shape.is_pointwise:
         return [slice(0, count)]
     unit = shape.places if shape.places <= most else 1
     step = unit * blocks_for(count // unit, blocks_for(count // unit, most // unit))
@@ -92,7 +88,7 @@ def _workspaces(
 def _columns_of(
     x: Placeholder, shape: Geometry, groups: int
 ) -> Iterator[tuple[slice, Placeholder]]:
-    if _is_pointwise(shape):
+    if shape.is_pointwise:
         yield slice(None), _by_group(windows.packed(x), groups)
         return
     x = x if x.shape[-1] < _FEW_CHANNELS else windows.packed(x)
@@ -112,6 +108,7 @@ def _gather(x: Placeholder, columns: Placeholder, first: int, shape: Geometry) -
         *(shape.words, divisor(groups), divisor(channels), divisor(depth // pack)),
         kRun=math.gcd(channels, pack) if windows.is_packed(x) else 1,
         kRows=_ROWS_PER_THREAD,
+        min_blocks=2,
         traffic=(read + columns.size) * x.itemsize,
     )
 
@@ -160,7 +157,7 @@ class _WeightGradient:
 def _spread(grads: Placeholder, filters: Placeholder, for_x: Placeholder, shape: Geometry) -> None:
     """Multiply to get each window's gradient, and have each pixel collect its share."""
     groups, _, depth = filters.shape
-    if _is_pointwise(shape):
+    if shape.is_pointwise:
         gemm.multiply(grads, filters, _by_group(for_x, groups))
         return
     channels, done = for_x.shape[-1] // groups, 0
@@ -176,6 +173,7 @@ def _spread(grads: Placeholder, filters: Placeholder, for_x: Placeholder, shape:
                 *(places.start, columns.shape[1], start, done, end),
                 *(shape.words, groups, divisor(channels), depth),
                 kWidth=width,
+                min_blocks=4,
                 traffic=(columns.size + elements + again) * for_x.itemsize,
             )
         done = end
@@ -201,7 +199,7 @@ def _pixels_under(places: slice, shape: Geometry) -> tuple[int, int]:
 
 def _mirror_pays(grad: Placeholder, for_x: Placeholder, shape: Geometry, gradients: int) -> bool:
     """Compare the columns of `grad`, made once, with those of x, made for each gradient."""
-    if _is_pointwise(shape) or any(axis.stride > 1 for axis in shape):
+    if shape.is_pointwise or any(axis.stride > 1 for axis in shape):
         return False
     return shape.pixels * grad.shape[-1] <= gradients * shape.places * for_x.shape[-1]
 

@@ -1,22 +1,23 @@
-"""Convolution in one to three dimensions, by whichever route suits the shapes."""
+"""Convolution in one to three dimensions, by whichever route suits the shapes and the card.
+
+A route is a module with `forward` and `backward`, which fill arrays seen as in windows.py.
+"""
 
 from __future__ import annotations
 
+import functools
 from types import ModuleType
 from typing import Any
 
 from autograd_core.backends.base import FusedKernel
-from autograd_core.backends.cuda import arrays, gemm
-from autograd_core.backends.cuda.kernels import columns, narrow_groups, windows
+from autograd_core.backends.cuda import arrays, gemm, tuning
+from autograd_core.backends.cuda.kernels import columns, implicit_gemm, narrow_groups, windows
 from autograd_core.backends.cuda.kernels.windows import Geometry, as_images, empty_images
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.placeholders import Placeholder
 from autograd_core.backends.window import Window
 
-
-def _route(weight_shape: Shape, groups: int) -> ModuleType:
-    is_narrow = narrow_groups.suits(groups, weight_shape[1], weight_shape[0] // groups)
-    return narrow_groups if is_narrow else columns
+_LARGEST_SAMPLE = 1 << 24  # Elements of an image batch on which two routes are compared.
 
 
 def _convolve(
@@ -29,7 +30,7 @@ def _convolve(
     if not shape.fits(max(*x.shape[:2], len(weight))) or weight.size >= windows.INT_LIMIT:
         return None
     out = empty_images((len(x), len(weight), *window.output), x)
-    route = _route(weight.shape, groups)
+    route = _route(out, weight.shape, shape, groups, wanted=())
     route.forward(as_images(x), as_images(weight), bias, as_images(out), shape, groups)
     weight_is_last = windows.has_channels_last(weight) and not weight.c_contiguous
     return out, (windows.has_channels_last(x) or weight_is_last, weight_is_last)
@@ -52,10 +53,64 @@ def _convolve_backward(
     if for_bias is not None:
         arrays.add_up(for_bias, as_images(grad))
     if wanted[0] or wanted[1]:
+        shape = Geometry.of(window, x.shape)
         operands: list[Any] = [grad, x, weight, for_x, for_weight]
         images = [as_images(each) if arrays.is_array(each) else None for each in operands]
-        _route(weight.shape, groups).backward(*images, Geometry.of(window, x.shape), groups)
+        route = _route(grad, weight.shape, shape, groups, tuple(wanted[:2]))
+        route.backward(*images, shape, groups)
     return for_x if for_x is None or x_is_last else arrays.dense(for_x), for_weight, for_bias
+
+
+def _route(
+    out: Placeholder, weight_shape: Shape, shape: Geometry, groups: int, wanted: tuple[bool, ...]
+) -> ModuleType:
+    """`wanted` tells which of the gradients of x and the weight are. It is empty for forward."""
+    filters, channels = weight_shape[:2]
+    if narrow_groups.suits(groups, channels, filters // groups):
+        return narrow_groups
+    if not implicit_gemm.suits(out, shape, groups, channels, filters):
+        return columns
+    images, shape = _shrunk(len(out), shape, max(channels, filters))
+    inputs, outputs, sizes, strides = list(zip(*shape, strict=True))[:4]
+    samples = [
+        arrays.empty(each, out.dtype)
+        for each in [
+            (images, *inputs, channels),
+            (filters, *sizes, channels),
+            (images, *outputs, filters),
+        ]
+    ]
+    work = (
+        f"{out.dtype.name} convolution of {channels} channels and {filters} filters, size {sizes}, "
+        f"stride {strides}, gradients {wanted}, {tuning.size_class(images * shape.places)}+ places"
+    )
+    trials = [functools.partial(_trial, route, shape, wanted) for route in (columns, implicit_gemm)]
+    return implicit_gemm if tuning.prefers_mma(work, trials[0], trials[1], *samples) else columns
+
+
+def _shrunk(images: int, shape: Geometry, channels: int) -> tuple[int, Geometry]:
+    """Drop images, and then halve the longest axis, until the arrays are small enough to try."""
+    while (per_image := max(shape.pixels, shape.places) * channels) > _LARGEST_SAMPLE:
+        axes = list(shape)
+        place, axis = max(enumerate(axes), key=lambda pair: max(pair[1].input, pair[1].output))
+        axes[place] = axis._replace(input=-(-axis.input // 2), output=-(-axis.output // 2))
+        if axes[place] == axis:
+            return 1, shape
+        shape = Geometry(*axes)
+    return min(images, _LARGEST_SAMPLE // per_image), shape
+
+
+def _trial(
+    route: ModuleType, shape: Geometry, wanted: tuple[bool, ...], *samples: Placeholder
+) -> list[Placeholder | None]:
+    x, weight, grad = samples
+    for_x, for_weight, out = (arrays.empty(each.shape, each.dtype) for each in samples)
+    if not wanted:
+        route.forward(x, weight, None, out, shape, 1)
+        return [out]
+    gradients = [for_x if wanted[0] else None, for_weight if wanted[1] else None]
+    route.backward(grad, x, weight, *gradients, shape, 1)
+    return gradients
 
 
 FUSED = {

@@ -7,11 +7,12 @@ from typing import Any
 
 from autograd_core.backends.cuda import arrays, calls
 from autograd_core.backends.cuda.kernels import windows
-from autograd_core.backends.cuda.kernels.windows import THREADS, Geometry, divisor
+from autograd_core.backends.cuda.kernels.windows import Geometry, divisor
 from autograd_core.backends.cuda.launch import Kernels, blocks_for
 from autograd_core.backends.placeholders import Placeholder
 
 _kernels = Kernels("narrow_groups")
+_THREADS = 128  # Each needs many registers, so smaller blocks pack better.
 _WIDEST_GROUP = 8
 _IMAGES_PER_THREAD = 4
 _SUMS_PER_PROCESSOR = 16384  # Enough threads to fill a card, with few partial sums to store.
@@ -53,13 +54,13 @@ def _by_tap(weight: Placeholder, groups: int) -> Placeholder:
 
 
 def _share_of_thread(weights: Placeholder, images: int) -> tuple[int, dict[str, int]]:
-    """Return how many threads share a position, and the template arguments for one."""
+    """Return how many threads share a position, and the options of their launch."""
     groups, filters, channels = weights.shape[-3:]
     room = windows.widest_pack(weights) >> (max(filters, channels) - 1).bit_length()
     together = math.gcd(groups, max(room, 1))
     per_thread = _IMAGES_PER_THREAD if images > 1 and weights.itemsize < 8 else 1
     sizes = {"kGroups": together, "kIn": channels, "kOut": filters, "kImages": per_thread}
-    return groups // together, sizes
+    return groups // together, sizes | {"min_blocks": 2}
 
 
 def _convolve(
@@ -70,27 +71,27 @@ def _convolve(
     shape: Geometry,
     is_transposed: bool,
 ) -> None:
-    packs, sizes = _share_of_thread(weights, len(x))
-    threads = blocks_for(len(x), sizes["kImages"]) * math.prod(out.shape[1:4]) * packs
+    packs, options = _share_of_thread(weights, len(x))
+    threads = blocks_for(len(x), options["kImages"]) * math.prod(out.shape[1:4]) * packs
     _kernels.convolve_groups(
-        *(blocks_for(threads, THREADS), THREADS, x, windows.packed(weights), bias, out),
+        *(blocks_for(threads, _THREADS), _THREADS, x, windows.packed(weights), bias, out),
         *(len(x), shape.words, divisor(packs)),
         kTransposed=is_transposed,
         flops=2 * len(x) * shape.places * weights.size,
-        **sizes,
+        **options,
     )
 
 
 def _sum_gradients(x: Placeholder, grad: Placeholder, target: Placeholder, shape: Geometry) -> None:
-    packs, sizes = _share_of_thread(target, len(x))
-    steps = blocks_for(len(x), sizes["kImages"]) * shape.places
+    packs, options = _share_of_thread(target, len(x))
+    steps = blocks_for(len(x), options["kImages"]) * shape.places
     most_splits = blocks_for(calls.current_card().processors * _SUMS_PER_PROCESSOR, target.size)
     steps_per_split = max(blocks_for(steps, most_splits), _FEWEST_STEPS)
     parts = arrays.empty((blocks_for(steps, steps_per_split), *target.shape), windows.sum_dtype(x))
     _kernels.sum_group_gradients(
-        *(blocks_for(len(parts) * shape.taps * packs, THREADS), THREADS, x, grad, parts),
+        *(blocks_for(len(parts) * shape.taps * packs, _THREADS), _THREADS, x, grad, parts),
         *(len(x), steps, steps_per_split, shape.words, divisor(packs)),
         flops=2 * len(x) * shape.places * target.size,
-        **sizes,
+        **options,
     )
     windows.add_parts(target, parts)

@@ -65,6 +65,7 @@ class _Pooling:
             *(self._images, self.geometry.words, divisor(self._packs)),
             kWidth=self._width,
             kPlanar=not self.is_last,
+            min_blocks=4,
             **templates,
         )
 

@@ -17,8 +17,8 @@ from autograd_core.backends.placeholders import Placeholder
 from autograd_core.backends.window import Window
 
 THREADS = 256
-INT_LIMIT = 2**31
-"""Kernels count positions, and elements within one image, in 32 bits."""
+INT_LIMIT = 2**31 - 2**10
+"""Kernels count positions, and elements within one image, in 32 bits. A tile may overshoot."""
 
 
 class Axis(NamedTuple):
@@ -57,6 +57,11 @@ class Geometry(NamedTuple):
     @property
     def taps(self) -> int:
         return math.prod(axis.size for axis in self)
+
+    @property
+    def is_pointwise(self) -> bool:
+        """Tell whether each place sees just the pixel at its own position."""
+        return all(a == Axis(a.input, a.input, 1, 1, a.dilation, 0) for a in self)
 
     def fits(self, count: int) -> bool:
         """Tell whether `count` times the pixels, places or taps can be counted in 32 bits."""
@@ -120,11 +125,7 @@ def sum_dtype(x: Placeholder) -> object:
 
 def add_parts(target: Placeholder, parts: Placeholder) -> None:
     """Sum row-major parts over their first dimension, into a gapless array of any order."""
-    if target.c_contiguous and len(parts) > 1:
-        arrays.add_up(target, parts)
-        return
-    total = parts[0]
     if len(parts) > 1:
-        total = arrays.empty(target.shape, parts.dtype)
-        arrays.add_up(total, parts)
-    arrays.copy_into(target, total)
+        arrays.add_up(target, parts)
+    else:
+        arrays.copy_into(target, parts[0])

@@ -21,21 +21,18 @@ KERNEL void to_columns(const T* __restrict__ x, const Array<Index, 5>& strides,
   const int pack = packs.peel(rest), group = groups.peel(rest), top = rest * kRows;
   if (top >= rows) return;
 
-  const auto offset_of = [&](const Point& at) {
-    return at.image * strides[0] + at.z * strides[1] + at.y * strides[2] + at.x * strides[3];
-  };
   Point starts[kRows];
   Index offsets[kRows];
   UNROLLED for (int row = 0; row < kRows; ++row) {
     starts[row] = window.start_of(window.place_at(first + min(top + row, rows - 1)));
-    offsets[row] = offset_of(starts[row]);
+    offsets[row] = offset_of(starts[row], strides);
   }
   packs::Pack<Run, kWidth / kRun> gathered[kRows];
   UNROLLED for (int run = 0; run < kWidth / kRun; ++run) {
     int flat_tap = pack * kWidth + run * kRun;
     const int channel = group * channels + channels.peel(flat_tap);
     const Point tap = window.tap_at(flat_tap);
-    const T* source = x + offset_of(window.under({}, tap)) + channel * strides[4];
+    const T* source = x + offset_of(window.under({}, tap), strides) + channel * strides[4];
     UNROLLED for (int row = 0; row < kRows; ++row) {
       const bool is_data = tap.image == 0 && window.has(window.under(starts[row], tap));
       gathered[row].elements[run] =

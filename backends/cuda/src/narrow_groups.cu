@@ -79,7 +79,7 @@ KERNEL void sum_group_gradients(const T* __restrict__ x, const T* __restrict__ g
   constexpr int kInputs = kGroups * kIn, kOutputs = kGroups * kOut;
   const auto window = as<Window>(geometry);
   const auto packs = as<Divisor>(pack_count);
-  const Task task(window.z.size * window.y.size * window.x.size, packs);
+  const Task task(window.taps(), packs);
   const Index start = task.image * steps_per_split;
   if (start >= steps) return;
 

@@ -43,6 +43,11 @@ DEVICE Point point_at(int flat, const Divisor& depth, const Divisor& height, con
   return {flat, z, y, x};
 }
 
+template <typename Offset>
+DEVICE Offset offset_of(const Point& at, const Array<Offset, 5>& strides) {
+  return at.image * strides[0] + at.z * strides[1] + at.y * strides[2] + at.x * strides[3];
+}
+
 struct Axis {
   Divisor input, output, size, stride, dilation;
   int padding;
@@ -81,6 +86,7 @@ struct WindowOf {
 
   DEVICE int pixels() const { return z.input * y.input * x.input; }
   DEVICE int places() const { return z.output * y.output * x.output; }
+  DEVICE int taps() const { return z.size * y.size * x.size; }
   DEVICE Point pixel_at(int flat) const { return point_at(flat, z.input, y.input, x.input); }
   DEVICE Point place_at(int flat) const { return point_at(flat, z.output, y.output, x.output); }
   DEVICE Point tap_at(int flat) const { return point_at(flat, z.size, y.size, x.size); }
