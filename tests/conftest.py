@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -44,6 +45,7 @@ def pytest_configure(config):
 
         cuda_emulator.install()
         devices.hide_first_uses(cuda_emulator)
+        os.environ.setdefault("AUTOGRAD_CORE_TUNING", "cublas")  # Its timings would mean nothing.
 
 
 def pytest_pycollect_makemodule(module_path, parent):

@@ -167,7 +167,7 @@ def test_the_routes_are_found_to_agree(tiles, monkeypatch):
     monkeypatch.setattr(verdicts, "remembered", lambda _, key, ask: asked.setdefault(key, ask()))
     assert_matches_float64(self_attention, [normal(0, 2, 9, 3, 2, 64)], ag.bfloat16, *tiles)
     work = "in bfloat16, head size 64, 4 heads, 4 queries, 4 keys, causal, interleaved: mma agrees"
-    assert {key: asked[key] for key in asked if key.startswith("attention ")} == {
+    assert {key: asked[key] for key in asked if "mma" in key} == {
         f"attention {work}": True,
         f"attention backward {work}": True,
     }
