@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core.checks._probe import Case, Given, Layout
 from autograd_core.nn import functional as F
+from autograd_core.nn.functional._attention import _attention_with_dropout
 from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
 from autograd_core.nn.utils import clip_grad_norm_
 
@@ -168,6 +171,15 @@ def attention(shape: Shape, keys: int, is_causal: bool = False, is_masked: bool 
         key, value = (given.leaf(*shape[:-2], keys, shape[-1]) for _ in range(2))
         mask = given.mask(shape[-2], keys) if is_masked else None
         return F.scaled_dot_product_attention(query, key, value, mask, is_causal=is_causal)
+
+    return case
+
+
+def attention_with_dropout(shape: Shape, is_causal: bool = False) -> Case:
+    def case(given: Given) -> Any:
+        operands = [given.leaf(*shape) for _ in "qkv"]
+        place = given.tensor(np.array([7, 2**40], np.uint64))  # Not from the user's generator.
+        return _attention_with_dropout(*operands, None, False, is_causal, 0.125, None, place, 0.25)
 
     return case
 

@@ -136,6 +136,14 @@ PROBES = [
             case.attention((1, 3, 37, 64), 83, is_masked=True),
             case.attention((2, 1, 9, 10), 13),
         ],
+        (*FLOATS, ag.float64),
+        has_routes=True,
+    ),
+    Probe(
+        "attention_with_dropout",
+        [case.attention_with_dropout((1, 2, 24, 32), is_causal=True)],
+        [case.attention_with_dropout((1, 2, 75, 32))],
+        has_routes=True,
     ),
     Probe(
         "sgd",

@@ -41,14 +41,29 @@ class Random(Creation):
 
     def evaluate(self, args: Args) -> Tensor:
         _, backend, dtype, shape, *threshold, generator = args
-        drawn = dtypes.float32 if threshold else dtype
-        place = generator._reserve(-(-math.prod(shape) * drawn.itemsize // PHILOX_BLOCK_BYTES))
+        place = generator._reserve(_blocks_in(shape, dtypes.float32 if threshold else dtype))
         array = backend.call(self.name, shape, *place, backend.array_dtype(dtype), *threshold)
         return wrap(array, dtype, backend)
 
 
+class Reservation(Random):
+    """The seed and counter of a float32 draw, as two uint64, for a kernel that makes it itself."""
+
+    def evaluate(self, args: Args) -> Tensor:
+        _, backend, dtype, shape, generator = args
+        place = generator._reserve(_blocks_in(shape, dtypes.float32))
+        return wrap(
+            backend.call(self.name, (2,), *place, backend.array_dtype(dtype)), dtype, backend
+        )
+
+
+def _blocks_in(shape: Shape, dtype: dtypes.dtype) -> int:
+    return -(-math.prod(shape) * dtype.itemsize // PHILOX_BLOCK_BYTES)
+
+
 _random = Random("random", "generator")
 _random_mask = Random("random", "threshold generator")
+_reservation = Reservation("random", "generator")
 
 
 def _draw(
@@ -62,6 +77,18 @@ def draws_at_least(threshold: float, shape: Shape, backend: Backend) -> Tensor:
     if backend.draws_masks:
         return apply(_random_mask, None, backend, dtypes.bool, shape, threshold, default_generator)
     return _draw(backend, dtypes.float32, shape, None) >= threshold
+
+
+def reserve_draw(shape: Shape, backend: Backend) -> Tensor:
+    """Move the generator as `rand(shape)` would in float32, and return where it was."""
+    return apply(_reservation, None, backend, dtypes.uint64, shape, default_generator)
+
+
+def reserved_draw(place: Tensor, shape: Shape) -> Tensor:
+    """Make the draw that `reserve_draw` left out. This waits for the device."""
+    generator = Generator()
+    generator._seed, generator._counter = place.tolist()
+    return _draw(place._backend, dtypes.float32, shape, generator)
 
 
 def _working_dtype(op: str, dtype: dtypes.dtype) -> dtypes.dtype:

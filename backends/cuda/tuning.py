@@ -125,10 +125,13 @@ class _Trial:
 
 
 def _drawn(seed: int, sample: Any) -> Any:
-    """Numbers are uniform in [-1, 1), and three in four bools are true."""
+    """Floats are uniform in [-1, 1), three in four bools are true, and integers are small."""
     if not arrays.is_array(sample):
         return sample
     flat = arrays.empty((sample.size,), sample.dtype)
+    if flat.dtype.kind in "iu":
+        arrays.fill(flat, seed)
+        return flat.reshape(sample.shape)
     uniform = draws.random(flat.shape, arrays.FLOAT32, seed, 0)
     arrays.compute(flat, "{0} < 0.75f" if flat.dtype.kind == "b" else "2 * {0} - 1", uniform)
     return flat.restrided(sample.shape, sample.strides)

@@ -32,7 +32,12 @@ def arange(xp: Namespace, shape: Shape, dtype: Any) -> Array:
 def random(
     xp: Namespace, shape: Shape, seed: int, counter: int, dtype: Any, threshold: float | None = None
 ) -> Array:
-    """Draw from Philox4x64-10: floats in [0, 1), raw int64 bits, or `float32 >= threshold`."""
+    """Draw from Philox4x64-10: floats in [0, 1), raw int64 bits, or `float32 >= threshold`.
+
+    For uint64 nothing is drawn: the result is the seed and the counter.
+    """
+    if dtype == xp.uint64:
+        return xp.asarray([seed, counter], dtype=dtype)
     if threshold is not None:
         return xp.asarray(random(xp, shape, seed, counter, xp.float32) >= threshold)
     if not hasattr(_per_thread, "generator"):  # Making one costs ten times as much as moving it.

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from autograd_core import Tensor, full, where
+from autograd_core._state import transform
 from autograd_core.backends import dtypes
 from autograd_core.backends.layout import Order, Shape, broadcasts_to, inverse, rows_order
-from autograd_core.nn.functional._dropout import dropout
+from autograd_core.nn.functional._dropout import check_probability, dropout, keep_only
 from autograd_core.ops._arguments import (
     broadcast_shapes,
     check_same_device,
@@ -17,6 +19,7 @@ from autograd_core.ops._arguments import (
 from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
+from autograd_core.ops.random import reserve_draw, reserved_draw
 
 _OP = "scaled_dot_product_attention"
 
@@ -43,20 +46,38 @@ def scaled_dot_product_attention(
         key, value = _repeat_heads(key, query), _repeat_heads(value, query)
     if attn_mask is not None:
         _check_mask(attn_mask, query, key)
-    if dropout_p:
+    if dropout_p and not _can_fuse_dropout(query, key, value, attn_mask):
         weights = attention_weights(query, key, attn_mask, is_causal, scale)
         return (dropout(weights, dropout_p) @ widened(value)).to(query.dtype)
-    order = _result_order(query, key, value, attn_mask)
+    order = None if dropout_p else _result_order(query, key, value, attn_mask)
     selects = attn_mask is not None and attn_mask.dtype is dtypes.bool
     if not query.shape[:-2] == key.shape[:-2] == value.shape[:-2]:
         batch = _batch_of(query, key, value)
         query, key, value = (each.expand(*batch, -1, -1) for each in (query, key, value))
     if attn_mask is not None:
         attn_mask = _mask_for(query, attn_mask).expand(*query.shape[:-1], key.size(-2))
-    out: Tensor = _attention(
-        query, key, value, attn_mask, selects, bool(is_causal), _scale_for(query, scale), order
-    )
+    args = query, key, value, attn_mask, selects, bool(is_causal), _scale_for(query, scale), order
+    out: Tensor = _attend_with_dropout(args, dropout_p) if dropout_p else _attention(*args)
     return out
+
+
+def _can_fuse_dropout(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> bool:
+    """Tell whether a kernel will take the call, as its composite has to wait for the device."""
+    return (
+        _attention_with_dropout.name in query._backend.fused
+        and transform() is None
+        and query.is_floating_point()
+        and 0 not in (*query.shape, *key.shape, *value.shape)
+        and _batch_of(query, key) == _batch_of(query, key, value)
+        and (mask is None or not mask.requires_grad)
+    )
+
+
+def _attend_with_dropout(args: tuple[Any, ...], probability: float) -> Any:
+    check_probability("dropout", probability)
+    query, key = args[:2]
+    place = reserve_draw((*query.shape[:-1], key.size(-2)), query._backend)
+    return _attention_with_dropout(*args, place, float(probability))
 
 
 def _mask_for(query: Tensor, mask: Tensor) -> Tensor:
@@ -83,7 +104,18 @@ def _attention_by_ops(
     return out if order is None else out.permute(order).contiguous().permute(inverse(order))
 
 
+def _attention_with_dropout_by_ops(query: Tensor, key: Tensor, value: Tensor, *rest: Any) -> Tensor:
+    mask, _, is_causal, scale, _, place, probability = rest
+    weights = attention_weights(query, key, mask, is_causal, scale)
+    return (
+        keep_only(weights, reserved_draw(place, weights.shape) >= probability, probability) @ value
+    )
+
+
 _attention = Fused("attention", _attention_by_ops, reads=[range(4)] * 3)
+_attention_with_dropout = Fused(
+    "attention_with_dropout", _attention_with_dropout_by_ops, reads=[range(4)] * 3
+)
 
 
 def _result_order(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Order:

@@ -32,7 +32,10 @@ def _drop(
     if not training or p == 0:
         return x
     check_inexact(op, x)
-    kept = draws_at_least(float(p), tuple(shape), x._backend)
+    return keep_only(x, draws_at_least(float(p), tuple(shape), x._backend), p, inplace)
+
+
+def keep_only(x: Tensor, kept: Tensor, p: float, inplace: bool = False) -> Tensor:
     out: Tensor = (_dropout_ if inplace else _dropout)(x, kept, float(1 / (1 - p) if p < 1 else 0))
     return out
 

@@ -124,6 +124,50 @@ def test_added_masks_of_any_size(route):
     assert_matches_float64(attend, given, ag.float16, *route, tracked=(0, 1, 2))
 
 
+def dropping(*given, probability=0.3, **options):
+    ag.manual_seed(5)
+    out = attend(*given, dropout_p=probability, **options)
+    return out + ag.rand(out.shape, device=out.device).to(out.dtype)
+
+
+@pytest.mark.parametrize(("keys", "is_causal"), [(45, True), (72, False)])
+def test_dropout_draws_what_the_host_does(route, monkeypatch, keys, is_causal):
+    monkeypatch.setattr(attention_blocks, "SCORES_PER_BLOCK", 1500)
+    function = functools.partial(dropping, is_causal=is_causal)
+    given = [*operands((2,), 40, keys, 16), normal(3, 2, 1, keys) > -1]
+    assert_matches_float64(function, given, ag.float16, "attention_survivors", *route)
+
+
+def test_dropping_everything_and_more():
+    given = operands((2,), 5, 6, 4)
+    everything = functools.partial(dropping, probability=1)
+    assert_matches_float64(everything, given, ag.float32, "attention_survivors")
+    with pytest.raises(ValueError, match="between 0 and 1, but got 2"):
+        dropping(*[ag.tensor(each).cuda() for each in given], probability=2)
+
+
+def test_a_second_derivative_has_the_same_dropout():
+    def slope(query, key, value):
+        return ag.autograd.grad(dropping(query, key, value).sum(), query, create_graph=True)[0]
+
+    assert_matches_float64(slope, operands((2,), 5, 6, 4), ag.float32, "attention_survivors")
+
+
+def test_compiled_dropout_changes_between_replays():
+    def step(x):
+        out = causal(x, x, x, dropout_p=0.3)
+        return out, *ag.autograd.grad(out.square().sum(), x)
+
+    def three_calls(function, device):
+        ag.manual_seed(3)
+        x = ag.tensor(normal(0, 2, 7, 4), device=device, requires_grad=True)
+        return ag.stack([each for _ in range(3) for each in function(x)])
+
+    compiled = ag.compile(step, fullgraph=True)
+    assert_close(three_calls(compiled, "cuda"), three_calls(step, "cpu"), TOLERANCES[ag.float32])
+    assert "(Python)" not in compiled.explain()
+
+
 def test_a_mask_is_not_copied(route):
     given = [ag.tensor(each, dtype=ag.float16).cuda() for each in operands((2, 2), 20, 40, 16)]
     mask = ag.tensor(normal(3, 2, 1, 1, 40) > 0).cuda()
@@ -189,12 +233,14 @@ def test_a_compiled_step_is_one_graph(route):
     assert "(Python)" not in compiled.explain()
 
 
-def test_memory_is_linear_in_length(blocks, emulator, monkeypatch):
+@pytest.mark.parametrize("dropout_p", [0, 0.5])
+def test_memory_is_linear_in_length(blocks, emulator, monkeypatch, dropout_p):
     monkeypatch.setattr(attention_blocks, "SCORES_PER_BLOCK", 1 << 13)
     inputs = [ag.tensor(each).cuda().requires_grad_() for each in operands((), 512, 512, 4)]
     with own_calls():
-        causal(*inputs).sum().backward()
+        causal(*inputs, dropout_p=dropout_p).sum().backward()
         emulator.counters.reset()
         before = emulator.counters.peak_bytes
-        causal(*inputs).sum().backward()
+        causal(*inputs, dropout_p=dropout_p).sum().backward()
     assert emulator.counters.peak_bytes - before < 512 * 512 * 4 / 8
+    assert emulator.counters.syncs == emulator.counters.h2d == emulator.counters.d2h == 0

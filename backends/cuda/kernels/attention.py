@@ -9,7 +9,7 @@ from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cuda import arrays, gemm, tuning
 from autograd_core.backends.cuda.kernels import attention_blocks as blocks
 from autograd_core.backends.cuda.kernels import attention_tiles as tiles
-from autograd_core.backends.cuda.kernels.attention_problem import Problem
+from autograd_core.backends.cuda.kernels.attention_problem import Dropout, Problem
 from autograd_core.backends.layout import Order
 from autograd_core.backends.placeholders import Placeholder
 
@@ -29,12 +29,13 @@ def _attention(
     is_causal: bool,
     scale: float,
     order: Order,
+    *dropout: Any,
 ) -> tuple[Placeholder, Any] | None:
     if not (gemm.takes(query) and gemm.takes(value)) or query.dtype.kind == "c":
         return None
     if mask is not None and mask_selects != (mask.dtype.kind == "b"):
         return None
-    problem = Problem(query, key, value, mask, is_causal, scale)
+    problem = Problem(query, key, value, mask, is_causal, scale, _dropout_of(dropout))
     if tiles.takes(problem) and _prefers_tiles("attention", problem, *_FORWARD_ROUTES):
         return tiles.forward(problem, order)
     return blocks.forward(problem, order), None
@@ -42,12 +43,16 @@ def _attention(
 
 def _attention_backward(grad: Placeholder, wanted: list[bool], kept: Any, *args: Any) -> list[Any]:
     """Blocks need nothing that forward kept, so they can follow either route."""
-    query, key, value, mask, _, is_causal, scale, _ = args
-    problem = Problem(query, key, value, mask, is_causal, scale)
+    query, key, value, mask, _, is_causal, scale, _, *dropout = args
+    problem = Problem(query, key, value, mask, is_causal, scale, _dropout_of(dropout))
     if kept is None or not _prefers_tiles("attention backward", problem, *_BACKWARD_ROUTES):
         return blocks.backward(problem, grad, wanted)
     grads = tiles.backward(problem, grad, *kept)
     return [each if is_wanted else None for each, is_wanted in zip(grads, wanted, strict=True)]
+
+
+def _dropout_of(given: Sequence[Any]) -> Dropout | None:
+    return Dropout(*given) if given else None
 
 
 def _then_by_blocks(problem: Problem, grad: Placeholder) -> list[Placeholder]:
@@ -74,6 +79,7 @@ def _prefers_tiles(op: str, problem: Problem, by_blocks: _Route, by_tiles: _Rout
     work += ["{} heads, {} queries, {} keys".format(*map(tuning.size_class, lengths))]
     work += ["causal"] * problem.is_causal + ["interleaved"] * is_interleaved
     work += [] if mask is None else [f"{mask.dtype.name} mask"]
+    work += ["dropout"] * (problem.dropout is not None)
 
     batch = 2 if is_interleaved and heads > 3 else 1
     leading, order = (batch, heads // batch), _INTERLEAVED if is_interleaved else None
@@ -81,15 +87,17 @@ def _prefers_tiles(op: str, problem: Problem, by_blocks: _Route, by_tiles: _Rout
     samples = [arrays.empty((*leading, rows, x.shape[-1]), x.dtype, order) for rows, x in shapes]
 
     def on_samples(route: _Route) -> tuning.Route:
-        def glue(q: Any, k: Any, v: Any, grad: Any, mask: Any) -> Sequence[Placeholder]:
+        def glue(q: Any, k: Any, v: Any, grad: Any, mask: Any, place: Any) -> Sequence[Placeholder]:
             mask = None if mask is None else arrays.broadcast(mask, (*leading, queries, keys))
-            return route(Problem(q, k, v, mask, problem.is_causal, 2 / size**0.5), grad)
+            dropout = None if place is None else Dropout(place, 0.25)
+            return route(Problem(q, k, v, mask, problem.is_causal, 2 / size**0.5, dropout), grad)
 
         return glue
 
     sample_mask = None if mask is None else arrays.empty((queries, keys), mask.dtype)
+    sample_place = problem.dropout and arrays.empty((2,), problem.dropout.place.dtype)
     routes = map(on_samples, (by_blocks, by_tiles))
-    return tuning.prefers_mma(", ".join(work), *routes, *samples, sample_mask)
+    return tuning.prefers_mma(", ".join(work), *routes, *samples, sample_mask, sample_place)
 
 
 def _sample_lengths(problem: Problem) -> tuple[int, int, int]:
@@ -104,4 +112,6 @@ def _sample_lengths(problem: Problem) -> tuple[int, int, int]:
     return heads, queries, keys
 
 
-FUSED = {"attention": FusedKernel(_attention, _attention_backward)}
+FUSED = dict.fromkeys(
+    ("attention", "attention_with_dropout"), FusedKernel(_attention, _attention_backward)
+)

@@ -151,11 +151,14 @@ def _over_rows(
     heads, queries, keys = scores[0].shape
     rows, columns = heads * queries, _pitch_for(keys)
     mask = None if problem.mask is None else problem.mask[..., block.queries, block.keys]
+    corner = block.heads.start, block.queries.start
     team = team_for(columns // _PACK)
     threads = max(team, 256)
     kernel(
         *(blocks_for(rows, threads // team), threads),
         *(*scores, *problem.strided(mask), problem.scores_shape(queries, keys)),
-        *(block.heads.start, block.queries.start, problem.is_causal, problem.scale, rows, columns),
+        *(*corner, problem.is_causal, problem.scale),
+        *(*problem.survivors(*corner, scores[0].shape), rows, columns),
         kTeam=team,
+        kDrops=problem.dropout is not None,
     )

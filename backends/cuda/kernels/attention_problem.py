@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from autograd_core.backends import layout
 from autograd_core.backends.cuda import arrays
+from autograd_core.backends.cuda.launch import Kernels, blocks_for
 from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.placeholders import Placeholder
 
+_kernels = Kernels("attention_dropout")
+_THREADS = 256
 _LEAST_RANK = 4  # Lower ranks are padded to this, so that they share its kernels.
+
+
+class Dropout(NamedTuple):
+    place: Placeholder  # The seed and counter of a draw with a number for each score.
+    probability: float
 
 
 class Problem(NamedTuple):
@@ -22,6 +32,7 @@ class Problem(NamedTuple):
     mask: Placeholder | None
     is_causal: bool
     scale: float
+    dropout: Dropout | None = None
 
     @property
     def heads(self) -> int:
@@ -46,6 +57,21 @@ class Problem(NamedTuple):
     def strided(self, x: Placeholder | None) -> tuple[Placeholder | None, Shape]:
         """Return the two arguments by which a kernel takes an operand."""
         return x, _padded((0,) * self.query.ndim if x is None else x.element_strides, 0)
+
+    def survivors(self, first_head: int, first_query: int, shape: Shape) -> tuple[Any, ...]:
+        """Draw which weights dropout keeps, in a block of (heads, queries, keys) with this corner.
+
+        Return the three arguments by which a kernel takes them.
+        """
+        if self.dropout is None:
+            return None, (0, 0), 1.0
+        (place, probability), (heads, queries, keys) = self.dropout, shape
+        bits = arrays.empty((heads, blocks_for(keys, 32), queries), np.uint32)
+        _kernels.attention_survivors(
+            *(blocks_for(bits.size, _THREADS), _THREADS, bits, bits.size, *bits.shape[1:]),
+            *(place, probability, first_head, first_query, self.queries, self.keys, self.is_causal),
+        )
+        return bits, bits.shape[1:], 1 / (1 - probability) if probability < 1 else 0.0
 
     def new_result(self, order: Order) -> Placeholder:
         return arrays.empty((*self.query.shape[:-1], self.value.shape[-1]), self.query.dtype, order)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from autograd_core.backends.cuda import arrays
 from autograd_core.backends.cuda.calls import ALIGNMENT
 from autograd_core.backends.cuda.kernels.attention_problem import Problem
 from autograd_core.backends.cuda.launch import Kernels, blocks_for
-from autograd_core.backends.layout import Order
+from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.placeholders import Placeholder
 
 _kernels = Kernels("attention_tiles")
@@ -18,6 +19,7 @@ _CHUNK, _STRIP, _WARPS = 8, 16, 4  # As in the kernels.
 _MOST_ROWS = 2 * _STRIP * _WARPS  # Of any block.
 _LONGEST = 1 << 21  # A grid has at most 65535 blocks of rows.
 _INT_LIMIT = 1 << 31
+_MOST_SURVIVOR_BITS = 8 * (256 << 20)  # Dropout draws them all at once, so this bounds its memory.
 _CACHED_BYTES = 16 << 20  # What a group of heads may stream, for all of it to stay in L2.
 
 
@@ -30,6 +32,7 @@ def takes(problem: Problem) -> bool:
         and all(size % _CHUNK == 0 and size <= _SIZES[-1] for size in sizes)
         and max(problem.queries, problem.keys) <= _LONGEST
         and all(abs(step) < _INT_LIMIT for step in mask_steps)
+        and (problem.dropout is None or math.prod(_padded_scores(problem)) <= _MOST_SURVIVOR_BITS)
         and 1e-30 < problem.scale < 1e30
     )
 
@@ -42,10 +45,17 @@ def padded_size(problem: Problem) -> int:
 def forward(problem: Problem, order: Order) -> tuple[Placeholder, tuple[Placeholder, Placeholder]]:
     """Return the result, and what backward needs: the level of each query, and a second result."""
     problem = _with_readable_operands(problem)
-    levels = arrays.empty((problem.heads, _pitch(problem), 2))
+    levels = arrays.empty((*_padded_scores(problem)[:2], 2))
     out, kept_out = problem.new_result(order), problem.new_result(order)
     _launch(
-        *(_kernels.attend, problem, levels, out, *problem.strided(kept_out)),
+        *(
+            _kernels.attend,
+            problem,
+            *_shared_arguments(problem),
+            levels,
+            out,
+            *problem.strided(kept_out),
+        ),
         rows=problem.queries,
         kept_operands=1,
         products=(1, 1),
@@ -59,7 +69,7 @@ def backward(
     grads = problem.new_grads()
     for_query, for_key, for_value = map(problem.strided, grads)
     problem, means = _with_readable_operands(problem), arrays.empty(levels.shape[:2])
-    common = problem, levels, means, *problem.strided(_readable(grad))
+    common = problem, *_shared_arguments(problem), levels, means, *problem.strided(_readable(grad))
     _launch(
         *(_kernels.attend_backward_queries, *common, *problem.strided(out), *for_query),
         rows=problem.queries,
@@ -90,18 +100,31 @@ def _readable(x: Placeholder) -> Placeholder:
     return copy
 
 
-def _pitch(problem: Problem) -> int:
-    return blocks_for(problem.queries, _MOST_ROWS) * _MOST_ROWS
+def _padded_scores(problem: Problem) -> Shape:
+    """Return the numbers of heads, queries and keys, made up to whole blocks."""
+    lengths = problem.queries, problem.keys
+    return problem.heads, *[blocks_for(length, _MOST_ROWS) * _MOST_ROWS for length in lengths]
 
 
-def _tiling(size: int, is_forward: bool, is_masked: bool) -> tuple[int, int]:
+def _shared_arguments(problem: Problem) -> list[Any]:
+    """Return the arguments with which each of the kernels begins."""
+    padded = _padded_scores(problem)
+    return [
+        *[each for operand in problem[:4] for each in problem.strided(operand)],
+        *(problem.scores_shape(problem.queries, problem.keys), problem.heads),
+        *(problem.key.shape[-1], problem.value.shape[-1], problem.is_causal, problem.scale),
+        *(*problem.survivors(0, 0, padded), padded[1]),
+    ]
+
+
+def _tiling(size: int, is_forward: bool, is_plain: bool) -> tuple[int, int]:
     """Return the strips of a warp and the rows of a tile: the most that the registers allow.
 
     With one strip to a warp, shared memory cannot keep the tensor cores busy.
     """
     if size > 64:
-        return 2 if is_forward and not is_masked else 1, 32
-    return 2, 32 if is_forward and is_masked else 64
+        return 2 if is_forward and is_plain else 1, 32
+    return 2, 32 if is_forward and not is_plain else 64
 
 
 def _launch(
@@ -118,19 +141,19 @@ def _launch(
     """
     size, heads = padded_size(problem), problem.heads
     key_size, value_size = problem.key.shape[-1], problem.value.shape[-1]
-    strips, step = _tiling(size, is_forward=kept_operands == 1, is_masked=problem.mask is not None)
+    is_masked, drops = problem.mask is not None, problem.dropout is not None
+    strips, step = _tiling(size, is_forward=kept_operands == 1, is_plain=not (is_masked or drops))
     own = strips * _STRIP * _WARPS
     streamed_bytes = 2 * (problem.queries + problem.keys - rows) * (key_size + value_size)
     groups = blocks_for(heads, max(_CACHED_BYTES // streamed_bytes, 1))
     kernel(
         *((blocks_for(heads, groups), blocks_for(rows, own), groups), 32 * _WARPS),
-        *[each for operand in problem[:4] for each in problem.strided(operand)],
-        problem.scores_shape(problem.queries, problem.keys),
-        *(heads, key_size, value_size, problem.is_causal, problem.scale, _pitch(problem)),
         *arguments,
+        min_blocks=2,
         shared_bytes=2 * size * (kept_operands * own + 4 * step),
         flops=2 * heads * _pairs(problem) * (products[0] * key_size + products[1] * value_size),
-        kMasked=problem.mask is not None,
+        kMasked=is_masked,
+        kDrops=drops,
         kSize=size,
         kStrips=strips,
         kStep=step,

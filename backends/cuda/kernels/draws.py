@@ -24,7 +24,9 @@ def draw_from(
         return
     drawn = out.dtype if threshold is None else arrays.FLOAT32
     blocks = blocks_for(out.size * drawn.itemsize, PHILOX_BLOCK_BYTES * _THREADS)
-    if threshold is None:
+    if out.dtype.name == "uint64":
+        _kernels.note_place(1, 1, out, place, seed, counter)
+    elif threshold is None:
         _kernels.draw(blocks, _THREADS, out, out.size, place, seed, counter)
     else:
         _kernels.draw_mask(blocks, _THREADS, out, out.size, place, seed, counter, threshold)

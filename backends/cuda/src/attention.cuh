@@ -31,3 +31,25 @@ template <typename Number>
 DEVICE Number shift_for(Number largest) {
   return largest == -infinity() ? 0 : largest;
 }
+
+// The weights that dropout keeps, as attention_dropout.cu lays them out, and what it scales them
+// by.
+template <typename Number>
+struct Dropout {
+  const unsigned* survivors;
+  int pitch;
+  Number gain;
+
+  DEVICE Dropout(const unsigned* survivors, const Array<int, 2>& words_and_pitch, int head,
+                 Number gain)
+      : survivors(survivors + Index{head} * words_and_pitch[0] * words_and_pitch[1]),
+        pitch(words_and_pitch[1]),
+        gain(gain) {}
+
+  // Returns the bits of a query from one key up to the next multiple of 32.
+  DEVICE unsigned bits_from(int query, unsigned key) const {
+    return survivors[Index{key / 32} * pitch + query] >> key % 32;
+  }
+
+  DEVICE Number factor(unsigned bits, int bit) const { return bits >> bit & 1 ? gain : 0; }
+};

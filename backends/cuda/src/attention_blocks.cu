@@ -14,7 +14,7 @@ struct Scores : Row<kTeam, kWidth> {
   const M* mask;
   Index mask_step;
   Number scale;
-  int visible;
+  int head, query, visible;  // The first two count from the start of the block.
 
   // `shape` and `mask` are cut down to the block's queries and keys, but have every head.
   template <int kRank>
@@ -22,8 +22,8 @@ struct Scores : Row<kTeam, kWidth> {
                 const Array<int, kRank>& shape, int first_head, int first_query, bool is_causal,
                 Number scale, int rows, int columns)
       : Row<kTeam, kWidth>(rows, columns), products(products), mask(mask), scale(scale) {
-    const int number = this->number, head = number / shape[kRank - 2];
-    const int query = number % shape[kRank - 2];
+    head = int(this->number) / shape[kRank - 2];
+    query = int(this->number) % shape[kRank - 2];
     visible = min(this->end, shape[kRank - 1]);
     if (is_causal) visible = min(visible, first_query + query + 1);
     mask_step = mask_strides[kRank - 1];
@@ -88,30 +88,48 @@ struct Softmax {
   }
 };
 
+// Applies dropout, if there is any, to a pack of a row.
+template <bool kDrops, typename Number, typename M, int kTeam>
+DEVICE Array<Number, kWidth> thinned(Array<Number, kWidth> values, const Dropout<Number>& dropout,
+                                     const Scores<Number, M, kTeam>& row, int column) {
+  if constexpr (kDrops) {
+    const unsigned bits = dropout.bits_from(row.query, column);
+    UNROLLED for (int lane = 0; lane < kWidth; ++lane) values[lane] *= dropout.factor(bits, lane);
+  }
+  return values;
+}
+
 // `weights` may be `products` itself.
-template <typename T, typename Number, typename M, int kRank, int kTeam>
+template <typename T, typename Number, typename M, int kRank, int kTeam, bool kDrops>
 KERNEL void attention_weights(const Number* products, T* weights, const M* mask,
                               const Array<Index, kRank>& mask_strides,
                               const Array<int, kRank>& shape, int first_head, int first_query,
-                              bool is_causal, Number scale, int rows, int columns) {
+                              bool is_causal, Number scale, const unsigned* survivors,
+                              const Array<int, 2>& survivors_shape, Number gain, int rows,
+                              int columns) {
   const Scores<Number, M, kTeam> row(products, mask, mask_strides, shape, first_head, first_query,
                                      is_causal, scale, rows, columns);
+  const Dropout dropout(survivors, survivors_shape, row.head, gain);
   const Softmax<Number> softmax(row, [](int) { return Array<Number, kWidth>{}; });
   for (int column = row.first; column < row.end; column += row.step) {
-    store(weights + row.start + column, softmax.weights_of(row.at(column)));
+    const auto own = softmax.weights_of(row.at(column));
+    store(weights + row.start + column, thinned<kDrops>(own, dropout, row, column));
   }
 }
 
 // Finds the weights again, and the scores' gradient. Each may overwrite the array before it.
-template <typename T, typename Number, typename M, int kRank, int kTeam>
+template <typename T, typename Number, typename M, int kRank, int kTeam, bool kDrops>
 KERNEL void attention_slopes(const Number* products, T* weights, const Number* weights_grad,
                              T* scores_grad, const M* mask, const Array<Index, kRank>& mask_strides,
                              const Array<int, kRank>& shape, int first_head, int first_query,
-                             bool is_causal, Number scale, int rows, int columns) {
+                             bool is_causal, Number scale, const unsigned* survivors,
+                             const Array<int, 2>& survivors_shape, Number gain, int rows,
+                             int columns) {
   const Scores<Number, M, kTeam> row(products, mask, mask_strides, shape, first_head, first_query,
                                      is_causal, scale, rows, columns);
+  const Dropout dropout(survivors, survivors_shape, row.head, gain);
   const auto read_grad = [&](int column) {
-    return row.read(weights_grad, column, 0);
+    return thinned<kDrops>(row.read(weights_grad, column, 0), dropout, row, column);
   };
   const Softmax<Number> softmax(row, read_grad);
   for (int column = row.first; column < row.end; column += row.step) {
@@ -120,7 +138,7 @@ KERNEL void attention_slopes(const Number* products, T* weights, const Number* w
     UNROLLED for (int lane = 0; lane < kWidth; ++lane) {
       grad[lane] = own[lane] * (grad[lane] - softmax.mean);
     }
-    store(weights + row.start + column, own);
+    store(weights + row.start + column, thinned<kDrops>(own, dropout, row, column));
     store(scores_grad + row.start + column, grad);
   }
 }

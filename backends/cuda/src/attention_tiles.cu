@@ -16,17 +16,21 @@ DEVICE int reversed_block() { return gridDim.y - 1 - blockIdx.y; }
 DEVICE int warp_number() { return __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); }
 
 // Writes the result twice, as backward needs it and the caller may change `out`.
-template <typename T, typename M, bool kMasked, int kRank, int kSize, int kStrips, int kStep>
+template <typename T, typename M, bool kMasked, bool kDrops, int kRank, int kSize, int kStrips,
+          int kStep>
 KERNEL void attend(const T* query, const Array<Index, kRank>& query_strides, const T* key,
                    const Array<Index, kRank>& key_strides, const T* value,
                    const Array<Index, kRank>& value_strides, const M* mask,
                    const Array<Index, kRank>& mask_strides, const Array<int, kRank>& shape,
-                   int heads, int size, int value_size, bool is_causal, float scale, int pitch,
-                   float* levels, T* out, T* kept_out, const Array<Index, kRank>& out_strides) {
+                   int heads, int size, int value_size, bool is_causal, float scale,
+                   const unsigned* survivors, const Array<int, 2>& survivors_shape, float gain,
+                   int pitch, float* levels, T* out, T* kept_out,
+                   const Array<Index, kRank>& out_strides) {
   constexpr int kOwn = 16 * kStrips, kRows = kWarps * kOwn, kLines = 2 * kStrips;
   const int head = head_of_block(), top = reversed_block() * kRows;
   if (head >= heads) return;
   const Weighing<M, kMasked> weighing(mask, mask_strides, shape, head, is_causal, scale);
+  const Dropout dropout(survivors, survivors_shape, head, gain);
   const Matrix q(query, query_strides, shape, head, weighing.queries, size);
   const Matrix k(key, key_strides, shape, head, weighing.keys, size);
   const Matrix v(value, value_strides, shape, head, weighing.keys, value_size);
@@ -66,6 +70,7 @@ KERNEL void attend(const T* query, const Array<Index, kRank>& query_strides, con
       x = weighing.weight_of(x, weighing.level_of(largest[line]));
       total[line] += x;
     });
+    if constexpr (kDrops) thin<false>(scores, dropout, first_query, first);
     mixed.add_mixture(scores, key_tile(stage).from_row(kStep));
   });
 
@@ -104,22 +109,25 @@ DEVICE Array<float, 2 * kStrips> row_products(const Strips<kStrips, kSize, kHeld
 }
 
 // Also leaves `means`: for each query, the mean of its weights' gradient under those weights.
-template <typename T, typename M, bool kMasked, int kRank, int kSize, int kStrips, int kStep>
+template <typename T, typename M, bool kMasked, bool kDrops, int kRank, int kSize, int kStrips,
+          int kStep>
 KERNEL void attend_backward_queries(const T* query, const Array<Index, kRank>& query_strides,
                                     const T* key, const Array<Index, kRank>& key_strides,
                                     const T* value, const Array<Index, kRank>& value_strides,
                                     const M* mask, const Array<Index, kRank>& mask_strides,
                                     const Array<int, kRank>& shape, int heads, int size,
-                                    int value_size, bool is_causal, float scale, int pitch,
-                                    const float* levels, float* means, const T* grad,
-                                    const Array<Index, kRank>& grad_strides, const T* out,
-                                    const Array<Index, kRank>& out_strides, T* query_grad,
-                                    const Array<Index, kRank>& query_grad_strides) {
+                                    int value_size, bool is_causal, float scale,
+                                    const unsigned* survivors, const Array<int, 2>& survivors_shape,
+                                    float gain, int pitch, const float* levels, float* means,
+                                    const T* grad, const Array<Index, kRank>& grad_strides,
+                                    const T* out, const Array<Index, kRank>& out_strides,
+                                    T* query_grad, const Array<Index, kRank>& query_grad_strides) {
   constexpr int kOwn = 16 * kStrips, kRows = kWarps * kOwn, kLines = 2 * kStrips;
   constexpr int kSlice = 32 / kStrips;
   const int head = head_of_block(), top = reversed_block() * kRows;
   if (head >= heads) return;
   const Weighing<M, kMasked> weighing(mask, mask_strides, shape, head, is_causal, scale);
+  const Dropout dropout(survivors, survivors_shape, head, gain);
   const Matrix q(query, query_strides, shape, head, weighing.queries, size);
   const Matrix k(key, key_strides, shape, head, weighing.keys, size);
   const Matrix v(value, value_strides, shape, head, weighing.keys, value_size);
@@ -160,6 +168,7 @@ KERNEL void attend_backward_queries(const T* query, const Array<Index, kRank>& q
       scores.add_products(queries, keys);
       weighing.template score<false>(scores, first_query, first + slice);
       slopes.add_products(grads, keys.from_row(kStep));
+      if constexpr (kDrops) thin<false>(slopes, dropout, first_query, first + slice);
       slopes.each([&](float& x, int line, int place) {
         x = weighing.weight_of(scores.at(line, place), level[line]) * (x - mean[line]);
       });
@@ -174,21 +183,24 @@ KERNEL void attend_backward_queries(const T* query, const Array<Index, kRank>& q
 }
 
 // Scores are made with a row for each key, so that they are left factors as they lie in registers.
-template <typename T, typename M, bool kMasked, int kRank, int kSize, int kStrips, int kStep>
+template <typename T, typename M, bool kMasked, bool kDrops, int kRank, int kSize, int kStrips,
+          int kStep>
 KERNEL void attend_backward_keys(const T* query, const Array<Index, kRank>& query_strides,
                                  const T* key, const Array<Index, kRank>& key_strides,
                                  const T* value, const Array<Index, kRank>& value_strides,
                                  const M* mask, const Array<Index, kRank>& mask_strides,
                                  const Array<int, kRank>& shape, int heads, int size,
-                                 int value_size, bool is_causal, float scale, int pitch,
-                                 const float* levels, const float* means, const T* grad,
-                                 const Array<Index, kRank>& grad_strides, T* key_grad,
-                                 const Array<Index, kRank>& key_grad_strides, T* value_grad,
-                                 const Array<Index, kRank>& value_grad_strides) {
+                                 int value_size, bool is_causal, float scale,
+                                 const unsigned* survivors, const Array<int, 2>& survivors_shape,
+                                 float gain, int pitch, const float* levels, const float* means,
+                                 const T* grad, const Array<Index, kRank>& grad_strides,
+                                 T* key_grad, const Array<Index, kRank>& key_grad_strides,
+                                 T* value_grad, const Array<Index, kRank>& value_grad_strides) {
   constexpr int kOwn = 16 * kStrips, kRows = kWarps * kOwn, kSlice = 16;
   const int head = head_of_block(), top = blockIdx.y * kRows;
   if (head >= heads) return;
   const Weighing<M, kMasked> weighing(mask, mask_strides, shape, head, is_causal, scale);
+  const Dropout dropout(survivors, survivors_shape, head, gain);
   const Matrix q(query, query_strides, shape, head, weighing.queries, size);
   const Matrix g(grad, grad_strides, shape, head, weighing.queries, value_size);
 
@@ -213,8 +225,8 @@ KERNEL void attend_backward_keys(const T* query, const Array<Index, kRank>& quer
   finish_copies();
 
   const int own = warp_number() * kOwn, first_key = top + own;
-  const Strips<kStrips, kSize, true> keys(key_tile.from_row(own));
-  const Strips<kStrips, kSize, !kMasked> values(value_tile.from_row(own));
+  const Strips<kStrips, kSize, !(kMasked && kDrops)> keys(key_tile.from_row(own));
+  const Strips<kStrips, kSize, !(kMasked || kDrops)> values(value_tile.from_row(own));
   const int first_seer = first_key >= weighing.keys ? q.rows : is_causal ? first_key : 0;
   Patch<T, kStrips, kSize> for_keys, for_values;
   stream_tiles<kStep>(begin, q.rows, fetch, [&](int first, int stage) {
@@ -225,11 +237,13 @@ KERNEL void attend_backward_keys(const T* query, const Array<Index, kRank>& quer
       weights.add_products(keys, queries);
       weighing.template score<true>(weights, first + slice, first_key);
       slopes.add_products(values, grads);
+      if constexpr (kDrops) thin<true>(slopes, dropout, first + slice, first_key);
       weights.each([&](float& x, int line, int place) {
         const int column = slice + weights.column_of(place);
         x = weighing.weight_of(x, levels_of[stage][column]);
         slopes.at(line, place) = x * (slopes.at(line, place) - means_of[stage][column]);
       });
+      if constexpr (kDrops) thin<true>(weights, dropout, first + slice, first_key);
       for_values.add_mixture(weights, grads);
       for_keys.add_mixture(slopes, queries);
     }

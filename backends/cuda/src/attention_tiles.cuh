@@ -153,6 +153,22 @@ struct Patch {
   }
 };
 
+// Applies dropout to a patch that has a row for each query, or if `kTurned` for each key. Its keys
+// start at a multiple of their number.
+template <bool kTurned, typename T, int kStrips, int kColumns>
+DEVICE void thin(Patch<T, kStrips, kColumns>& patch, const Dropout<float>& dropout, int first_query,
+                 int first_key) {
+  static_assert((kTurned ? 16 * kStrips : kColumns) <= 32, "a query's bits lie in one word");
+  const auto key_of = [&](int line, int place) {
+    return kTurned ? patch.row_of(line) : patch.column_of(place);
+  };
+  patch.each([&](float& x, int line, int place) {
+    const int query = first_query + (kTurned ? patch.column_of(place) : patch.row_of(line));
+    const unsigned bits = dropout.bits_from(query, first_key + key_of(0, 0));
+    x *= dropout.factor(bits, key_of(line, place) - key_of(0, 0));
+  });
+}
+
 // Runs `use(first, stage)` for each tile of a range, while `fetch` fills the other of two stages
 // with the next. The caller has begun to fetch the first tile into stage 0.
 template <int kStep, typename Fetch, typename Use>

@@ -1,42 +1,10 @@
-// Philox4x64-10 (Salmon et al., 2011), bit-equal to numpy.random.Philox.
-// Each thread makes the four words of one counter value.
+// Random arrays. Each thread makes the four words of one counter value.
 
-#include "common.cuh"
-
-struct Block {
-  Word word[4];
-};
-
-DEVICE Block philox(Word seed, Word counter) {
-  constexpr Word kMultiplier0 = 0xD2E7470EE14C6C93, kMultiplier1 = 0xCA5A826395121157;
-  constexpr Word kKeyStep0 = 0x9E3779B97F4A7C15, kKeyStep1 = 0xBB67AE8584CAA73B;
-  Block block = {{counter, 0, 0, 0}};
-  Word key0 = seed, key1 = 0;
-  for (int round = 0; round < 10; ++round) {
-    const Word* word = block.word;
-    block = {{__umul64hi(kMultiplier1, word[2]) ^ word[1] ^ key0, kMultiplier1 * word[2],
-              __umul64hi(kMultiplier0, word[0]) ^ word[3] ^ key1, kMultiplier0 * word[0]}};
-    key0 += kKeyStep0;
-    key1 += kKeyStep1;
-  }
-  return block;
-}
-
-DEVICE void convert(const Block& block, int i, float& out) {
-  const unsigned half = block.word[i / 2] >> (32 * (i % 2));
-  out = (half >> 8) * 0x1p-24f;
-}
-
-DEVICE void convert(const Block& block, int i, double& out) {
-  out = (block.word[i] >> 11) * 0x1p-53;
-}
-
-DEVICE void convert(const Block& block, int i, Index& out) { out = block.word[i]; }
+#include "philox.cuh"
 
 // A graph reads the seed and the counter from `place`. Without one they come by value.
 DEVICE Block block_of_thread(const Index* place, Word seed, Word counter) {
-  // NumPy advances before it draws.
-  return philox(place ? place[0] : seed, (place ? place[1] : counter) + 1 + thread_number());
+  return block_of_draw(place ? place[0] : seed, place ? place[1] : counter, thread_number());
 }
 
 template <typename T, typename Value, int kWidth>
@@ -69,4 +37,10 @@ KERNEL void draw_mask(bool* out, Index count, const Index* place, Word seed, Wor
     reaches[lane] = value >= threshold;
   }
   store_for_thread(out, count, reaches);
+}
+
+// For a draw that another kernel will make.
+KERNEL void note_place(Word* out, const Index* place, Word seed, Word counter) {
+  out[0] = place ? place[0] : seed;
+  out[1] = place ? place[1] : counter;
 }
