@@ -183,6 +183,12 @@ def test_scores_that_are_large_or_not_finite(route):
     assert_matches_float64(attend, [query, key, value], ag.bfloat16, route[0], tracked=())
 
 
+def test_huge_scores_choose_one_value(route):
+    query, key, value = operands((), 6, 70, 64)
+    given = [3e4 * query, 3e4 * key, value]
+    assert_matches_float64(attend, given, ag.bfloat16, *route, tracked=(2,))
+
+
 @pytest.mark.parametrize(("size", "scale"), [(5, None), (8, -0.5), (8, 0.0), (136, None)])
 def test_blocks_take_what_tiles_cannot(tiles, size, scale):
     function = functools.partial(causal, scale=scale)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograd_core.backends.cuda import arrays
 from autograd_core.backends.cuda.calls import ALIGNMENT
@@ -21,6 +20,18 @@ _LONGEST = 1 << 21  # A grid has at most 65535 blocks of rows.
 _INT_LIMIT = 1 << 31
 _MOST_SURVIVOR_BITS = 8 * (256 << 20)  # Dropout draws them all at once, so this bounds its memory.
 _CACHED_BYTES = 16 << 20  # What a group of heads may stream, for all of it to stay in L2.
+
+
+class _Pass(NamedTuple):
+    kernel: str
+    kept_operands: int  # Those of which a block keeps some rows, while two others stream past.
+    products_with_keys: int  # Over as many columns as a key has.
+    products_with_values: int
+
+
+_FORWARD = _Pass("attend", 1, 1, 1)
+_FOR_QUERIES = _Pass("attend_backward_queries", 2, 2, 1)
+_FOR_KEYS = _Pass("attend_backward_keys", 2, 2, 2)
 
 
 def takes(problem: Problem) -> bool:
@@ -47,19 +58,7 @@ def forward(problem: Problem, order: Order) -> tuple[Placeholder, tuple[Placehol
     problem = _with_readable_operands(problem)
     levels = arrays.empty((*_padded_scores(problem)[:2], 2))
     out, kept_out = problem.new_result(order), problem.new_result(order)
-    _launch(
-        *(
-            _kernels.attend,
-            problem,
-            *_shared_arguments(problem),
-            levels,
-            out,
-            *problem.strided(kept_out),
-        ),
-        rows=problem.queries,
-        kept_operands=1,
-        products=(1, 1),
-    )
+    _launch(_FORWARD, problem, *_shared_arguments(problem), levels, out, *problem.strided(kept_out))
     return out, (levels, kept_out)
 
 
@@ -69,19 +68,9 @@ def backward(
     grads = problem.new_grads()
     for_query, for_key, for_value = map(problem.strided, grads)
     problem, means = _with_readable_operands(problem), arrays.empty(levels.shape[:2])
-    common = problem, *_shared_arguments(problem), levels, means, *problem.strided(_readable(grad))
-    _launch(
-        *(_kernels.attend_backward_queries, *common, *problem.strided(out), *for_query),
-        rows=problem.queries,
-        kept_operands=2,
-        products=(2, 1),
-    )
-    _launch(
-        *(_kernels.attend_backward_keys, *common, *for_key, *for_value),
-        rows=problem.keys,
-        kept_operands=2,
-        products=(2, 2),
-    )
+    common = *_shared_arguments(problem), levels, means, *problem.strided(_readable(grad))
+    _launch(_FOR_QUERIES, problem, *common, *problem.strided(out), *for_query)
+    _launch(_FOR_KEYS, problem, *common, *for_key, *for_value)
     return grads
 
 
@@ -127,31 +116,22 @@ def _tiling(size: int, is_forward: bool, is_plain: bool) -> tuple[int, int]:
     return 2, 32 if is_forward and not is_plain else 64
 
 
-def _launch(
-    kernel: Callable[..., None],
-    problem: Problem,
-    *arguments: Any,
-    rows: int,
-    kept_operands: int,
-    products: tuple[int, int],
-) -> None:
-    """Share out a head's `rows` among blocks, each of which keeps its rows of some operands.
-
-    `products` counts those over the size of a key, and those over the size of a value.
-    """
+def _launch(work: _Pass, problem: Problem, *arguments: Any) -> None:
+    rows, streamed = (problem.queries, problem.keys)[:: -1 if work is _FOR_KEYS else 1]
     size, heads = padded_size(problem), problem.heads
     key_size, value_size = problem.key.shape[-1], problem.value.shape[-1]
     is_masked, drops = problem.mask is not None, problem.dropout is not None
-    strips, step = _tiling(size, is_forward=kept_operands == 1, is_plain=not (is_masked or drops))
+    strips, step = _tiling(size, is_forward=work is _FORWARD, is_plain=not (is_masked or drops))
     own = strips * _STRIP * _WARPS
-    streamed_bytes = 2 * (problem.queries + problem.keys - rows) * (key_size + value_size)
+    streamed_bytes = 2 * streamed * (key_size + value_size)
     groups = blocks_for(heads, max(_CACHED_BYTES // streamed_bytes, 1))
-    kernel(
+    columns = work.products_with_keys * key_size + work.products_with_values * value_size
+    getattr(_kernels, work.kernel)(
         *((blocks_for(heads, groups), blocks_for(rows, own), groups), 32 * _WARPS),
         *arguments,
         min_blocks=2,
-        shared_bytes=2 * size * (kept_operands * own + 4 * step),
-        flops=2 * heads * _pairs(problem) * (products[0] * key_size + products[1] * value_size),
+        shared_bytes=2 * size * (work.kept_operands * own + 4 * step),
+        flops=2 * heads * _pairs(problem) * columns,
         kMasked=is_masked,
         kDrops=drops,
         kSize=size,

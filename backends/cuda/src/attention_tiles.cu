@@ -48,7 +48,7 @@ KERNEL void attend(const T* query, const Array<Index, kRank>& query_strides, con
   finish_copies();
 
   const int own = warp_number() * kOwn, first_query = top + own;
-  const Strips<kStrips, kSize, (kSize <= 64)> queries(query_tile.from_row(own));
+  const Strips<kStrips, kSize, (kSize <= 64 ? kSize : 0)> queries(query_tile.from_row(own));
   const int seen = first_query < q.rows ? weighing.keys_seen_before(first_query + kOwn) : 0;
   Patch<T, kStrips, kSize> mixed;
   auto largest = repeated<kLines>(-infinity()), total = repeated<kLines>(0.0f);
@@ -62,12 +62,12 @@ KERNEL void attend(const T* query, const Array<Index, kRank>& query_strides, con
     scores.each([&](float x, int line, int) { largest[line] = fmaxf(largest[line], x); });
     UNROLLED for (int line = 0; line < kLines; ++line) {
       largest[line] = team_reduce<4>(largest[line], [](float x, float y) { return fmaxf(x, y); });
-      decay[line] = weighing.decay(before[line], largest[line]);
+      decay[line] = weighing.weight_of(before[line], {shift_for(largest[line]), 0});
       total[line] *= decay[line];
     }
     mixed.each([&](float& x, int line, int) { x *= decay[line]; });
     scores.each([&](float& x, int line, int) {
-      x = weighing.weight_of(x, weighing.level_of(largest[line]));
+      x = weighing.weight_of(x, {shift_for(largest[line]), 0});
       total[line] += x;
     });
     if constexpr (kDrops) thin<false>(scores, dropout, first_query, first);
@@ -80,7 +80,7 @@ KERNEL void attend(const T* query, const Array<Index, kRank>& query_strides, con
     const float sum = team_sum<4>(total[line]);
     const bool is_blind = (kMasked && sum == 0) || row >= q.rows;
     factor[line] = is_blind ? 0 : 1 / sum;
-    const auto level = weighing.level_of(largest[line], is_blind ? infinity() : log2f(sum));
+    const Level level{shift_for(largest[line]), is_blind ? infinity() : log2f(sum)};
     if (lane_number() % 4 == 0) reinterpret_cast<Level*>(levels)[Index{head} * pitch + row] = level;
   }
   mixed.each([&](float& x, int line, int) { x *= factor[line]; });
@@ -92,7 +92,7 @@ KERNEL void attend(const T* query, const Array<Index, kRank>& query_strides, con
 }
 
 // Returns, for each of the lane's lines, the product of that row of x with the same row of y.
-template <typename T, int kStrips, int kSize, bool kHeld>
+template <typename T, int kStrips, int kSize, int kHeld>
 DEVICE Array<float, 2 * kStrips> row_products(const Strips<kStrips, kSize, kHeld>& x,
                                               Tile<kSize> y) {
   Array<float, 2 * kStrips> products;
@@ -149,8 +149,8 @@ KERNEL void attend_backward_queries(const T* query, const Array<Index, kRank>& q
   finish_copies();
 
   const int own = warp_number() * kOwn, first_query = top + own;
-  const Strips<kStrips, kSize, true> queries(query_tile.from_row(own));
-  const Strips<kStrips, kSize, true> grads(grad_tile.from_row(own));
+  const Strips<kStrips, kSize, kSize> queries(query_tile.from_row(own));
+  const Strips<kStrips, kSize, kSize> grads(grad_tile.from_row(own));
   const auto mean = row_products<T>(grads, key_tile(1).from_row(own));
   Patch<T, kStrips, kSize> result;
   Array<Level, kLines> level;
@@ -225,8 +225,9 @@ KERNEL void attend_backward_keys(const T* query, const Array<Index, kRank>& quer
   finish_copies();
 
   const int own = warp_number() * kOwn, first_key = top + own;
-  const Strips<kStrips, kSize, !(kMasked && kDrops)> keys(key_tile.from_row(own));
-  const Strips<kStrips, kSize, !(kMasked || kDrops)> values(value_tile.from_row(own));
+  // As much is held as leaves room for two patches of sums.
+  const Strips<kStrips, kSize, kMasked && kDrops ? 0 : kSize> keys(key_tile.from_row(own));
+  const Strips<kStrips, kSize, kMasked || kDrops ? 0 : kSize / 2> values(value_tile.from_row(own));
   const int first_seer = first_key >= weighing.keys ? q.rows : is_causal ? first_key : 0;
   Patch<T, kStrips, kSize> for_keys, for_values;
   stream_tiles<kStep>(begin, q.rows, fetch, [&](int first, int stage) {

@@ -67,23 +67,23 @@ struct Matrix {
   }
 };
 
-// A warp's strips as a left factor, read from shared memory once if `kHeld`, or else at each use.
-template <int kStrips, int kSize, bool kHeld>
+// A warp's strips as a left factor, of which the first kHeld columns stay in registers. The others
+// are read from shared memory at each use.
+template <int kStrips, int kSize, int kHeld>
 struct Strips {
   Tile<kSize> tile;
   LeftFactor held[kStrips][kSize / 16];
 
   DEVICE explicit Strips(Tile<kSize> tile) : tile(tile) {
-    if constexpr (!kHeld) return;
     UNROLLED for (int strip = 0; strip < kStrips; ++strip) {
-      UNROLLED for (int column = 0; column < kSize; column += 16) {
+      UNROLLED for (int column = 0; column < kHeld; column += 16) {
         held[strip][column / 16] = tile.left(16 * strip, column);
       }
     }
   }
 
   DEVICE LeftFactor at(int strip, int column) const {
-    return kHeld ? held[strip][column / 16] : tile.left(16 * strip, column);
+    return column < kHeld ? held[strip][column / 16] : tile.left(16 * strip, column);
   }
 };
 
@@ -108,7 +108,7 @@ struct Patch {
   DEVICE static int column_of(int place) { return place / 2 * 8 + sum_column(place % 2); }
 
   // Adds x @ y.T, for the first kColumns rows of y.
-  template <int kSize, bool kHeld>
+  template <int kSize, int kHeld>
   DEVICE void add_products(const Strips<kStrips, kSize, kHeld>& x, Tile<kSize> y) {
     UNROLLED for (int depth = 0; depth < kSize; depth += 16) {
       LeftFactor left[kStrips];
@@ -180,16 +180,13 @@ DEVICE void stream_tiles(int begin, int end, Fetch fetch, Use use) {
   }
 }
 
-// What a query's weights are relative to: `shift` comes off a score, and `exponent` off the base-2
-// logarithm of its weight.
+// What a query's weights are relative to: its largest score, and the sum of the exponentials.
 struct alignas(8) Level {
-  float shift, exponent;
+  float shift, log2_total;
 };
 
-// How products of queries and keys become weights, in one head.
-//
-// With no mask a score stays unscaled, and the scale is folded into the exponent. A mask may add
-// numbers so large that this would overflow or round, so then the largest score is taken off first.
+// How products of queries and keys become weights, in one head. With no mask to add, a score stays
+// unscaled and the scale is folded into the exponent.
 template <typename M, bool kMasked>
 struct Weighing {
   static constexpr float kLog2E = 1.4426950408889634f;
@@ -234,25 +231,10 @@ struct Weighing {
     }
   }
 
-  // Returns the level at which the weight of a score is 1 / total.
-  DEVICE Level level_of(float score, float log2_total = 0) const {
-    if constexpr (kMasked) return {shift_for(score), log2_total};
-    return {0, __fmul_rn(shift_for(score), scale * kLog2E) + log2_total};
-  }
-
+  // The largest score comes off first. Folding that in too would round it, and so skew the weights
+  // of very large scores.
   DEVICE float weight_of(float score, Level level) const {
-    return power_of_two(kMasked ? fmaf(score - level.shift, kLog2E, -level.exponent)
-                                : fmaf(score, scale * kLog2E, -level.exponent));
-  }
-
-  // Returns what moves weights from the level of one largest score to that of a later one.
-  DEVICE float decay(float before, float after) const {
-    if constexpr (kMasked) return weight_of(before, level_of(after));
-    return power_of_two(__fmul_rn(before, scale * kLog2E) - level_of(after).exponent);
-  }
-
- private:
-  DEVICE static float power_of_two(float x) {
+    float x = fmaf(score - level.shift, kMasked ? kLog2E : scale * kLog2E, -level.log2_total);
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
   }
