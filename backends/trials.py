@@ -25,7 +25,7 @@ class Trial:
 
     backend: Backend
     names: Collection[str]  # Of the ops that have fast kernels.
-    dtype_names: Collection[str] | None = None  # The only ones that those take.
+    takes_many_dtypes = True  # Or else only float32, and int64 as indices.
     routes: Collection[str] = ()  # Between which the glue of some ops chooses.
 
     def __init__(self) -> None:
@@ -41,6 +41,12 @@ class Trial:
             yield
         finally:
             self.admitted = ()
+
+    def build_ahead(self, rehearse: Callable[[], None]) -> None:
+        """If it saves time, call a function only to learn its kernels, and build them all at once.
+
+        Its results and its errors then mean nothing.
+        """
 
     def note(self, name: str, was_taken: bool) -> None:
         """Record whether the fast kernels of an op took a call."""

@@ -1,6 +1,6 @@
 """Comparing a device's fast kernels with the generic path: on first use, and all at once."""
 
 from autograd_core.checks._first_use import exam_for
-from autograd_core.checks._survey import Finding, survey
+from autograd_core.checks._survey import Finding, build_kernels, survey
 
-__all__ = ["Finding", "exam_for", "survey"]
+__all__ = ["Finding", "build_kernels", "exam_for", "survey"]

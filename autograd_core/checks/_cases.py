@@ -12,8 +12,11 @@ from autograd_core import Tensor
 from autograd_core.checks._probe import Case, Given, Layout
 from autograd_core.nn import functional as F
 from autograd_core.nn.functional._attention import _attention_with_dropout
+from autograd_core.nn.functional._dropout import _dropout
 from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
 from autograd_core.nn.utils import clip_grad_norm_
+from autograd_core.ops._fused import Fused
+from autograd_core.ops.random import draws_at_least
 
 Shape = tuple[int, ...]
 _STEPS = 3
@@ -41,6 +44,22 @@ def draw(*shape: int) -> Case:
     return lambda given: ag.rand(
         shape, generator=given.generator, dtype=given.dtype, device=given.device
     )
+
+
+def draw_mask(*shape: int) -> Case:
+    return lambda given: draws_at_least(0.3, shape, given.backend, given.generator)
+
+
+def dropout(shape: Shape, layout: Layout = "dense") -> Case:
+    return lambda given: _dropout(given.leaf(*shape, layout=layout), given.mask(*shape), 1.25)
+
+
+def arange(count: int) -> Case:
+    return lambda given: ag.arange(count, device=given.device)
+
+
+def windows(shape: Shape, dim: int, size: int, step: int) -> Case:
+    return lambda given: given.leaf(*shape).unfold(dim, size, step)
 
 
 def product_and_sum(shape: Shape, dim: int, layout: Layout = "dense") -> Case:
@@ -73,11 +92,35 @@ def layer_norm(shape: Shape, layout: Layout = "dense") -> Case:
     )
 
 
+def rms_norm(shape: Shape, layout: Layout = "dense") -> Case:
+    return lambda given: F.rms_norm(
+        given.leaf(*shape, layout=layout), shape[-1:], given.leaf(shape[-1]), 1e-5
+    )
+
+
+def group_norm(shape: Shape, groups: int, layout: Layout = "dense") -> Case:
+    return lambda given: F.group_norm(
+        given.leaf(*shape, layout=layout), groups, given.leaf(shape[1]), given.leaf(shape[1])
+    )
+
+
+def _moments_by_ops(x: Tensor, groups: None) -> Tensor:
+    dims = 0, *range(2, x.ndim)
+    return ag.stack([x.mean(dims), x.var(dims, correction=0)])
+
+
+def moments(shape: Shape, layout: Layout = "dense") -> Case:
+    """Only a plan calls this kernel, so there is no op to go through."""
+    op = Fused("moments", _moments_by_ops, stays_wide=True)
+    return lambda given: op(given.values(*shape, layout=layout), None)
+
+
 def batch_norm(shape: Shape, layout: Layout = "dense") -> Case:
     def case(given: Given) -> list[Tensor]:
-        x, weight, bias = given.leaf(*shape, layout=layout), *[given.leaf(shape[1]) for _ in "wb"]
-        running = [given.values(shape[1]) for _ in ("mean", "variance")]
-        return [F.batch_norm(x, *running, weight, bias, True, 0.5), *running]  # type: ignore[call-arg, arg-type]
+        x = given.leaf(*shape, layout=layout)
+        weight, bias = given.leaf(shape[1]), given.leaf(shape[1])
+        mean, variance = given.values(shape[1]), given.values(shape[1])
+        return [F.batch_norm(x, mean, variance, weight, bias, True, 0.5), mean, variance]
 
     return case
 
@@ -115,6 +158,17 @@ def put(shape: Shape, count: int, dim: int = 0) -> Case:
     def case(given: Given) -> Tensor:
         values = given.values(*shape[:dim], count, *shape[dim + 1 :])
         return given.values(*shape).index_add(dim, given.indices(shape[dim], count), values)
+
+    return case
+
+
+def overwrite(shape: Shape, count: int) -> Case:
+    """Where an index repeats, its last value wins."""
+
+    def case(given: Given) -> Tensor:
+        x = given.values(*shape)
+        x[given.indices(shape[0], count)] = given.values(count, *shape[1:])
+        return x
 
     return case
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +41,7 @@ def compare(
     trial: Trial, probe: Probe, cases: Sequence[Case], dtype: ag.dtype, route: str | None = None
 ) -> Outcome:
     """Run cases forward and backward. An error that says nothing of a kernel is raised."""
-    admitted = trial.names if probe.needs is None else [probe.name, *probe.needs]
+    admitted = _admitted(trial, probe)
     error, tolerance, reached = 0.0, _tolerance(probe, dtype), 0
     with _as_in_a_new_thread():
         for case in cases:
@@ -56,6 +56,17 @@ def compare(
                 reached += all(map(trial.has_reached, filter(None, [probe.name, route])))
             error = max(error, *[_error(*pair) for pair in zip(got, expected, strict=True)])
     return Outcome(error, tolerance, reached)
+
+
+def rehearse(trial: Trial, probe: Probe, dtype: ag.dtype, route: str | None) -> None:
+    """Run all the cases, for the sake of `Trial.build_ahead`."""
+    for case in (*probe.first, *probe.more):
+        with contextlib.suppress(Exception), trial.admitting(_admitted(trial, probe), route):
+            _results(case, trial.backend, dtype)
+
+
+def _admitted(trial: Trial, probe: Probe) -> Collection[str]:
+    return trial.names if probe.needs is None else [probe.name, *probe.needs]
 
 
 def summary_of(exception: Exception) -> str:
@@ -97,7 +108,8 @@ def _results(case: Case, backend: Backend, dtype: ag.dtype) -> list[HostArray]:
         seeds = [given.values(*root.shape, held=root.dtype) for root in roots]
         results += ag.autograd.grad(roots, given.leaves, seeds)
     arrays = [backend.to_host(each._array) for each in results]
-    return [each.astype(complex if each.dtype.kind == "c" else float) for each in arrays]
+    with np.errstate(invalid="ignore"):  # Memory that no kernel wrote may hold signalling NaNs.
+        return [each.astype(complex if each.dtype.kind == "c" else float) for each in arrays]
 
 
 def _error(got: HostArray, expected: HostArray) -> float:

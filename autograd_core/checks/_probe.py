@@ -22,10 +22,10 @@ class Given:
     """Makes a case's inputs. Every device gets the same values, which `dtype` holds exactly."""
 
     def __init__(self, backend: Backend, dtype: dtypes.dtype) -> None:
-        self.device, self.dtype = backend.device, dtype
+        self.backend, self.device, self.dtype = backend, backend.device, dtype
         self.generator = ag.Generator().manual_seed(7)
         self.leaves: list[Tensor] = []
-        self._backend, self._numbers = backend, np.random.default_rng(7)
+        self._numbers = np.random.default_rng(7)
         self._is_reference = backend is trials.reference()
 
     def values(
@@ -57,7 +57,7 @@ class Given:
 
     def tensor(self, numbers: Any) -> Tensor:
         array = np.array(numbers, order="C")
-        return wrap(self._backend.from_host(array), dtypes.from_numpy(array.dtype), self._backend)
+        return wrap(self.backend.from_host(array), dtypes.from_numpy(array.dtype), self.backend)
 
     def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function if self._is_reference else ag.compile(function, fullgraph=True)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import autograd_core as ag
-from autograd_core.backends.trials import Trial
-from autograd_core.checks._comparison import compare, summary_of
+from autograd_core.backends.trials import PLANS, Trial
+from autograd_core.checks._comparison import compare, rehearse, summary_of
 from autograd_core.checks._probe import Probe
 from autograd_core.checks._table import PROBES
 
@@ -31,15 +31,32 @@ class Finding(NamedTuple):
         return self.verdict in ("mismatch", "failed")
 
 
+def _comparisons(trial: Trial) -> list[tuple[Probe, ag.dtype, str | None]]:
+    return [
+        (probe, dtype, route)
+        for probe in PROBES
+        if probe.name in trial.names
+        for dtype in (probe.dtypes if trial.takes_many_dtypes else probe.dtypes[:1])
+        for route in (trial.routes if probe.has_routes and dtype.is_half else [None])
+    ]
+
+
+def build_kernels(trial: Trial) -> None:
+    """Do on every core the compiling that a survey would do one kernel at a time."""
+
+    def rehearse_all() -> None:
+        for probe, dtype, route in _comparisons(trial):
+            if probe.name != PLANS:  # A plan cannot be rehearsed.
+                rehearse(trial, probe, dtype, route)
+
+    trial.build_ahead(rehearse_all)
+
+
 def survey(trial: Trial) -> list[tuple[str, Callable[[], Finding]]]:
     """Return, with the op's name, a function that makes each comparison."""
     steps: list[tuple[str, Callable[[], Finding]]] = [
         (probe.title or probe.name, functools.partial(_find, trial, probe, dtype, route))
-        for probe in PROBES
-        if probe.name in trial.names
-        for dtype in probe.dtypes
-        if trial.dtype_names is None or dtype.name in trial.dtype_names
-        for route in (trial.routes if probe.has_routes and dtype.is_half else [None])
+        for probe, dtype, route in _comparisons(trial)
     ]
     for name in sorted({*trial.names} - {probe.name for probe in PROBES}):
         steps.append((name, functools.partial(Finding, name, None, None, "no probe")))

@@ -18,6 +18,7 @@ from autograd_core.nn import functional as F
 
 _SINGLE = (ag.float32,)
 _INDICES = (ag.int64,)
+_NUMBERS = (*FLOATS, ag.int64)
 
 
 def _by_rows(name: str, make: Callable[..., Case], op: Callable[..., Any], **options: Any) -> Probe:
@@ -59,7 +60,16 @@ PROBES = [
         [case.copy((3, 24, 5, 7), "channels_last"), case.copy((1000,), "shifted", ag.float16)],
         is_exact=True,
     ),
-    Probe("random", [case.draw(9, 501)], [case.draw(3)], (ag.float32, ag.float64), is_exact=True),
+    Probe(
+        "random",
+        [case.draw(9, 501), case.draw_mask(9, 501)],
+        [case.draw(3)],
+        (ag.float32, ag.float64),
+        is_exact=True,
+    ),
+    Probe("dropout", [case.dropout((5, 200))], [case.dropout((37, 131), "transposed")]),
+    Probe("arange", [case.arange(300)], dtypes=_INDICES),
+    Probe("fold", [case.windows((3, 20, 5), 1, 4, 2)], [case.windows((7, 300), -1, 3, 1)]),
     Probe(
         "matmul",
         [case.matmul((2, 9, 24), (2, 24, 16), "transposed")],
@@ -76,18 +86,37 @@ PROBES = [
     _by_rows("softmax_backward", case.slope, ag.softmax),
     _by_rows("log_softmax", case.along, ag.log_softmax),
     _by_rows("log_softmax_backward", case.slope, ag.log_softmax),
-    _by_rows("argmax", case.along, ag.argmax, is_exact=True),
+    *[
+        _by_rows(op.__name__, case.along, op, dtypes=_NUMBERS, is_exact=True)
+        for op in (ag.amax, ag.amin, ag.argmax, ag.argmin)
+    ],
+    _by_rows("cumsum", case.along, ag.cumsum, dtypes=_NUMBERS),
     Probe(
         "layer_norm",
         [case.layer_norm((5, 200))],
         [case.layer_norm((300, 10), "shifted"), case.layer_norm((2, 2, 9000))],
     ),
     Probe(
+        "rms_norm",
+        [case.rms_norm((5, 200))],
+        [case.rms_norm((300, 10), "shifted"), case.rms_norm((2, 2, 9000))],
+    ),
+    Probe(
+        "group_norm",
+        [case.group_norm((3, 8, 4, 4), 2, "channels_last")],
+        [case.group_norm((4, 6, 24, 24), 3)],
+    ),
+    Probe(
+        "moments",
+        [case.moments((3, 8, 4, 4), "channels_last")],
+        [case.moments((4, 5, 24, 24)), case.moments((700, 19))],
+    ),
+    Probe(
         "batch_norm",
         [case.batch_norm((3, 8, 4, 4), "channels_last")],
         [case.batch_norm((4, 5, 24, 24)), case.batch_norm((700, 19))],
     ),
-    Probe("lstm", [case.lstm(3, 2, 8, 8)], [case.lstm(4, 19, 10, 37, reverse=True)], _SINGLE),
+    Probe("lstm", [case.lstm(3, 2, 8, 8)], [case.lstm(4, 19, 10, 37, reverse=True)]),
     _class_loss(F.cross_entropy, label_smoothing=0.1),
     _class_loss(F.nll_loss),
     Probe(
@@ -104,9 +133,20 @@ PROBES = [
         "take",
         [case.take((9, 24), 20)],
         [case.take((50, 7), 300), case.take((4, 30, 3), 10, 1)],
+        _NUMBERS,
         is_exact=True,
     ),
-    Probe("put", [case.put((9, 24), 20)], [case.put((50, 7), 300), case.put((4, 30, 3), 10, 1)]),
+    Probe(
+        "put",
+        [case.put((9, 24), 20)],
+        [
+            case.put((50, 7), 600),
+            case.put((4, 30, 3), 10, 1),
+            case.overwrite((9, 24), 20),
+            case.overwrite((50, 7), 600),
+        ],
+        _NUMBERS,
+    ),
     Probe(
         "convolution",
         [

@@ -14,7 +14,7 @@ from rich.table import Table
 
 from autograd_core.backends.devices import backend_for
 from autograd_core.benchmarks import report
-from autograd_core.checks import Finding, survey
+from autograd_core.checks import Finding, build_kernels, survey
 from autograd_core.cli._errors import CommandError
 from autograd_core.cli._terminal import progress_bar, say, show
 
@@ -30,7 +30,8 @@ def run(device: str, as_json: bool) -> None:
     findings: list[Finding] = []
     steps = survey(trial)
     with progress_bar() as bar:
-        task = bar.add_task("", total=len(steps))
+        task = bar.add_task("compiling kernels", total=len(steps))
+        build_kernels(trial)
         for op, find in steps:
             bar.update(task, description=op, completed=len(findings))
             findings.append(find())

@@ -72,11 +72,13 @@ def _draw(
     return apply(_random, None, backend, dtype, shape, generator or default_generator)
 
 
-def draws_at_least(threshold: float, shape: Shape, backend: Backend) -> Tensor:
+def draws_at_least(
+    threshold: float, shape: Shape, backend: Backend, generator: Generator = default_generator
+) -> Tensor:
     """Return `rand(shape) >= threshold` in float32, without storing the draws if possible."""
     if backend.draws_masks:
-        return apply(_random_mask, None, backend, dtypes.bool, shape, threshold, default_generator)
-    return _draw(backend, dtypes.float32, shape, None) >= threshold
+        return apply(_random_mask, None, backend, dtypes.bool, shape, threshold, generator)
+    return _draw(backend, dtypes.float32, shape, generator) >= threshold
 
 
 def reserve_draw(shape: Shape, backend: Backend) -> Tensor:

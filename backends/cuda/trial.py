@@ -4,24 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cupy
 
+from autograd_core.backends.cpu.threads import usable_cpus
 from autograd_core.backends.cuda import tuning
 from autograd_core.backends.cuda.card import Card
 from autograd_core.backends.cuda.cublas import Cublas
 from autograd_core.backends.cuda.eager import Tracer
 from autograd_core.backends.cuda.errors import ErrorFlag
-from autograd_core.backends.cuda.memory import OutOfMemoryError
+from autograd_core.backends.cuda.launch import Launch
+from autograd_core.backends.cuda.memory import OutOfMemoryError, is_exhaustion
+from autograd_core.backends.cuda.source import Instance
 from autograd_core.backends.cuda.trust import Trust
 from autograd_core.backends.cuda.tuned import TunedBackend
 from autograd_core.backends.generic import Kernel
+from autograd_core.backends.placeholders import PLANNER
 from autograd_core.backends.planning import Planner
 from autograd_core.backends.trials import Trial, make_private
 
-_OUT_OF_MEMORY = 2  # The status of both the driver and the runtime.
+_MOST_BUILDERS = 16
 
 
 @functools.cache
@@ -36,6 +41,7 @@ class _CudaTrial(Trial):
     def __init__(self, card: Card) -> None:
         super().__init__()
         self._card = card
+        self.rehearsed: set[Instance] | None = None  # While it is a set, calls are not made.
         with card.lock, cupy.cuda.Device(card.index):
             _refuse_capture()
             self.backend = _Twin(self, card)
@@ -50,11 +56,30 @@ class _CudaTrial(Trial):
             with contextlib.suppress(IndexError):  # An earlier probe's.
                 self.backend.synchronize()
             self.backend.tracer.traces.clear()
+            self.note("cublas", True)  # It is the route of all that asks for no other.
             yield
 
+    def build_ahead(self, rehearse: Callable[[], None]) -> None:
+        with self._card.lock:
+            self.rehearsed = wanted = set[Instance]()
+            try:
+                rehearse()
+            finally:
+                self.rehearsed = None
+
+        def build(instance: Instance) -> None:
+            with contextlib.suppress(Exception):  # The op that needs it will meet that again.
+                self.backend.run(instance.function, self._card.index, 0)
+
+        pool = ThreadPoolExecutor(min(usable_cpus(), _MOST_BUILDERS))  # NVRTC runs without the GIL.
+        try:
+            list(pool.map(build, wanted))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
     def is_inconclusive(self, error: Exception) -> bool:
-        is_exhausted = getattr(error, "status", None) == _OUT_OF_MEMORY
-        return is_exhausted or isinstance(error, OutOfMemoryError) or super().is_inconclusive(error)
+        is_exhausted = is_exhaustion(error) or isinstance(error, OutOfMemoryError)
+        return is_exhausted or super().is_inconclusive(error)
 
 
 def _refuse_capture() -> None:
@@ -67,7 +92,7 @@ def _refuse_capture() -> None:
 
 
 class _Twin(TunedBackend):
-    def __init__(self, trial: Trial, original: Card) -> None:
+    def __init__(self, trial: _CudaTrial, original: Card) -> None:
         self._trial, self._original = trial, original
         super().__init__(original.index)
 
@@ -106,12 +131,12 @@ class _Admission(Trust):
     def route(self, chosen: str) -> str:
         # Left to measuring, an `mma` kernel is compared with the other route before it is used.
         route = self._trial.route or ("mma" if chosen == "mma" else "cublas")
-        self._trial.note(route, route != "mma" or tuning.has_mma(self._card))
+        self._trial.note("mma", route == "mma" and tuning.has_mma(self._card))
         return route
 
 
 class _NotingTracer(Tracer):
-    def __init__(self, trial: Trial, backend: TunedBackend) -> None:
+    def __init__(self, trial: _CudaTrial, backend: TunedBackend) -> None:
         super().__init__(backend.card, backend.run)
         self._trial = trial
 
@@ -120,3 +145,16 @@ class _NotingTracer(Tracer):
         if name is not None:
             self._trial.note(name, result is not None)
         return result
+
+    def _trace(self, glue: Kernel, args: Sequence[Any]) -> Any:
+        rehearsed = self._trial.rehearsed
+        if rehearsed is None:
+            return super()._trace(glue, args)
+
+        def without_calls(*given: Any) -> Any:
+            result, calls = glue(*given), PLANNER.get().calls
+            rehearsed.update(call.instance for call in calls if isinstance(call, Launch))
+            calls.clear()
+            return result
+
+        return super()._trace(without_calls, args)

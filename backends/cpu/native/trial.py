@@ -20,7 +20,7 @@ def trial() -> Trial:
 
 
 class _NativeTrial(Trial):
-    dtype_names = ("float32", "int64")
+    takes_many_dtypes = False
 
     def __init__(self) -> None:
         super().__init__()
