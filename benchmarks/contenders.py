@@ -11,10 +11,17 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from autograd_core.backends import settings
 from autograd_core.backends.cuda import availability
 from autograd_core.benchmarks.workloads import Workload
 
 OURS, PEER, JAX = "autograd_core", "torch", "jax"
+_OUR_CACHES = {
+    "native": ("XDG_CACHE_HOME",),
+    "numpy": (),
+    "cuda": ("XDG_CACHE_HOME", "CUPY_CACHE_DIR"),
+    "cupy": ("CUPY_CACHE_DIR",),
+}
 
 
 class Contender(NamedTuple):
@@ -26,25 +33,28 @@ class Contender(NamedTuple):
     fused: bool = False  # The optimizer.
     channels_last: bool = False
     compiled: bool = False  # For PyTorch the model and loss, and otherwise the whole step.
+    mode: str | None = None  # Of torch.compile.
 
     @property
     def kernel_family(self) -> str:
-        return "native" if self.compiled else self.name
+        if not self.compiled:
+            return self.name
+        return "cuda" if self.device == "cuda" else "native"
 
     @property
-    def cache_variable(self) -> str | None:
-        """Return the variable that says where it keeps the kernels it builds, if it keeps any."""
+    def cache_variables(self) -> tuple[str, ...]:
+        """Return the variables that say where it keeps the kernels it builds, if it keeps any."""
         if self.library == OURS:
-            return "XDG_CACHE_HOME" if self.kernel_family == "native" else None
-        return "TORCHINDUCTOR_CACHE_DIR" if self.library == PEER and self.compiled else None
+            return _OUR_CACHES[self.kernel_family]
+        return ("TORCHINDUCTOR_CACHE_DIR",) if self.library == PEER and self.compiled else ()
 
     def environment(self, cache: Path | None = None) -> dict[str, str]:
         """Return the variables for a fresh interpreter that imports what this one does."""
-        switches = {"AUTOGRAD_CORE_NATIVE": "0"} if self.name == "numpy" else {}
+        switches = {"AUTOGRAD_CORE_NATIVE": "0"} if self.name in ("numpy", "cupy") else {}
         if self.library == JAX:
             switches["JAX_PLATFORMS"] = self.device
-        if cache is not None and self.cache_variable is not None:
-            switches[self.cache_variable] = str(cache)
+        if cache is not None:
+            switches |= dict.fromkeys(self.cache_variables, str(cache))
         return {**os.environ, **switches, "PYTHONPATH": os.pathsep.join(sys.path)}
 
     def suits(self, workload: Workload) -> bool:
@@ -54,7 +64,9 @@ class Contender(NamedTuple):
             return layers <= {"Sequential", "Linear", "ReLU", "Tanh"}
         if self.compiled or not self.fused:
             return True
-        return workload.has_convolutions if self.channels_last else workload.optimizer is not None
+        if self.channels_last:
+            return workload.has_convolutions and not workload.channels_last
+        return workload.optimizer is not None
 
     def problem(self) -> str | None:
         """Return why it cannot run here, or None if it can."""
@@ -64,6 +76,8 @@ class Contender(NamedTuple):
             from autograd_core.backends.cpu.native import runtime
 
             return runtime.problem()
+        if self.kernel_family == "cuda" and settings.is_native_off():
+            return "AUTOGRAD_CORE_NATIVE=0 is set"
         return availability.problem() if self.device == "cuda" else None
 
 
@@ -77,7 +91,13 @@ CONTENDERS = (
     Contender("torch-compile", PEER, "cpu", fused=True, channels_last=True, compiled=True),
     Contender("jax", JAX, "cpu", compiled=True),
     Contender("cuda", OURS, "cuda"),
+    Contender("cuda-compiled", OURS, "cuda", compiled=True),
+    Contender("cupy", OURS, "cuda"),
     Contender("torch-cuda", PEER, "cuda"),
+    Contender("torch-cuda-fused", PEER, "cuda", fused=True),
+    Contender("torch-cuda-channels-last", PEER, "cuda", fused=True, channels_last=True),
+    Contender("torch-cuda-compile", PEER, "cuda", fused=True, channels_last=True, compiled=True),
+    Contender("torch-cuda-reduce-overhead", PEER, "cuda", True, True, True, "reduce-overhead"),
 )
 
 
@@ -111,7 +131,7 @@ def _peer_problem(contender: Contender) -> str | None:
     answer = _probe(contender.library)
     if isinstance(answer, str):
         return answer
-    if contender.library == PEER and contender.compiled:
+    if contender.library == PEER and contender.compiled and contender.device == "cpu":
         compiler = os.environ.get("CXX") or ("clang++" if sys.platform == "darwin" else "g++")
         if shutil.which(compiler) is None:
             return f"torch.compile needs a C++ compiler, and {compiler!r} is no program"

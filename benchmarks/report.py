@@ -9,7 +9,7 @@ import platform
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,13 +23,22 @@ FORMAT = 1
 _PACKAGES = ("numpy", "scipy", "cupy", "cupy-cuda12x", "cupy-cuda13x", PEER, JAX)
 
 
+class Dropped(NamedTuple):
+    """A contender that failed on a workload, which the others went on with."""
+
+    workload: str
+    contender: str
+    reason: str
+
+
 def report(
     measurements: Sequence[Measurement],
     unavailable: Mapping[str, str],
     failed: Mapping[str, str],
     scale: Scale = UNSCALED,
+    dropped: Sequence[Dropped] = (),
 ) -> dict[str, Any]:
-    """Return a run ready for JSON, with why any contender was unavailable or workload failed."""
+    """Return a run ready for JSON, with the reason for whatever was not timed."""
     return {
         "format": FORMAT,
         "hardware": hardware(),
@@ -37,6 +46,7 @@ def report(
         "scale": scale._asdict(),
         "unavailable": dict(unavailable),
         "failed": dict(failed),
+        "dropped": [each._asdict() for each in dropped],
         "results": results(measurements),
     }
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import math
 from collections.abc import Callable, Iterable
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 import numpy as np
@@ -34,8 +36,10 @@ class TorchStyleTrainer:
         self._library = library = importlib.import_module(contender.library)
         self._model, self._on_gpu = workload.model, contender.device == "cuda"
         is_ours = contender.library == OURS
+        if self._on_gpu and contender.fused:
+            library.backends.cudnn.benchmark = True
         self.step = workload.training_step(
-            library,
+            library if contender.mode is None else _compiling_in(contender.mode, library),
             contender.device,
             fused=contender.fused,
             channels_last=contender.channels_last,
@@ -52,11 +56,16 @@ class TorchStyleTrainer:
         return (each.grad.numpy(force=True) for each in self._model.parameters())
 
     def synchronize(self) -> None:
-        if self._on_gpu:
-            self._library.cuda.synchronize()
+        """On the CPU a step is over when it returns, and a GPU is timed by its events."""
 
     def threads(self) -> int | None:
         return None if self._on_gpu else int(self._library.get_num_threads())
+
+
+def _compiling_in(mode: str, library: Any) -> Any:
+    """Return the library with another default for the mode of its `compile`."""
+    own = {"compile": functools.partial(library.compile, mode=mode)}
+    return SimpleNamespace(**vars(library) | own)
 
 
 def norm(arrays: Iterable[Any]) -> float:

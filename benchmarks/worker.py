@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core.benchmarks.contenders import JAX, OURS, PEER, Contender
+from autograd_core.benchmarks.gpu_timer import GpuTimer
 from autograd_core.benchmarks.jax_trainer import JaxTrainer
 from autograd_core.benchmarks.memory import PeakGrowth
 from autograd_core.benchmarks.trainers import TorchStyleTrainer, Trainer, norm
@@ -37,6 +38,7 @@ LAZY_MODULES = {
 
 class Worker:
     _trainer: Trainer
+    _gpu: GpuTimer | None = None
 
     def __init__(self, contender: Contender) -> None:
         self._contender = contender
@@ -68,7 +70,10 @@ class Worker:
         start = clock()
         losses += [self._trainer.step().item() for _ in range(CHECKED_STEPS - 1)]
         self._first_steps = [*losses, gradient_norm]
-        return seconds + clock() - start
+        seconds += clock() - start
+        if contender.device == "cuda":
+            self._gpu = GpuTimer(library.cuda, self._trainer.step)
+        return seconds
 
     def first_steps(self) -> list[float]:
         """Return the first losses, then the first gradient's norm, whose scale Adam would hide."""
@@ -76,6 +81,8 @@ class Worker:
 
     def time_slot(self, seconds: float) -> float:
         """Take steps for about this long, and return the seconds per unit of work."""
+        if self._gpu is not None:
+            return self._gpu.time_slot(seconds) / self._units_per_step
         step, synchronize, clock = self._trainer.step, self._trainer.synchronize, time.perf_counter
         start = clock()
         step()  # Wakes the threads, and refills the caches that other contenders have used.
@@ -91,11 +98,9 @@ class Worker:
 
     def summary(self) -> dict[str, Any]:
         # Checking JAX's gradient takes a second compilation, which would be counted.
-        has_peak = self._contender.device == "cpu" and self._contender.library != JAX
-        return {
-            "threads": self._trainer.threads(),
-            "peak_memory_bytes": self._memory.read() if has_peak else None,
-        }
+        on_host = None if self._contender.library == JAX else self._memory.read()
+        peak = on_host if self._gpu is None else self._gpu.peak_bytes or None
+        return {"threads": self._trainer.threads(), "peak_memory_bytes": peak}
 
 
 def wait_until_idle(patience: float = 1.0, glance: float = 0.02) -> None:

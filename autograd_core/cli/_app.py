@@ -83,8 +83,17 @@ def bench(
         typer.Argument(
             metavar="[WORKLOAD]...",
             help="standard (the default: mlp, tiny, cnn, resnet, gpt, lstm, spectral, add, "
-            "import), variants (such as mlp-odd and conv-5x5), all, or any of their members.",
+            "import), variants (such as mlp-odd and conv-5x5), large (gpt2, resnet50), all, or "
+            "any of their members.",
         ),
+    ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(help="cpu or cuda: time every contender of that device, and no other."),
+    ] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="SECONDS", help="End in this time, without those too slow."),
     ] = None,
     json_file: Annotated[
         Path | None,
@@ -108,10 +117,12 @@ def bench(
     _bench.run(
         workloads or [],
         json_file,
+        device=device,
         only=only or [],
         torch_compile=torch_compile,
         cold_starts=cold,
         scale=Scale(scale_batch, scale_depth),
+        budget_seconds=budget,
     )
 
 

@@ -19,7 +19,7 @@ def prepare(path: Path) -> None:
             raise CommandError(f"cannot write {path}: it is a folder; name another place.")
         if path.exists() and not os.access(path, os.W_OK):
             raise CommandError(f"cannot write {path}: it is read-only; name another place.")
-        if not _is_stream(path):
+        if not is_stream(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
@@ -28,7 +28,7 @@ def write_json(path: Path, value: object) -> None:
     """Write strict JSON. An older file stays whole until the new one is."""
     text = json.dumps(value, indent=2, allow_nan=False) + "\n"
     with file_access("write", path):
-        if _is_stream(path):
+        if is_stream(path):
             path.write_text(text)
             return
         target = path.resolve()
@@ -38,6 +38,6 @@ def write_json(path: Path, value: object) -> None:
             draft.replace(target)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Tell a pipe or a device, which is written to and never replaced."""
     return path.exists() and not path.is_file()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import shlex
 
 import autograd_core as ag
+from autograd_core.backends import settings
+from autograd_core.backends.caches import user_cache
 from autograd_core.backends.cpu.native import build, runtime, toolchain
 from autograd_core.backends.cuda import availability
 from autograd_core.benchmarks import report
@@ -30,6 +32,7 @@ def _facts() -> dict[str, object]:
         "cache": build.cache_directory(),
         "native kernels": _verdict(runtime.problem()),
         "CUDA": _verdict(availability.problem()),
+        **({"CUDA kernels": _cuda_kernels()} if hardware["gpus"] else {}),
         **{f"cuda:{index}": name for index, name in enumerate(hardware["gpus"])},
         "auto device": _automatic_device(),
     }
@@ -37,6 +40,12 @@ def _facts() -> dict[str, object]:
 
 def _verdict(problem: str | None) -> str:
     return "usable" if problem is None else f"not usable: {problem}"
+
+
+def _cuda_kernels() -> str:
+    if settings.is_native_off():
+        return "CuPy's, because AUTOGRAD_CORE_NATIVE=0 is set"
+    return f"our own, with first-use verdicts in {user_cache('cuda')}"
 
 
 def _automatic_device() -> str:

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 import autograd_core as ag
-from autograd_core.benchmarks import report, timing, worker
+from autograd_core.benchmarks import budget, report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS, OURS, BenchmarkError, Contender
+from autograd_core.benchmarks.gpu_timer import GpuTimer
 from autograd_core.benchmarks.workloads import UNSCALED, WORKLOADS
 from tests.benchmarks import BRIEF
 from tests.interpreter import run_python
@@ -76,7 +77,8 @@ def test_a_cold_start_builds_in_a_cache_of_its_own(tmp_path, monkeypatch):
 )
 def test_a_contender_runs_only_where_it_makes_a_difference(name, left_out):
     workload = WORKLOADS[name](ag)
-    assert {each.name for each in CONTENDERS if not each.suits(workload)} == left_out
+    on_cpu = [each for each in CONTENDERS if each.device == "cpu"]
+    assert {each.name for each in on_cpu if not each.suits(workload)} == left_out
 
 
 def test_every_backend_agrees_with_numpy(device, request, tmp_path, monkeypatch):
@@ -95,6 +97,56 @@ def test_other_kernels_are_never_timed_under_a_contenders_name(monkeypatch):
     monkeypatch.setenv("AUTOGRAD_CORE_NATIVE", "0")
     with pytest.raises(BenchmarkError, match=r"native failed on add: .* it got numpy kernels"):
         timing.measure("add", [NAMED["numpy"], NAMED["native"]], BRIEF)
+
+
+def test_one_that_hangs_or_fails_is_left_out_and_the_rest_go_on(tmp_path, monkeypatch):
+    hanging, failing = (Contender(name, name, "cpu") for name in ("hanging", "failing"))
+    (tmp_path / "hanging.py").write_text("import time; time.sleep(600)")
+    (tmp_path / "failing.py").write_text("raise ImportError('no such luck')")
+    monkeypatch.syspath_prepend(tmp_path)
+    now, excused = timing.perf_counter(), {}
+    deadlines = timing.Deadlines(peers=now + 2, ours=now + 600, end=now + 600)
+    options = {"excuse": excused.__setitem__, "deadlines": deadlines}
+    (found,) = timing.measure("add", [hanging, NAMED["numpy"]], BRIEF, **options)
+    assert (found.contender.name, len(found.samples)) == ("numpy", 2)
+    assert "it was not ready when its" in excused[hanging]
+    assert not timing.measure("add", [failing], BRIEF, excuse=excused.__setitem__)
+    assert "no such luck" in excused[failing]
+
+
+def test_a_budget_is_shared_by_weight_and_passes_on_what_is_unused(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(budget, "perf_counter", lambda: clock.now)
+    shared = budget.Budget(100)
+    assert shared.deadlines(["gpt2", *["mlp"] * 6]) == (32, 80, 100)
+    clock.now = 40
+    assert shared.deadlines(["mlp"] * 6) == (48, 64, 70)
+    clock.now = 100
+    assert shared.deadlines(["mlp"]) is None
+
+
+def test_a_gpu_is_timed_by_its_events_however_far_the_host_runs_ahead():
+    queued, emptied = [], []
+
+    class Event:
+        def __init__(self, enable_timing):
+            assert enable_timing
+
+        def record(self):
+            self.milliseconds = sum(queued)
+
+        def synchronize(self):
+            pass
+
+        def elapsed_time(self, end):
+            return end.milliseconds - self.milliseconds
+
+    cuda = SimpleNamespace(
+        Event=Event, memory_reserved=lambda: 3 << 30, empty_cache=lambda: emptied.append(True)
+    )
+    timer = GpuTimer(cuda, lambda: queued.append(25 if queued else 900))
+    assert timer.time_slot(0.1) == 0.025
+    assert (len(queued), timer.peak_bytes, len(emptied)) == (2 + 1 + 4, 3 << 30, 2)
 
 
 def test_a_failed_import_is_reported():

@@ -8,6 +8,7 @@ import pytest
 from autograd_core.backends.cpu.native import runtime
 from autograd_core.backends.cuda import availability
 from autograd_core.benchmarks import contenders, report, timing
+from autograd_core.benchmarks.budget import Budget
 from autograd_core.cli import _bench, _files
 from tests.benchmarks import BRIEF
 
@@ -41,7 +42,9 @@ def test_bench_prints_a_table_and_writes_json(command, tmp_path):
 
 def test_flags_choose_the_contenders_and_the_scale(command, monkeypatch, tmp_path):
     losses = []
-    monkeypatch.setattr(timing, "check_agreement", lambda _, found: losses.append(found["numpy"]))
+    monkeypatch.setattr(
+        timing, "check_agreement", lambda _, found, __: losses.append(found["numpy"])
+    )
     flags = "bench", "add", "--only", "numpy", "--torch-compile", "--json", "figures.json"
     assert command(*flags).exit_code == 0
     assert "models 3 times as deep" in command(*flags, "--scale-depth", 3).out
@@ -67,7 +70,7 @@ def test_the_summary_sets_each_of_ours_against_its_own_peer(capsys):
 
 
 def test_a_failed_workload_fails_the_run_but_keeps_the_others(command, monkeypatch, tmp_path):
-    def disagree(workload, values):
+    def disagree(workload, *_):
         raise contenders.BenchmarkError(f"{workload} differs")
 
     monkeypatch.setattr(timing, "check_agreement", disagree)
@@ -85,6 +88,31 @@ def test_mistakes_are_refused_before_timing(command):
     assert "JAX is not installed" in command("bench", "--only", "jax").refusal
     assert "--scale-depth" in command("bench", "--scale-depth", 0).refusal
     assert "it is a folder" in command("bench", "--json", ".").refusal
+    assert "use cpu or cuda" in command("bench", "--device", "cuda:1").refusal
+    assert "no contender 'numpy'" in command("bench", "--device=cuda", "--only=numpy").refusal
+    assert "cuda-compiled was not timed: there" in command("bench", "--device=cuda").refusal
+
+
+def test_a_device_chooses_the_contenders_and_the_workloads(monkeypatch):
+    def names(device):
+        return [each.name for each in _bench._contenders([], device, torch_compile=False)]
+
+    assert names(None) == [*names("cpu"), "cuda", "torch-cuda"]
+    assert names("cuda")[:3] == ["cuda", "cuda-compiled", "torch-cuda"]
+    assert names("cuda")[-2:] == ["torch-cuda-compile", "torch-cuda-reduce-overhead"]
+    assert _bench._workloads([], "cuda")[:3] == ["gpt2", "resnet50", "mlp"]
+    assert "gpt2" not in _bench._workloads(["all"], None)
+    monkeypatch.setenv("AUTOGRAD_CORE_NATIVE", "0")
+    assert "cupy" in names("cuda") and "cupy" in names(None)
+
+
+def test_a_spent_budget_leaves_workloads_out(command, monkeypatch, tmp_path):
+    monkeypatch.setattr(_bench, "Budget", lambda seconds: Budget(-1))
+    outcome = command("bench", "add", "--budget", 1, "--json", "figures.json")
+    assert outcome.exit_code == 1
+    assert (
+        "budget was spent" in json.loads((tmp_path / "figures.json").read_text())["failed"]["add"]
+    )
 
 
 def test_json_is_written_through_a_link(tmp_path):

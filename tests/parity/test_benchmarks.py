@@ -41,6 +41,14 @@ def test_jax_agrees_and_is_timed_beside_us(name):
     assert ours["speedup_over_jax"] == theirs["median_seconds"] / ours["median_seconds"]
 
 
+@pytest.mark.parametrize("name", ["torch-cuda-compile", "torch-cuda-reduce-overhead"])
+def test_torch_compile_gets_its_mode(name, monkeypatch, tmp_path):
+    modes = []
+    monkeypatch.setattr(torch, "compile", lambda f, mode=None: modes.append(mode) or f)
+    assert_same_first_steps("tiny", [OURS, NAMED[name]._replace(device="cpu")], tmp_path / "s.npz")
+    assert modes == ["reduce-overhead" if name.endswith("overhead") else None]
+
+
 def test_pytorch_is_timed_beside_us():
     assert NAMED["torch"].problem() is None
     assert (NAMED["torch-cuda"].problem() is None) == torch.cuda.is_available()
