@@ -17,6 +17,8 @@ def start_afresh(monkeypatch, cache):
 
 
 def sabotage(monkeypatch, kernels, file_name, old, new):
-    text = source.read(f"{file_name}.cu")
-    assert old in text
-    monkeypatch.setitem(vars(kernels), "_signatures", source.signatures_in(text.replace(old, new)))
+    """Change the text of a file's kernels, or of its headers."""
+    signatures = source.signatures_in(source.read(f"{file_name}.cu"))
+    assert all(old in each.text for each in signatures.values())
+    wrong = {name: x._replace(text=x.text.replace(old, new)) for name, x in signatures.items()}
+    monkeypatch.setitem(vars(kernels), "_signatures", wrong)
