@@ -124,7 +124,7 @@ class CudaBackend(StridedBackend):
         return self.xp.cuda.Stream.ptds if is_per_thread else self.xp.cuda.Stream.null
 
     def synchronize(self) -> None:
-        self.run(self.xp.cuda.runtime.deviceSynchronize)
+        self.run(self.card.synchronize)
         self.card.errors.poll()
 
     def name(self) -> str:

@@ -23,6 +23,7 @@ class Card:
         import cupy
 
         self._current_stream = cupy.cuda.get_current_stream
+        self._synchronize = cupy.cuda.runtime.deviceSynchronize
         properties = cupy.cuda.runtime.getDeviceProperties(index)
         self.index = index
         self.name: str = properties["name"].decode()
@@ -31,7 +32,8 @@ class Card:
         self.max_shared_bytes: int = properties["sharedMemPerBlockOptin"]
         # Held while calls that share scratch memory are put on a stream.
         self.lock = fork_safe_lock()
-        self.errors = ErrorFlag()
+        self.capture_lock = fork_safe_lock()  # Taken after `lock`, if both are.
+        self.errors = ErrorFlag(self.synchronize)
         self.memory = Memory(self)
         self.in_flight = InFlight()
         self.trust = Trust(self)
@@ -39,6 +41,11 @@ class Card:
     @functools.cached_property
     def cublas(self) -> Cublas:
         return Cublas(self)
+
+    def synchronize(self) -> None:
+        """Wait for the device, but not while any thread captures a graph: both would fail."""
+        with self.capture_lock:
+            self._synchronize()
 
     def stream_key(self) -> Hashable:
         """Return what tells the current stream from every other."""

@@ -6,6 +6,7 @@ describes it in pinned host memory, which the host can read at any time without 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,10 +33,10 @@ def of(op: str) -> Reporter:
 class ErrorFlag:
     """Made with its device current."""
 
-    def __init__(self) -> None:
+    def __init__(self, synchronize: Callable[[], None]) -> None:
         import cupy
 
-        self._cuda = cupy.cuda
+        self._cuda, self._synchronize = cupy.cuda, synchronize
         self._ops = [""]
         self._flag = cupy.cuda.Memory(4)
         # With unified addressing, kernels reach pinned memory at its host address.
@@ -53,7 +54,7 @@ class ErrorFlag:
         if not self._record[0]:
             return
         with self._cuda.Device(self._flag.device_id):
-            self._cuda.runtime.deviceSynchronize()  # What is queued must still see the flag.
+            self._synchronize()  # What is queued must still see the flag.
             op, value, size, lowest = self._record.tolist()
             self._clear()
         if op:
@@ -66,4 +67,4 @@ class ErrorFlag:
     def _clear(self) -> None:
         self._record[:] = 0
         self._cuda.runtime.memset(self._flag.ptr, 0, self._flag.size)
-        self._cuda.runtime.deviceSynchronize()
+        self._synchronize()

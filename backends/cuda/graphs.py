@@ -150,7 +150,8 @@ class _Replayer:
             return None, places
         if is_full:
             del self._graphs[next(iter(self._graphs))]
-        self._graphs[places] = self._capture(places)
+        with self._card.capture_lock:
+            self._graphs[places] = self._capture(places)
         return self._graphs[places], places
 
     def _review(self, table: Table) -> None:

@@ -110,7 +110,8 @@ class _TwinCard(Card):
     """It has its own error flag, so that a user's pending error is neither seen nor cleared."""
 
     def __init__(self, trial: Trial, original: Card) -> None:
-        self._original, self.errors, self.trust = original, ErrorFlag(), _Admission(trial, self)
+        self._original, self.trust = original, _Admission(trial, self)
+        self.errors = ErrorFlag(original.synchronize)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._original, name)

@@ -1,6 +1,7 @@
 """How a plan is replayed: as one graph, wherever its arrays are."""
 
 import threading
+from concurrent import futures
 
 import pytest
 
@@ -147,3 +148,20 @@ def test_inside_the_users_own_capture(wrap):
         graph.launch()
         stream.synchronize()
     assert out.cpu().allclose(F.linear(x.cpu(), weight.cpu()).relu(), atol=1e-5)
+
+
+def test_another_thread_may_synchronize_during_a_capture(monkeypatch):
+    import cupy
+
+    begin_capture, waits = cupy.cuda.Stream.begin_capture, []
+
+    def begin_and_interrupt(stream):
+        begin_capture(stream)
+        waits.append(pool.submit(ag.cuda.synchronize))
+        futures.wait(waits, timeout=0.1)
+
+    monkeypatch.setattr(cupy.cuda.Stream, "begin_capture", begin_and_interrupt)
+    with futures.ThreadPoolExecutor(1) as pool:
+        compiled, x = warmed(polynomial, batch), batch()
+    assert {wait.exception() for wait in waits} == {None}
+    assert compiled(x).allclose(polynomial(x))
