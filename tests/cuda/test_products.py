@@ -80,3 +80,10 @@ def test_convolutions_have_their_own_switch_for_tf32(emulator, monkeypatch, wrap
         monkeypatch.setattr(ag.backends.cuda.matmul, "allow_tf32", in_products)
         ag.backends.cudnn.allow_tf32 = not in_products
         assert [each.cpu().max().item() == 32 for each in both()] == [in_products, not in_products]
+
+
+def test_tf32_is_not_asked_of_a_card_without_it(monkeypatch):
+    monkeypatch.setattr(backend_for("cuda").card, "architecture", 75)
+    monkeypatch.setattr(ag.backends.cuda.matmul, "allow_tf32", True)
+    x = ag.full((48, 48), 1 + 2.0**-13, device="cuda")
+    assert (x @ x)[0, 0].item() == pytest.approx(48 * (1 + 2.0**-12), rel=1e-6)
