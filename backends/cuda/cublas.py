@@ -22,17 +22,19 @@ _ALLOCATION_FAILED = 3
 _STATUSES = {1: "NOT_INITIALIZED", 7: "INVALID_VALUE", 8: "ARCH_MISMATCH", 11: "MAPPING_ERROR"}
 _STATUSES |= {13: "EXECUTION_FAILED", 14: "INTERNAL_ERROR", 15: "NOT_SUPPORTED"}
 
-_MATRIX = (c_void_p, c_int, c_int, c_longlong)  # Address, type, leading dimension, batch stride.
+GEMM, BATCHED_GEMM = "cublasGemmEx", "cublasGemmStridedBatchedEx"
+
+_PROBLEM = (c_void_p, c_int, c_int, c_int, c_int, c_int)  # Handle, two operations, m, n, k.
+_MATRIX = (c_void_p, c_int, c_int)  # Address, type, leading dimension.
+_STACK = (*_MATRIX, c_longlong)  # And the batch's stride.
 _PROTOTYPES = {
     "cublasCreate_v2": (c_void_p,),
     "cublasSetMathMode": (c_void_p, c_int),
     "cublasSetStream_v2": (c_void_p, c_void_p),
     "cublasSetWorkspace_v2": (c_void_p, c_void_p, c_size_t),
-    "cublasGemmStridedBatchedEx": (
-        *(c_void_p, c_int, c_int, c_int, c_int, c_int),  # Handle, two operations, m, n, k.
-        *(c_void_p, *_MATRIX, *_MATRIX, c_void_p, *_MATRIX),  # alpha, A, B, beta, C.
-        *(c_int, c_int, c_int),  # Batch count, compute type, algorithm.
-    ),
+    # Then alpha, A, B, beta, C, any batch's count, the compute type and the algorithm.
+    GEMM: (*_PROBLEM, c_void_p, *_MATRIX, *_MATRIX, c_void_p, *_MATRIX, c_int, c_int),
+    BATCHED_GEMM: (*_PROBLEM, c_void_p, *_STACK, *_STACK, c_void_p, *_STACK, c_int, c_int, c_int),
 }
 _MAX_WORKSPACES = 8
 
@@ -67,8 +69,8 @@ class Cublas:
             self._workspaces[key] = self._card.memory.allocate(self._workspace_bytes)
         return self._workspaces[key]
 
-    def gemm(self, arguments: Sequence[Any]) -> None:
-        """Call cublasGemmStridedBatchedEx on the current stream."""
+    def gemm(self, routine: str, arguments: Sequence[Any]) -> None:
+        """Call `GEMM` or `BATCHED_GEMM` on the current stream."""
         with self._card.lock:
             stream, workspace = self._current_stream().ptr, self.lent_workspace or self.workspace()
             if self._bound != (stream, workspace.ptr):
@@ -78,7 +80,7 @@ class Cublas:
                     "cublasSetWorkspace_v2", self._handle, workspace.ptr, self._workspace_bytes
                 )
                 self._bound = stream, workspace.ptr
-            self._call("cublasGemmStridedBatchedEx", self._handle, *arguments)
+            self._call(routine, self._handle, *arguments)
 
     def _call(self, name: str, *arguments: Any) -> None:
         status = self._functions[name](*arguments)

@@ -135,28 +135,31 @@ class Gemm(Call):
         forms: list[Any] = [_leading(each) for each in (x, y, out)]
         if max(count, rows, columns, depth, *[leading for _, leading in forms]) > _LARGEST_INT:
             raise Unplannable("a matrix is too large for cuBLAS")
+        # A lone product takes the plain routine, for which cuBLAS is tuned most.
+        self._routine, batch_dims = (cublas.BATCHED_GEMM, 1) if count > 1 else (cublas.GEMM, 0)
         first, second, result = (
-            (0, cublas.DATA_TYPES[each.dtype.name], leading, each.element_strides[0] * (count > 1))
+            (None, cublas.DATA_TYPES[each.dtype.name], leading, *each.element_strides[:batch_dims])
             for each, (_, leading) in zip((x, y, out), forms, strict=True)
         )
         address = self._scalars.ctypes.data
-        self._arguments = [
+        self._arguments: list[Any] = [
             *(int(forms[0][0]), int(forms[1][0]), rows, columns, depth),
             *(address, *first, *second, address + self._scalars.itemsize, *result),
-            *(count, compute, cublas.DEFAULT_ALGORITHM),
+            *(*x.shape[:batch_dims], compute, cublas.DEFAULT_ALGORITHM),
         ]
 
     def issuer(self, card: Card, settings_in_memory: bool) -> Issuer:
-        gemm = card.cublas.gemm
+        gemm, routine = card.cublas.gemm, self._routine
+        gaps = [place for place, argument in enumerate(self._arguments) if argument is None]
         pointers = [
             (place, *calls.place_of(access.array))
-            for place, access in zip((6, 10, 15), self.accesses, strict=True)
+            for place, access in zip(gaps, self.accesses, strict=True)
         ]
 
         def issue(addresses: Sequence[Any]) -> None:
             arguments = self._arguments.copy()
             for place, slot, offset in pointers:
                 arguments[place] = addresses[slot] + offset
-            gemm(arguments)
+            gemm(routine, arguments)
 
         return issue
