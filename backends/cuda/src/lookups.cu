@@ -136,8 +136,18 @@ KERNEL void add_sorted(Updated<T>* x, const Array<Index, 3>& strides, const T* v
   if (place.middle > 0 && pairs[2 * (place.middle - 1)] == at) return;
   T& target = x[place.in(strides, at)];
   Wide<T> total = widen(target);
-  for (Index next = place.middle; next < sizes[1] && pairs[2 * next] == at; ++next) {
-    total += widen(values[place.in(value_strides, pairs[2 * next + 1])]);
+  const auto has_index = [&](Index nth) {
+    return nth < sizes[1] && pairs[2 * nth] == at;
+  };
+  const auto value_of = [&](Index nth) {
+    return widen(values[place.in(value_strides, pairs[2 * nth + 1])]);
+  };
+  // An index may come thousands of times, as padding does, so several loads wait together.
+  constexpr int kTogether = 8;
+  Index next = place.middle;
+  for (; has_index(next + kTogether - 1); next += kTogether) {
+    UNROLLED for (int nth = 0; nth < kTogether; ++nth) total += value_of(next + nth);
   }
+  for (; has_index(next); ++next) total += value_of(next);
   target = narrow<T>(total);
 }
