@@ -17,6 +17,7 @@ from tests.cuda.comparison import (
     normal,
     own_calls,
 )
+from tests.cuda.registers import usage_of
 
 BLOCKS = "attention_weights", "attention_slopes"
 TILES = "attend", "attend_backward_queries", "attend_backward_keys"
@@ -98,6 +99,14 @@ def test_tiles_read_a_packed_projection_in_place(tiles):
 def test_tiles_of_any_lengths(tiles, function, queries, keys, layout):
     given = operands((), queries, keys, 40, 8)
     assert_matches_float64(function, given, ag.bfloat16, *tiles, layout=layout)
+
+
+def test_tiles_fit_in_the_registers(tiles):
+    given = [ag.ones(9, 64, dtype=ag.bfloat16, device="cuda", requires_grad=True) for _ in "qkv"]
+    out = causal(*given)
+    with own_calls() as made:
+        ag.autograd.grad(out, given, out.detach())
+    assert [usage_of(call.instance, 90).spilled_bytes for call in made] == [0, 0]
 
 
 def test_tiles_of_wide_heads(tiles):

@@ -89,7 +89,7 @@ def _prefers_tiles(op: str, problem: Problem, by_blocks: _Route, by_tiles: _Rout
     def on_samples(route: _Route) -> tuning.Route:
         def glue(q: Any, k: Any, v: Any, grad: Any, mask: Any, place: Any) -> Sequence[Placeholder]:
             mask = None if mask is None else arrays.broadcast(mask, (*leading, queries, keys))
-            dropout = None if place is None else Dropout(place, 0.25)
+            dropout = None if place is None else Dropout(place, 0.5)  # Its gain is exact.
             return route(Problem(q, k, v, mask, problem.is_causal, 2 / size**0.5, dropout), grad)
 
         return glue

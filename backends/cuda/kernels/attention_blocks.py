@@ -159,6 +159,7 @@ def _over_rows(
         *(*scores, *problem.strided(mask), problem.scores_shape(queries, keys)),
         *(*corner, problem.is_causal, problem.scale),
         *(*problem.survivors(*corner, scores[0].shape), rows, columns),
+        min_blocks=int(scores[0].itemsize == 8),  # Doubles need the registers.
         kTeam=team,
         kDrops=problem.dropout is not None,
     )

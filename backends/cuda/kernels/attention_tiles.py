@@ -117,7 +117,9 @@ def _tiling(size: int, is_forward: bool, is_plain: bool) -> tuple[int, int]:
 
 
 def _launch(work: _Pass, problem: Problem, *arguments: Any) -> None:
-    rows, streamed = (problem.queries, problem.keys)[:: -1 if work is _FOR_KEYS else 1]
+    rows, streamed = problem.queries, problem.keys
+    if work is _FOR_KEYS:
+        rows, streamed = streamed, rows
     size, heads = padded_size(problem), problem.heads
     key_size, value_size = problem.key.shape[-1], problem.value.shape[-1]
     is_masked, drops = problem.mask is not None, problem.dropout is not None
