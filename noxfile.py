@@ -1,4 +1,4 @@
-"""The project's checks. `nox` runs all but `bench`; arguments after `--` go to the tool."""
+"""The project's checks. `nox` leaves out `bench` and `registers`; `--` passes on arguments."""
 
 import json
 import os
@@ -57,6 +57,13 @@ def parity(session: nox.Session) -> None:
     """Run the tests that compare with PyTorch."""
     session.install(".[test]", *groups("emulator", "parity"))
     session.run("python", "-m", "pytest", "tests/parity", *session.posargs)
+
+
+@nox.session
+def registers(session: nox.Session) -> None:
+    """Compile every CUDA kernel that the tests reach for three architectures, with no spills."""
+    session.install(".[test]", *groups("emulator"))
+    session.run("python", "-m", "tests.cuda.registers")
 
 
 @nox.session
