@@ -96,6 +96,7 @@ def dry_run(emulator, route):
             yield
         finally:
             ag.set_default_device(None)
+            ag.cuda.empty_cache()  # The arena has no pages, so no later plan may take it.
 
 
 def count(name, emulator, route, **sizes):
