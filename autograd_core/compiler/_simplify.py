@@ -11,6 +11,7 @@ import numpy as np
 from autograd_core._state import wrap
 from autograd_core.backends.devices import backend_for
 from autograd_core.compiler._graph import Graph, Node, Ref, Value
+from autograd_core.ops._promotion import widened
 
 _CHEAP = frozenset({"map", "copy", "full", "empty", "sum", "update"})
 
@@ -47,6 +48,8 @@ def _evaluate_once(node: Node, numbers: dict[Value, Any]) -> Any:
     )
     if node.kind == "copy":
         return host.copy(operands[0]._array, node.result.dtype).item()
+    if not node.result.dtype.is_half:  # The ops of a decomposition read half types as float32.
+        operands = [widened(each) for each in operands]
     return node.op.evaluate(operands)._array.item()
 
 

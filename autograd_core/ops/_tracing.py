@@ -29,7 +29,7 @@ def evaluate_in_one_pass(formula: Formula, *operands: Any) -> Tensor:
         and state.mode is None
         and backend.would_fuse(first._array)
         and (arrays := _float32_arrays(operands)) is not None
-        and (code := _trace(formula, len(operands))) is not None
+        and (code := _trace(formula, (False,) * len(operands))) is not None
         and (result := backend.map_code(code, *arrays)) is not None
     ):
         return wrap(result, dtypes.float32, backend)
@@ -42,7 +42,8 @@ def evaluate_widened(formula: Formula, *operands: Any) -> Tensor:
     first = operands[0]
     backend = first._backend
     if first.dtype.is_half and backend.takes_half and not state.grad_enabled and state.mode is None:
-        code = _trace(formula, len(operands))
+        masks = tuple([is_tensor(each) and each.dtype is dtypes.bool for each in operands])
+        code = _trace(formula, masks)
         arrays = [each._array if is_tensor(each) else each for each in operands]
         if code and (result := backend.map_half(code, first.dtype, *arrays)) is not None:
             return wrap(result, first.dtype, backend)
@@ -94,10 +95,16 @@ class _Tracer(Mode):
 
 
 @functools.cache
-def _trace(formula: Formula, arity: int) -> str | None:
-    """Return the formula over operands x[0], x[1]..., or None if an op in it has no C."""
+def _trace(formula: Formula, masks: tuple[bool, ...]) -> str | None:
+    """Return the formula over operands x[0], x[1]..., or None if an op in it has no C.
+
+    `masks` tells of each operand whether it is boolean.
+    """
     tracer = _Tracer()
-    operands = [tracer.stand_in(f"x[{place}]", dtypes.float32) for place in range(arity)]
+    operands = [
+        tracer.stand_in(f"x[{place}]", dtypes.bool if is_mask else dtypes.float32)
+        for place, is_mask in enumerate(masks)
+    ]
     try:
         return tracer.expressions[tracer.run(formula, *operands)]
     except _Untraceable:

@@ -28,6 +28,20 @@ def test_a_formula_and_its_derivative_take_one_launch_each(dtype):
     ]
 
 
+@pytest.mark.parametrize("dtype", FLOATS[1:])
+def test_the_derivative_of_a_selection_reads_its_mask(dtype):
+    x = ag.tensor([1.0, -2.0, 3.0], device="cuda", dtype=dtype, requires_grad=True)
+    (ag.where(x > 0, x, 3 * x) + x.masked_fill(x > 2, 0)).sum().backward()
+    assert x.grad.tolist() == [2, 4, 1]
+
+
+def test_a_folded_factor_is_not_rounded_to_a_half_type():
+    x = ag.full((3 << 14,), 3.0 * 2**13, device="cuda", dtype=ag.float16, requires_grad=True)
+    slopes = ag.compile(lambda x: ag.autograd.grad(F.mse_loss(x, ag.zeros_like(x)) / 1024, x)[0])
+    for _ in range(2):
+        assert set(slopes(x).tolist()) == {1 / 1024}
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_broadcasting_in_each_layout(layout):
     arrays = [normal(0, 3, 16, 12), normal(1, 16, 1)]
