@@ -67,9 +67,9 @@ def test_adaptive_avg_pool(size, layout):
 
 
 @pytest.mark.parametrize("dtype", FLOATS[1:])
-def test_global_pooling_is_one_launch_that_does_not_overflow(dtype):
+def test_global_pooling_is_one_pass_that_does_not_overflow(dtype):
     x = ag.full((2, 16, 7, 7), 2.0**15, dtype=dtype, device="cuda").contiguous(ag.channels_last)
     with own_calls() as made:
         out = F.adaptive_avg_pool2d(x, 1)
-    assert [call.traffic for call in made] == [2 * (x.numel() + out.numel())]
+    assert [call.traffic for call in made] == [2 * x.numel() + 4 * out.numel(), 6 * out.numel()]
     assert out.flatten().tolist() == [2.0**15] * 32

@@ -14,6 +14,7 @@ from autograd_core import func
 from autograd_core._state import Mode
 from autograd_core.autograd._mutation import write
 from autograd_core.backends import dtypes
+from autograd_core.ops import random, transfers
 from autograd_core.ops._primitive import Primitive, apply
 from tests.ops.arrays import assert_close, assert_equal, dtypes_on, placed, values_of, widest
 from tests.ops.cases import BATCHABLE, CASES
@@ -233,10 +234,13 @@ def approx(expected):
 
 
 @each_of([case for case in DIFFERENTIABLE if ag.float32 in case.dtypes])
-def test_gradients_in_lower_precision_follow_float64(case):
+def test_gradients_in_lower_precision_follow_float64(case, device):
+    # Each dtype costs CUDA new kernels, and float16 goes the way that the others do.
+    tried = [each for each in case.dtypes if device != "cuda" or each is ag.float16]
+
     def check(data):
-        for dtype in (each for each in case.dtypes if each.is_floating_point):
-            call = Call(case, data, Form.CONTIGUOUS, dtype, "cpu", smooth=True)
+        for dtype in (each for each in tried if each.is_floating_point):
+            call = Call(case, data, Form.CONTIGUOUS, dtype, device, smooth=True)
             narrow = [x.requires_grad_() for x in call.tensors(call.arrays)]
             wide = [x.detach().double().requires_grad_() for x in narrow]
             got, expected = (
@@ -249,7 +253,7 @@ def test_gradients_in_lower_precision_follow_float64(case):
                 scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
                 assert_close(grad, wanted, 8 * ag.finfo(dtype).eps, scale)
 
-    for_examples(case, "cpu", check)
+    for_examples(case, device, check)
 
 
 @each_of(BATCHABLE)
@@ -308,7 +312,11 @@ def declared_primitives():
     return found
 
 
-@settings(max_examples=1)
+# No other device reaches these. Dropout, attention and transfers in tests/cuda do.
+ONLY_ON_CUDA = {random._random_mask, random._reservation, transfers._pin}
+
+
+@settings(max_examples=1, phases=[Phase.generate])
 @given(st.data())
 def test_every_primitive_has_a_case(data):
     witness = Witness()
@@ -320,4 +328,4 @@ def test_every_primitive_has_a_case(data):
             witness.run(gradients, outputs, inputs, list(map(ag.ones_like, outputs)))
     declared = declared_primitives()
     assert witness.seen <= declared, "the search missed a primitive"
-    assert sorted(op.name for op in declared - witness.seen) == []
+    assert sorted(op.name for op in declared - witness.seen - ONLY_ON_CUDA) == []

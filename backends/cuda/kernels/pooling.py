@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core.backends import layout
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cuda import arrays
 from autograd_core.backends.cuda.kernels import windows
@@ -114,8 +115,10 @@ def _avg_pool(
         return None
     out = pooling.empty(window.output)
     if pooling.has_large_tiles:
-        share = 1 / (count or pooling.geometry.taps)
-        arrays.add_up(pooling.tiled(out), pooling.tiled(x), share, code="{0} * {1}")
+        means = pooling.tiled(out)
+        totals = arrays.empty(means.shape, order=layout.memory_order(means.strides))
+        arrays.add_up(totals, pooling.tiled(x))
+        arrays.compute(means, "{0} / {1}", totals, count or pooling.geometry.taps, name="div")
     else:
         options = {"kAdaptive": adapts, "kBackward": False}
         pooling.launch(_kernels.avg_pool, x, out, counts_padding, count or 0, **options)
