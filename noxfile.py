@@ -22,7 +22,7 @@ SANITIZED_TESTS = [
     *("tests/native", "tests/compiler/test_random_programs.py"),
     *(f"--ignore=tests/native/test_{name}.py" for name in ("ahead", "build", "maths", "pools")),
 ]
-SANITIZED_THREADS = (1, 2, 3, 8)
+SANITIZED_THREADS = {"g++": (1, 3), "clang++": (2, 8)}
 
 
 def groups(*names: str) -> tuple[str, ...]:
@@ -84,7 +84,7 @@ def asan(session: nox.Session, compiler: str) -> None:
         said = session.run(*overrun, env=env, silent=True, success_codes=[0, 1])
         if "heap-buffer-overflow" not in str(said):
             session.error(f"the sanitizer missed a deliberate overrun: {said}")
-        for threads in SANITIZED_THREADS:
+        for threads in SANITIZED_THREADS[compiler]:
             session.run(
                 # A report ends the process, so pytest must not be holding standard error.
                 *("python", "-m", "pytest", "-q", "--capture=sys", "--device=cpu"),
