@@ -65,7 +65,9 @@ def spills_among(instances):
 
 
 def main():
-    if status := pytest.main(["-q", os.path.dirname(__file__)]):
+    folder = os.path.dirname(__file__)
+    spoilers = [f"--ignore={folder}/test_{name}.py" for name in ("check", "first_use")]
+    if status := pytest.main(["-q", folder, *spoilers]):  # Those break kernels on purpose.
         sys.exit(status)
     instances = [each for each in source.INSTANCES.values() if "#define KERNEL" in each.text]
     written = {
