@@ -14,6 +14,8 @@ import pytest
 from autograd_core.backends.cuda import source
 
 ARCHITECTURES = (75, 80, 90)
+# CUDA's own reduction of a huge angle keeps a small array on the stack.
+_TRIGONOMETRY = re.compile(r"\b(sin|cos|tan)\(")
 
 
 class Usage(NamedTuple):
@@ -60,7 +62,7 @@ def spills_among(instances):
     return [
         f"{instance.name} on sm_{architecture}: {usage}\n{instance.text.partition('entry {')[2]}"
         for (instance, architecture), usage in zip(builds, usages, strict=True)
-        if usage.spilled_bytes or usage.stack_bytes
+        if usage.spilled_bytes or (usage.stack_bytes and not _TRIGONOMETRY.search(instance.text))
     ]
 
 
