@@ -53,6 +53,11 @@ def broadcast(x: Placeholder, shape: Shape) -> Placeholder:
     return x.restrided(shape, (*[0] * (len(shape) - x.ndim), *own))
 
 
+def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
+    sizes = [(size, dim in dims) for dim, size in enumerate(shape, -len(shape))]
+    return tuple([1 if is_reduced else n for n, is_reduced in sizes if keepdim or not is_reduced])
+
+
 def width_for(count: int, *arrays: Placeholder | None) -> int:
     """Return the widest pack that divides `count` and that the arrays are aligned to.
 
@@ -102,11 +107,8 @@ def _try_transposing(target: Placeholder, source: Placeholder) -> bool:
 def fill(target: Placeholder, number: Any) -> None:
     if target.dtype.kind == "c":
         raise Unplannable("no loop stores complex numbers")
-    given = (
-        loops.Number(number, target.dtype) if type(number) is Late else target.dtype.type(number)
-    )
     if target.size:
-        loop = Loop([given], [], [(0, target)], [])  # type: ignore[list-item]
+        loop = Loop([target.dtype.type(number)], [], [(0, target)], [])
         loops.run(loops.in_memory_order(loop, target))
 
 

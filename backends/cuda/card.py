@@ -47,6 +47,11 @@ class Card:
         with self.capture_lock:
             self._synchronize()
 
+    def is_capturing(self) -> bool:
+        """Tell whether the current stream is recording a graph. The default one never is."""
+        stream = self._current_stream()
+        return bool(stream.ptr and stream.is_capturing())
+
     def stream_key(self) -> Hashable:
         """Return what tells the current stream from every other."""
         handle: int = self._current_stream().ptr

@@ -117,11 +117,10 @@ class _Replayer:
             if is_written:
                 outward.append((own, real, end - start))
         _carry(self._card, inward, words, self._words.ptr)
-        stream = self._cuda.get_current_stream()
-        if graph is None or (stream.ptr and stream.is_capturing()):  # Graphs do not nest.
+        if graph is None or self._card.is_capturing():  # Graphs do not nest.
             self._issue_all(places)
         else:
-            graph.launch(stream)
+            graph.launch(self._cuda.get_current_stream())
         _carry(self._card, outward, [], 0)
 
     def _adapt(self, places: tuple[int, ...]) -> tuple[Any, tuple[int, ...]]:

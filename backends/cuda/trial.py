@@ -43,7 +43,7 @@ class _CudaTrial(Trial):
         self._card = card
         self.rehearsed: set[Instance] | None = None  # While it is a set, calls are not made.
         with card.lock, cupy.cuda.Device(card.index):
-            _refuse_capture()
+            _refuse_capture(card)
             self.backend = _Twin(self, card)
         make_private(self.backend, "cuda_trial")
         self.names = self.backend.op_names
@@ -51,7 +51,7 @@ class _CudaTrial(Trial):
     @contextlib.contextmanager
     def admitting(self, names: Collection[str], route: str | None = None) -> Iterator[None]:
         with self._card.lock, super().admitting(names, route):
-            self.backend.run(_refuse_capture)
+            self.backend.run(_refuse_capture, self._card)
             # A fault that was there before is raised here, where no op is blamed for it.
             with contextlib.suppress(IndexError):  # An earlier probe's.
                 self.backend.synchronize()
@@ -82,9 +82,8 @@ class _CudaTrial(Trial):
         return is_exhausted or super().is_inconclusive(error)
 
 
-def _refuse_capture() -> None:
-    stream = cupy.cuda.get_current_stream()
-    if stream.ptr and stream.is_capturing():
+def _refuse_capture(card: Card) -> None:
+    if card.is_capturing():
         raise RuntimeError(
             "a kernel is compared with the generic path on its first use, which cannot be done "
             "while the stream is capturing; run the same calls once before the capture."

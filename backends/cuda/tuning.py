@@ -92,8 +92,7 @@ class _Trial:
         from autograd_core.backends.cuda.eager import Tracer
 
         self._cuda = cupy.cuda
-        stream = cupy.cuda.get_current_stream()
-        if stream.ptr and stream.is_capturing():
+        if card.is_capturing():
             raise _Capturing
         self._tracer = Tracer(card, lambda function, *args: function(*args))
         self._samples = self._tracer.call(

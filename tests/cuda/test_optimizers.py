@@ -13,16 +13,9 @@ from tests.cuda.comparison import (
     own_calls,
     thread_orders,
 )
+from tests.native.test_optimizers import CASES
 
 SHAPES = [(), (0, 3), (5,), (41, 51), (2, 4, 3, 3)]
-CASES = [
-    ("SGD", {}),
-    ("SGD", {"momentum": 0.9, "dampening": 0.3, "weight_decay": 0.1}),
-    ("SGD", {"momentum": 0.9, "nesterov": True, "maximize": True}),
-    ("Adam", {}),
-    ("Adam", {"weight_decay": 0.1, "amsgrad": True, "betas": (0.4, 0.5)}),
-    ("AdamW", {"weight_decay": 0.1, "maximize": True}),
-]
 
 
 def values(seed, shape):

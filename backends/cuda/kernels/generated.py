@@ -56,10 +56,9 @@ def sum(x: Placeholder, dims: Shape, keepdim: bool) -> Placeholder | None:
         return None if total is None else arrays.dense(total, x.dtype)
     if not (arrays.takes(x) or (x.dtype.kind in "iu" and x.size)):
         return None
-    sizes = list(enumerate(x.shape, -x.ndim))
-    out = arrays.empty(tuple([1 if dim in dims else size for dim, size in sizes]), x.dtype)
+    out = arrays.empty(arrays.reduced_shape(x.shape, dims, keepdim=True), x.dtype)
     arrays.add_up(out, x)
-    return out if keepdim else out.reshape([size for dim, size in sizes if dim not in dims])
+    return out.reshape(arrays.reduced_shape(x.shape, dims, keepdim))
 
 
 def cat(dim: int, *parts: Placeholder) -> Placeholder | None:

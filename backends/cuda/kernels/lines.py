@@ -100,23 +100,18 @@ def _find(
     return result
 
 
-def _reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
-    sizes = [(size, dim in dims) for dim, size in enumerate(shape, -len(shape))]
-    return tuple([1 if is_reduced else n for n, is_reduced in sizes if keepdim or not is_reduced])
-
-
 def _extreme(is_largest: bool, x: Placeholder, dims: Shape, keepdim: bool) -> Placeholder | None:
     if not _takes(x):
         return None
     values = _find(_lines_along(x, dims), is_largest, gives_places=False)
-    return values.reshape(_reduced_shape(x.shape, dims, keepdim))
+    return values.reshape(arrays.reduced_shape(x.shape, dims, keepdim))
 
 
 def _place_of_extreme(is_largest: bool, x: Placeholder, dim: int) -> Placeholder | None:
     if not _takes(x):
         return None
     places = _find(_lines_along(x, (dim,)), is_largest, gives_places=True)
-    return places.reshape(_reduced_shape(x.shape, (dim,), keepdim=True))
+    return places.reshape(arrays.reduced_shape(x.shape, (dim,), keepdim=True))
 
 
 def _running_sums(x: Placeholder) -> Placeholder:
