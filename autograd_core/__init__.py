@@ -114,6 +114,7 @@ from autograd_core.ops.indexing import (
     scatter_add,
 )
 from autograd_core.ops.joining import cat, chunk, flip, split, stack, tril, triu, unbind
+from autograd_core.ops.linalg.norms import norm
 from autograd_core.ops.logic import (
     allclose,
     bitwise_and,
@@ -200,7 +201,7 @@ from autograd_core.ops.reductions import (
     sum,
 )
 from autograd_core.ops.sorting import argsort, sort, topk
-from autograd_core.ops.statistics import log_softmax, logsumexp, norm, softmax, std, var
+from autograd_core.ops.statistics import log_softmax, logsumexp, softmax, std, var
 from autograd_core.ops.views import (
     broadcast_tensors,
     diagonal,
@@ -218,7 +219,7 @@ from autograd_core.ops.views import (
 )
 
 if TYPE_CHECKING:
-    from autograd_core import amp, cuda, func, nn, optim, utils
+    from autograd_core import amp, cuda, func, linalg, nn, optim, utils
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
@@ -242,7 +243,7 @@ numel = Tensor.numel
 is_floating_point = Tensor.is_floating_point
 is_complex = Tensor.is_complex
 
-_LAZY_MODULES = {"amp", "cuda", "func", "nn", "optim", "utils"}
+_LAZY_MODULES = {"amp", "cuda", "func", "linalg", "nn", "optim", "utils"}
 _LAZY_FUNCTIONS = {
     "compile": "compiler",
     "load": "serialization",
@@ -404,6 +405,7 @@ __all__ = [
     "isnan",
     "le",
     "lerp",
+    "linalg",
     "linspace",
     "load",
     "log",

@@ -41,6 +41,7 @@ from autograd_core.ops import (
 )
 from autograd_core.ops._arguments import wrap_dim
 from autograd_core.ops.inplace import in_place
+from autograd_core.ops.linalg import norms
 
 
 class Tensor:
@@ -439,7 +440,7 @@ class Tensor:
     sum_to_size = reductions.sum_to_size
     var = statistics.var
     std = statistics.std
-    norm = statistics.norm
+    norm = norms.norm
     logsumexp = statistics.logsumexp
     softmax = statistics.softmax
     log_softmax = statistics.log_softmax

@@ -1,8 +1,7 @@
-"""Spread, norms and normalised exponentials."""
+"""Spread and normalised exponentials."""
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 from autograd_core._defaults import get_default_dtype
@@ -19,11 +18,11 @@ if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
 
-def _squared_magnitude(x: Tensor) -> Tensor:
+def squared_magnitude(x: Tensor) -> Tensor:
     return x.real.square() + x.imag.square() if x.dtype.is_complex else x.square()
 
 
-def _root(total: Tensor, p: float) -> Tensor:
+def root(total: Tensor, p: float) -> Tensor:
     """Return `total ** (1 / p)`, with a gradient of 0 where the true one is infinite."""
     is_zero = total == 0
     safe = where(is_zero, 1, total)
@@ -42,7 +41,7 @@ def _variance(
     elif unbiased is not None:
         raise TypeError(f"{op}: pass either unbiased or correction.")
     x = widened(x)
-    squares = _squared_magnitude(x - x.mean(dims, keepdim=True)).sum(dims, keepdim)
+    squares = squared_magnitude(x - x.mean(dims, keepdim=True)).sum(dims, keepdim)
     return squares / max(count_of(x, dims) - correction, 0)
 
 
@@ -68,39 +67,7 @@ def std(
 ) -> Tensor:
     """Return the square root of `var`."""
     variance = _variance("std", input, dim, unbiased, keepdim, correction)
-    return _root(variance, 2).to(input.dtype.to_real())
-
-
-@autocasts
-def norm(
-    input: Tensor,
-    p: float | str | None = "fro",
-    dim: Dims = None,
-    keepdim: bool = False,
-    *,
-    dtype: dtypes.dtype | None = None,
-) -> Tensor:
-    """Return the p-norm over some dimensions, or over all. Its gradient at 0 is 0."""
-    dims, given = reduced_dims("norm", input, dim), input.to(dtype)
-    check_inexact("norm", given)
-    if p is None or p == "fro":
-        p = 2
-    if isinstance(p, str):
-        raise RuntimeError(f"norm: p={p!r} is not supported; use a number or 'fro'.")
-    x = widened(given)
-    if p == 2:
-        out = _root(_squared_magnitude(x).sum(dims, keepdim), 2)
-    elif math.isinf(p):
-        out = x.abs().amax(dims, keepdim) if p > 0 else x.abs().amin(dims, keepdim)
-    elif p == 1:
-        out = x.abs().sum(dims, keepdim)
-    elif p == 0:
-        out = where(x.isnan(), 1, x.abs().sign()).sum(dims, keepdim)
-    elif p < 0:
-        out = (x.abs() ** p).sum(dims, keepdim) ** (1 / p)
-    else:
-        out = _root(_root(x.abs(), 1 / p).sum(dims, keepdim), p)
-    return out.to(given.dtype.to_real())
+    return root(variance, 2).to(input.dtype.to_real())
 
 
 @autocasts

@@ -1,0 +1,1 @@
+"""Differentiable linear algebra. `autograd_core.linalg` is its public face."""
