@@ -24,6 +24,7 @@ from autograd_core.ops import (
     complex_numbers,
     conversion,
     creation,
+    diagonals,
     from_data,
     indexing,
     inplace,
@@ -32,7 +33,10 @@ from autograd_core.ops import (
     maths,
     products,
     random,
+    rearranging,
     reductions,
+    scatter_reductions,
+    selecting,
     sorting,
     statistics,
     subscript,
@@ -300,6 +304,12 @@ class Tensor:
         return self.permute(tuple(reversed(range(self.ndim))))
 
     @property
+    def H(self) -> Tensor:
+        if self.ndim not in (0, 2):
+            raise RuntimeError(f"H: shape {self._array.shape} is no matrix; use .mH for a batch.")
+        return self.adjoint()
+
+    @property
     def mT(self) -> Tensor:
         return self.transpose(-2, -1)
 
@@ -419,6 +429,23 @@ class Tensor:
     tril = joining.tril
     triu = joining.triu
     repeat = joining.repeat
+    diag = diagonals.diag
+    diag_embed = diagonals.diag_embed
+    diagflat = diagonals.diagflat
+    trace = diagonals.trace
+    roll = rearranging.roll
+    fliplr = rearranging.fliplr
+    flipud = rearranging.flipud
+    rot90 = rearranging.rot90
+    tile = rearranging.tile
+    repeat_interleave = rearranging.repeat_interleave
+    scatter_reduce = scatter_reductions.scatter_reduce
+    index_reduce = scatter_reductions.index_reduce
+    take = selecting.take
+    take_along_dim = selecting.take_along_dim
+    masked_select = selecting.masked_select
+    argwhere = selecting.argwhere
+    adjoint = views.adjoint
     index_select = indexing.index_select
     index_add = indexing.index_add
     gather = indexing.gather
@@ -545,6 +572,9 @@ class Tensor:
     masked_fill_ = in_place(logic.masked_fill)
     tril_ = in_place(joining.tril)
     triu_ = in_place(joining.triu)
+    fill_diagonal_ = diagonals.fill_diagonal_
+    scatter_reduce_ = in_place(scatter_reductions.scatter_reduce)
+    index_reduce_ = in_place(scatter_reductions.index_reduce)
     index_add_ = in_place(indexing.index_add)
     scatter_ = in_place(indexing.scatter)
     scatter_add_ = in_place(indexing.scatter_add)

@@ -62,13 +62,14 @@ def _batch_take(batched: Sequence[bool], size: int, x: Tensor, index: Tensor, di
     return _split_batch(taken, dim, size, index.size(1))
 
 
-def _batch_put(batched: Sequence[bool], size: int, *args: Any) -> Tensor:
-    x, index, values, dim, accumulate = args
+def batch_write(op: Primitive, batched: Sequence[bool], size: int, *args: Any) -> Tensor:
+    """Batch a primitive that takes a target, a vector of indices, values and a dimension."""
+    x, index, values, dim, *rest = args
     x, values = with_batch(x, batched[0], size), with_batch(values, batched[2], size)
     if not batched[1]:
-        return apply(_put, x, index, values, dim, accumulate)
+        return apply(op, x, index, values, dim, *rest)
     merged = _merge_batch(x, dim), _index_into_merged(index, x.size(dim)), _merge_batch(values, dim)
-    return _split_batch(apply(_put, *merged, dim, accumulate), dim, size, x.size(dim))
+    return _split_batch(apply(op, *merged, dim, *rest), dim, size, x.size(dim))
 
 
 def _refuse_batch(*_: Any) -> NoReturn:
@@ -105,7 +106,7 @@ _put: Linear = _Put(
     "x index values",
     "dim accumulate",
     pullbacks=[_without_overwritten, None, lambda g, index, dim: take_along(g, index, dim)],
-    batch=_batch_put,
+    batch=lambda *args: batch_write(_put, *args),
 )
 
 
@@ -125,6 +126,13 @@ def refuse_if_any(faults: Tensor, message: str) -> None:
 def take_along(x: Tensor, index: Tensor, dim: int) -> Tensor:
     """Select along a dimension, counted from the end, by a vector of checked indices."""
     return apply(_take, x, index, dim)
+
+
+def put_along(
+    x: Tensor, index: Tensor, values: Tensor, dim: int, accumulate: bool = False
+) -> Tensor:
+    """Return a copy with values written, or added, where `take_along` would read."""
+    return apply(_put, x, index, values, dim, accumulate)
 
 
 def put_along_(
@@ -159,22 +167,30 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     return take_along(input, _index_vector("index_select", input, dim, index), dim - input.ndim)
 
 
+def slices_to_write(
+    op: str, x: Tensor, dim: int, index: Tensor, source: Tensor
+) -> tuple[Tensor, Tensor, Tensor, int]:
+    """Return what `put_along` takes to write the slices of `source` at indices of a dimension."""
+    check_tensors(op, x, index, source)
+    check_same_device(op, x, source)
+    check_same_dtype(op, x, source)
+    dim = wrap_dim(op, dim, x.ndim)
+    x, source = (each if each.ndim else each[None] for each in (x, source))
+    places = _index_vector(op, x, dim, index)
+    expected = (*x.shape[:dim], len(places), *x.shape[dim + 1 :])
+    if source.shape != expected:
+        raise RuntimeError(f"{op}: source has shape {source._array.shape}, not {expected}.")
+    return x, places, source, dim - x.ndim
+
+
 def index_add(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
     """Return a copy with the slices of `source` added at these indices of a dimension."""
-    check_tensors("index_add", input, index, source)
-    dim = wrap_dim("index_add", dim, input.ndim)
-    if input.ndim == 0:
-        return index_add(input[None], 0, index, source.reshape(-1), alpha=alpha).view(())
-    check_same_device("index_add", input, source)
-    check_same_dtype("index_add", input, source)
-    places = _index_vector("index_add", input, dim, index)
-    expected = (*input.shape[:dim], len(places), *input.shape[dim + 1 :])
-    if source.shape != expected:
-        raise RuntimeError(f"index_add: source has shape {source._array.shape}, not {expected}.")
+    x, places, source, dim = slices_to_write("index_add", input, dim, index, source)
     scaled = source if alpha == 1 else source * fit_number("index_add", alpha, input.dtype)
-    return apply(_put, input, places, scaled, dim - input.ndim, True)
+    out = put_along(x, places, scaled, dim, accumulate=True)
+    return out if input.ndim else out.view(())
 
 
 def _flat_places(op: str, x: Tensor, dim: int, index: Tensor, checked: bool = False) -> Tensor:
@@ -213,7 +229,10 @@ def gather_checked(input: Tensor, dim: int, index: Tensor) -> Tensor:
     return take_along(input.reshape(-1), places, -1).view(index.shape)
 
 
-def _scatter(op: str, x: Tensor, dim: int, index: Tensor, src: Operand, add: bool) -> Tensor:
+def elements_to_write(
+    op: str, x: Tensor, dim: int, index: Tensor, src: Operand
+) -> tuple[Tensor, Tensor, Tensor, int]:
+    """Return what `put_along` takes to write `src` where `gather` would read, all flattened."""
     places = _flat_places(op, x, dim, index)
     if not is_tensor(src):
         values = x.new_full((), fit_number(op, src, x.dtype)).expand(places.shape)
@@ -228,7 +247,11 @@ def _scatter(op: str, x: Tensor, dim: int, index: Tensor, src: Operand, add: boo
                 f"{op}: an index of shape {own} is larger than src, of shape {available}."
             )
         values = src.reshape(available)[tuple(map(slice, own))].reshape(-1)
-    return apply(_put, x.reshape(-1), places, values, -1, add).view(x.shape)
+    return x.reshape(-1), places, values, -1
+
+
+def _scatter(op: str, x: Tensor, dim: int, index: Tensor, src: Operand, add: bool) -> Tensor:
+    return put_along(*elements_to_write(op, x, dim, index, src), add).view(x.shape)
 
 
 def scatter(
@@ -238,13 +261,25 @@ def scatter(
     src: Operand | None = None,
     *,
     value: Number | None = None,
+    reduce: str | None = None,
 ) -> Tensor:
-    """Return a copy with `src`, or `value`, written where `gather` would read."""
+    """Return a copy with `src`, or `value`, written where `gather` would read.
+
+    `reduce` is "add" or "multiply", to combine it with what is there.
+    """
     check_tensors("scatter", input, index)
     source = value if src is None else src
     if source is None or (src is not None and value is not None):
         raise TypeError("scatter: pass either src or value.")
-    return _scatter("scatter", input, dim, index, source, add=False)
+    if reduce not in (None, "add", "multiply"):
+        raise RuntimeError(
+            f"scatter: reduce={reduce!r}; use 'add' or 'multiply', or else scatter_reduce()."
+        )
+    if reduce != "multiply":
+        return _scatter("scatter", input, dim, index, source, add=reduce == "add")
+    if not is_tensor(source):
+        source = input.new_full((), fit_number("scatter", source, input.dtype)).expand(index.shape)
+    return input.scatter_reduce(dim, index, source, "prod")
 
 
 @autocasts

@@ -232,6 +232,14 @@ def t(input: Tensor) -> Tensor:
     return transpose(input, 0, -1)
 
 
+def adjoint(input: Tensor) -> Tensor:
+    """Return the conjugate transpose of each matrix."""
+    check_tensor("adjoint", input)
+    if input.ndim == 1:
+        raise RuntimeError(f"adjoint: shape {input._array.shape} has no matrix; use conj().")
+    return (transpose(input, -2, -1) if input.ndim else input).conj()
+
+
 def movedim(input: Tensor, source: Sizes, destination: Sizes) -> Tensor:
     """Return a view with some dimensions moved, and the others in their order."""
     check_tensor("movedim", input)

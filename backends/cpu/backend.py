@@ -14,6 +14,7 @@ from autograd_core.backends.cpu.fused import FUSED
 from autograd_core.backends.cpu.summation import blocked_sum
 from autograd_core.backends.devices import device
 from autograd_core.backends.generic import Array
+from autograd_core.backends.generic.indexing import along
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.strided import StridedBackend
 
@@ -31,6 +32,7 @@ class NumPyBackend(StridedBackend):
         super().__init__(device, np)
         self.smallest_generated = sys.maxsize  # The size from which `map_code` may pay.
         self.kernels.update(erf=_erf, sum=blocked_sum, expand=self._expand, full=_full, take=_take)
+        self.kernels.update(put_extreme=_put_extreme)
         self.fused |= FUSED
 
     def from_host(self, array: HostArray) -> Array:
@@ -139,6 +141,13 @@ def _take(x: Array, index: Array, dim: int) -> Array:
     if x.flags.c_contiguous:
         return x.take(index, dim)
     return x[(..., index, *[slice(None)] * (-1 - dim))]  # `take` would first copy all of x.
+
+
+def _put_extreme(x: Array, index: Array, values: Array, dim: int, largest: bool, _: bool) -> Array:
+    out = x.copy()
+    key = index if x.ndim == 1 else along(x.ndim, dim, index)  # A bare index takes a faster loop.
+    (np.maximum if largest else np.minimum).at(out, key, values)
+    return out
 
 
 @functools.cache

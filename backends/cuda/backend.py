@@ -42,6 +42,7 @@ class CudaBackend(StridedBackend):
             self.transfers = Transfers(self.card)
         self.kernels.update(
             argsort=lambda x, dim: cupy.argsort(x, axis=dim),  # Always stable.
+            put_extreme=self._put_extreme,
             **{kernel.__name__: kernel for kernel in elementwise.KERNELS},
         )
 
@@ -171,6 +172,19 @@ class CudaBackend(StridedBackend):
             self.xp.maximum.at(last, index, self.xp.arange(index.size))
             values = indexing.take(self.xp, values, last[index], dim)
         super()._put(x, index, values, dim, accumulate)
+
+    def _put_extreme(
+        self, x: Array, index: Array, values: Array, dim: int, largest: bool, _: bool
+    ) -> Array:
+        # Atomics take no narrow integers and pass over NaN, which a sum then spreads.
+        xp, key = self.xp, indexing.along(x.ndim, dim, index)
+        out = x.astype(x.dtype if x.itemsize >= 4 else np.int32, order="C")
+        if values.size:
+            (xp.maximum if largest else xp.minimum).at(out, key, values.astype(out.dtype))
+            if x.dtype.kind == "f":
+                xp.copyto(out, x, where=x != x)
+                xp.add.at(out, key, xp.where(values != values, values, x.dtype.type(-0.0)))
+        return out.astype(x.dtype, copy=False)
 
 
 _opened: dict[int, CudaBackend] = {}

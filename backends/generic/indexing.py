@@ -40,6 +40,22 @@ def take(xp: Namespace, x: Array, index: Array, dim: int) -> Array:
 
 
 def put(xp: Namespace, x: Array, index: Array, values: Array, dim: int, accumulate: bool) -> None:
+    add = xp.logical_or if x.dtype == xp.bool else xp.add
+    _scatter(xp, x, index, values, dim, add if accumulate else None)
+
+
+def put_extreme(
+    xp: Namespace, x: Array, index: Array, values: Array, dim: int, largest: bool, _: bool
+) -> Array:
+    """Return `x` with each element the largest, or smallest, of itself and the values put there."""
+    out = xp.asarray(x, copy=True)
+    _scatter(xp, out, index, values, dim, xp.maximum if largest else xp.minimum)
+    return out
+
+
+def _scatter(
+    xp: Namespace, x: Array, index: Array, values: Array, dim: int, combine: Kernel | None
+) -> None:
     """Scatter in place. The standard can only gather, so each place looks up its own value."""
     count = index.shape[0]
     if 0 in values.shape:
@@ -48,21 +64,21 @@ def put(xp: Namespace, x: Array, index: Array, values: Array, dim: int, accumula
     index = xp.take(index, order)
     values = xp.take(xp.moveaxis(values, dim, -1), order, axis=-1)
     target = xp.moveaxis(x, dim, -1)
-    add, reach = xp.logical_or if x.dtype == xp.bool else xp.add, 1
-    while accumulate and reach < count:  # Running sums within each run of equal indices.
-        summed = add(values[..., reach:], values[..., :-reach])
+    reach = 1
+    while combine and reach < count:  # Running results within each run of equal indices.
+        combined = combine(values[..., reach:], values[..., :-reach])
         same = index[reach:] == index[:-reach]
-        values[..., reach:] = xp.where(same, summed, values[..., reach:])
+        values[..., reach:] = xp.where(same, combined, values[..., reach:])
         reach *= 2
     places = xp.arange(target.shape[-1])
     last = xp.clip(xp.searchsorted(index, places, side="right") - 1, 0, None)
     found = xp.take(values, last, axis=-1)
     named = xp.take(index, last) == places
-    target[...] = xp.where(named, add(target, found) if accumulate else found, target)
+    target[...] = xp.where(named, combine(target, found) if combine else found, target)
 
 
 def nonzero(xp: Namespace, mask: Array) -> Array:
     return xp.stack(xp.nonzero(mask), axis=1)
 
 
-KERNELS: list[Kernel] = [check_index, take, put, nonzero]
+KERNELS: list[Kernel] = [check_index, take, put, put_extreme, nonzero]
