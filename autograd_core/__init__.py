@@ -89,6 +89,7 @@ from autograd_core.ops.arithmetic import (
     remainder,
     sub,
 )
+from autograd_core.ops.calculus import cumulative_trapezoid, diff, gradient, trapezoid
 from autograd_core.ops.complex_numbers import complex, conj, imag, real
 from autograd_core.ops.conversion import clone, detach
 from autograd_core.ops.creation import (
@@ -200,20 +201,33 @@ from autograd_core.ops.reductions import (
     all,
     amax,
     amin,
+    aminmax,
     any,
     argmax,
     argmin,
-    cumsum,
+    count_nonzero,
     max,
     mean,
     min,
     prod,
     sum,
 )
+from autograd_core.ops.scans import cummax, cummin, cumprod, cumsum, logcumsumexp
 from autograd_core.ops.scatter_reductions import index_reduce, scatter_reduce
+from autograd_core.ops.searching import bucketize, isin, searchsorted
 from autograd_core.ops.selecting import argwhere, masked_select, take, take_along_dim, unravel_index
-from autograd_core.ops.sorting import argsort, sort, topk
-from autograd_core.ops.statistics import log_softmax, logsumexp, softmax, std, var
+from autograd_core.ops.sorting import argsort, argtopk, msort, sort, topk
+from autograd_core.ops.statistics import (
+    log_softmax,
+    logsumexp,
+    nanmean,
+    nansum,
+    softmax,
+    std,
+    std_mean,
+    var,
+    var_mean,
+)
 from autograd_core.ops.views import (
     adjoint,
     broadcast_tensors,
@@ -250,6 +264,7 @@ cfloat = complex64
 cdouble = complex128
 clip = clamp
 concat = cat
+trapz = trapezoid
 swapaxes = transpose
 broadcast_to = Tensor.expand
 numel = Tensor.numel
@@ -303,6 +318,7 @@ __all__ = [
     "allclose",
     "amax",
     "amin",
+    "aminmax",
     "amp",
     "any",
     "arange",
@@ -310,6 +326,7 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "argtopk",
     "argwhere",
     "as_tensor",
     "asin",
@@ -333,6 +350,7 @@ __all__ = [
     "bool",
     "broadcast_tensors",
     "broadcast_to",
+    "bucketize",
     "can_cast",
     "cat",
     "cdouble",
@@ -355,8 +373,13 @@ __all__ = [
     "contiguous_format",
     "cos",
     "cosh",
+    "count_nonzero",
     "cuda",
+    "cummax",
+    "cummin",
+    "cumprod",
     "cumsum",
+    "cumulative_trapezoid",
     "default_generator",
     "detach",
     "device",
@@ -364,6 +387,7 @@ __all__ = [
     "diag_embed",
     "diagflat",
     "diagonal",
+    "diff",
     "div",
     "dot",
     "double",
@@ -400,6 +424,7 @@ __all__ = [
     "get_float32_matmul_precision",
     "get_num_threads",
     "get_rng_state",
+    "gradient",
     "gt",
     "half",
     "iinfo",
@@ -423,6 +448,7 @@ __all__ = [
     "is_tensor",
     "isclose",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "le",
@@ -435,6 +461,7 @@ __all__ = [
     "log2",
     "log10",
     "log_softmax",
+    "logcumsumexp",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -454,11 +481,14 @@ __all__ = [
     "minimum",
     "mm",
     "movedim",
+    "msort",
     "mul",
     "multinomial",
     "mv",
     "nan",
     "nan_to_num",
+    "nanmean",
+    "nansum",
     "narrow",
     "ne",
     "neg",
@@ -498,6 +528,7 @@ __all__ = [
     "scatter",
     "scatter_add",
     "scatter_reduce",
+    "searchsorted",
     "select",
     "set_default_device",
     "set_default_dtype",
@@ -518,6 +549,7 @@ __all__ = [
     "squeeze",
     "stack",
     "std",
+    "std_mean",
     "sub",
     "sum",
     "swapaxes",
@@ -531,6 +563,8 @@ __all__ = [
     "topk",
     "trace",
     "transpose",
+    "trapezoid",
+    "trapz",
     "tril",
     "tril_indices",
     "triu",
@@ -547,6 +581,7 @@ __all__ = [
     "use_deterministic_algorithms",
     "utils",
     "var",
+    "var_mean",
     "where",
     "zeros",
     "zeros_like",

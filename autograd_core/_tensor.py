@@ -21,6 +21,7 @@ from autograd_core.ops import (
     _layout,
     _operators,
     arithmetic,
+    calculus,
     complex_numbers,
     conversion,
     creation,
@@ -35,6 +36,7 @@ from autograd_core.ops import (
     random,
     rearranging,
     reductions,
+    scans,
     scatter_reductions,
     selecting,
     sorting,
@@ -455,7 +457,13 @@ class Tensor:
     sum = reductions.sum
     mean = reductions.mean
     prod = reductions.prod
-    cumsum = reductions.cumsum
+    cumsum = scans.cumsum
+    cumprod = scans.cumprod
+    cummax = scans.cummax
+    cummin = scans.cummin
+    logcumsumexp = scans.logcumsumexp
+    count_nonzero = reductions.count_nonzero
+    aminmax = reductions.aminmax
     amax = reductions.amax
     amin = reductions.amin
     max = reductions.max
@@ -469,11 +477,16 @@ class Tensor:
     std = statistics.std
     norm = norms.norm
     logsumexp = statistics.logsumexp
+    nansum = statistics.nansum
+    nanmean = statistics.nanmean
     softmax = statistics.softmax
     log_softmax = statistics.log_softmax
     sort = sorting.sort
     argsort = sorting.argsort
     topk = sorting.topk
+    msort = sorting.msort
+    argtopk = sorting.argtopk
+    diff = calculus.diff
     matmul = products.matmul
     mm = products.mm
     bmm = products.bmm
@@ -570,6 +583,8 @@ class Tensor:
     trunc_ = in_place(maths.trunc)
     round_ = in_place(maths.round)
     masked_fill_ = in_place(logic.masked_fill)
+    cumsum_ = in_place(scans.cumsum)
+    cumprod_ = in_place(scans.cumprod)
     tril_ = in_place(joining.tril)
     triu_ = in_place(joining.triu)
     fill_diagonal_ = diagonals.fill_diagonal_

@@ -68,7 +68,7 @@ POLICIES = {
     "cuda": _table(
         LOWER=f"{_PRODUCTS} mv lstm_cell",
         FLOAT32="""
-            loss prod sum cumsum norm normalize logsumexp softmax log_softmax softplus
+            loss prod sum cumsum cumprod norm normalize logsumexp softmax log_softmax softplus
             layer_norm group_norm rms_norm
             pow square reciprocal rsqrt exp expm1 log log1p log2 log10 tan asin acos sinh cosh
         """,

@@ -16,14 +16,15 @@ from autograd_core.ops._arguments import (
     check_real,
     check_tensor,
     integers,
-    wrap_dim,
     wrap_dims,
 )
 from autograd_core.ops._autocast import cast_for
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Linear, Primitive, apply
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.arithmetic import maximum, minimum
 from autograd_core.ops.indexing import gather_checked
+from autograd_core.ops.joining import cat
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -36,43 +37,72 @@ class ValuesAndIndices(NamedTuple):
     indices: Tensor
 
 
-def _with_dims(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
+class MinAndMax(NamedTuple):
+    """The smallest and the largest elements."""
+
+    min: Tensor
+    max: Tensor
+
+
+def with_dims(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
     """Give a reduced tensor its lost dimensions back, with size 1."""
     return reduced.view([1 if dim in dims else size for dim, size in enumerate(shape, -len(shape))])
 
 
+def _shares(x: Tensor, extreme: Tensor, dims: Shape) -> Tensor:
+    """Return each element's share in the extreme, which is equal among ties."""
+    is_chosen = (x == with_dims(extreme, x.shape, dims)) | x.isnan()
+    chosen = is_chosen.to(dtypes.float32 if x.dtype.is_half else x.dtype)
+    return chosen / apply(_sum, chosen, dims, True)
+
+
 def _extreme(name: str) -> Primitive:
-    """Declare amax or amin, whose gradient is shared among ties."""
-
-    def share(x: Tensor, out: Tensor, dims: Shape) -> Tensor:
-        is_chosen = (x == _with_dims(out, x.shape, dims)) | x.isnan()
-        chosen = is_chosen.to(dtypes.float32 if x.dtype.is_half else x.dtype)
-        return chosen / apply(_sum, chosen, dims, True)
-
     return Primitive(
         name,
         "x",
         "dims keepdim",
-        pullbacks=[lambda g, x, out, dims: _with_dims(g, x.shape, dims) * share(x, out, dims)],
+        pullbacks=[lambda g, x, out, dims: _extreme_slope(g, x, out, dims)],
         pushforwards=[
-            lambda t, x, out, dims, keepdim: apply(_sum, t * share(x, out, dims), dims, keepdim)
+            lambda t, x, out, dims, keepdim: apply(_sum, t * _shares(x, out, dims), dims, keepdim)
         ],
         widens=True,
     )
 
 
+def _cofactors(x: Tensor, dims: Shape) -> Tensor:
+    """Return for each element the product of the others. With no division, zeros are no trouble."""
+    ends = tuple(range(-len(dims), 0))
+    moved = x.movedim(dims, ends)
+    rows = moved.reshape(*moved.shape[: x.ndim - len(dims)], count_of(x, dims))
+    if rows.size(-1) < 2:
+        return x.new_ones(x.shape)
+    one = rows.new_ones(*rows.shape[:-1], 1)
+    before = cat([one, rows[..., :-1]], -1).cumprod(-1)
+    after = cat([rows[..., 1:], one], -1).flip(-1).cumprod(-1).flip(-1)
+    return (before * after).view(moved.shape).movedim(ends, dims)
+
+
+_extreme_slope = Fused(
+    "extreme_backward", lambda g, x, out, dims: with_dims(g, x.shape, dims) * _shares(x, out, dims)
+)
+_prod_slope = Fused(
+    "prod_backward", lambda g, x, dims: with_dims(g, x.shape, dims) * _cofactors(x, dims).conj()
+)
 _sum = Linear(
     "sum",
     "x",
     "dims keepdim",
-    pullbacks=[lambda g, x_shape, dims: _with_dims(g, x_shape, dims).expand(x_shape)],
+    pullbacks=[lambda g, x_shape, dims: with_dims(g, x_shape, dims).expand(x_shape)],
     widens=True,
 )
-_cumsum = Linear(
-    "cumsum",
+_prod = Primitive(
+    "prod",
     "x",
-    "dim",
-    pullbacks=[lambda g, dim: cumsum(g.flip(dim), dim).flip(dim)],
+    "dims keepdim",
+    pullbacks=[lambda g, x, dims: _prod_slope(g, x, dims)],
+    pushforwards=[
+        lambda t, x, dims, keepdim: apply(_sum, t * _cofactors(widened(x), dims), dims, keepdim)
+    ],
     widens=True,
 )
 _amax, _amin = _extreme("amax"), _extreme("amin")
@@ -84,6 +114,8 @@ def reduced_dims(op: str, x: Tensor, dim: Dims) -> Shape:
     """Return the dimensions to reduce, counted from the end. As in PyTorch, () means all."""
     check_tensor(op, x)
     ndim = x._array.ndim
+    if type(dim) is int and -ndim <= dim < ndim:
+        return (dim % ndim - ndim,)
     if dim is None or (isinstance(dim, tuple | list) and not dim):
         return tuple(range(-ndim, 0))
     return tuple(sorted([each - ndim for each in wrap_dims(op, dim, ndim)]))
@@ -93,20 +125,20 @@ def count_of(x: Tensor, dims: Shape) -> int:
     return math.prod([x._array.shape[dim] for dim in dims])
 
 
-def _for_accumulation(op: str, x: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+def for_accumulation(op: str, x: Tensor, dtype: dtypes.dtype | None) -> Tensor:
     check_tensor(op, x)
     if dtype is dtypes.bool:
         raise RuntimeError(f"{op}: cannot accumulate in bool; use any() or all().")
-    if dtype is None and x.dtype.is_half:
-        return cast_for(op, x)
-    return x.to(dtype or (x.dtype if x.dtype.is_inexact else dtypes.int64))
+    if dtype is None and x.dtype.is_inexact:
+        return cast_for(op, x) if x.dtype.is_half else x
+    return x.to(dtype or dtypes.int64)
 
 
 def sum(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """Return the sum over some dimensions, or over all. Integers are summed in int64."""
-    x = _for_accumulation("sum", input, dtype)
+    x = for_accumulation("sum", input, dtype)
     return apply(_sum, x, reduced_dims("sum", x, dim), keepdim)
 
 
@@ -138,26 +170,14 @@ def prod(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """Return the product over some dimensions, or over all."""
-    x = _for_accumulation("prod", input, dtype)
-    dims = reduced_dims("prod", x, dim)
-    rows = x.movedim(dims, tuple(range(len(dims))))
-    rows = rows.reshape(count_of(x, dims), *rows.shape[len(dims) :])
-    rows = widened(rows)
-    # Multiplying halves together has exact derivatives of every order, also where there are zeros.
-    product = rows[:0].sum(0, dtype=rows.dtype) + 1
-    while len(rows):
-        half = len(rows) // 2
-        if len(rows) % 2:
-            product = product * rows[-1]
-        rows = rows[:half] * rows[half : 2 * half]
-    return (_with_dims(product, x.shape, dims) if keepdim else product).to(x.dtype)
+    x = for_accumulation("prod", input, dtype)
+    return apply(_prod, x, reduced_dims("prod", x, dim), keepdim)
 
 
-def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
-    """Return the running sums along a dimension."""
-    x = _for_accumulation("cumsum", input, dtype)
-    dim = wrap_dim("cumsum", dim, x.ndim)
-    return apply(_cumsum, x, dim - x.ndim) if x.ndim else x.clone()
+def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
+    """Return the number of non-zero elements over some dimensions, or over all."""
+    dims = reduced_dims("count_nonzero", input, dim)
+    return sum(input.to(dtypes.bool), dims)
 
 
 def _dims_with_elements(op: str, x: Tensor, dim: Dims) -> Shape:
@@ -177,6 +197,12 @@ def amax(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
 def amin(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """Return the smallest value over some dimensions, or over all. Ties share the gradient."""
     return apply(_amin, input, _dims_with_elements("amin", input, dim), keepdim)
+
+
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
+    """Return `amin` and `amax` along a dimension, or over all."""
+    dims = _dims_with_elements("aminmax", input, dim)
+    return MinAndMax(apply(_amin, input, dims, keepdim), apply(_amax, input, dims, keepdim))
 
 
 def _truth(op: Primitive, x: Tensor, dim: Dims, keepdim: bool) -> Tensor:
@@ -225,27 +251,41 @@ def _chosen(op: Primitive, x: Tensor, dim: int, keepdim: bool) -> ValuesAndIndic
     return ValuesAndIndices(values.squeeze(dim), indices.squeeze(dim))
 
 
+def _paired(op: str, dim: Tensor | int | None, keepdim: bool, other: Tensor | None) -> Tensor:
+    if keepdim or not (dim is None or other is None):
+        raise TypeError(f"{op}: pass either a second tensor, or dim and keepdim.")
+    return dim if is_tensor(dim) else other  # type: ignore[return-value]
+
+
 @overload
-def max(input: Tensor, dim: Tensor | None = None) -> Tensor: ...
+def max(input: Tensor, dim: Tensor | None = None, *, other: Tensor | None = None) -> Tensor: ...
 @overload
 def max(input: Tensor, dim: int, keepdim: bool = False) -> ValuesAndIndices: ...
 def max(
-    input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False
+    input: Tensor,
+    dim: Tensor | int | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
 ) -> Tensor | ValuesAndIndices:
     """Return the largest element, those along `dim` with their indices, or `maximum` of two."""
-    if is_tensor(dim):
-        return maximum(input, dim)
+    if other is not None or is_tensor(dim):
+        return maximum(input, _paired("max", dim, keepdim, other))
     return amax(input, None, keepdim) if dim is None else _chosen(_argmax, input, dim, keepdim)
 
 
 @overload
-def min(input: Tensor, dim: Tensor | None = None) -> Tensor: ...
+def min(input: Tensor, dim: Tensor | None = None, *, other: Tensor | None = None) -> Tensor: ...
 @overload
 def min(input: Tensor, dim: int, keepdim: bool = False) -> ValuesAndIndices: ...
 def min(
-    input: Tensor, dim: Tensor | int | None = None, keepdim: bool = False
+    input: Tensor,
+    dim: Tensor | int | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
 ) -> Tensor | ValuesAndIndices:
     """Return the smallest element, those along `dim` with their indices, or `minimum` of two."""
-    if is_tensor(dim):
-        return minimum(input, dim)
+    if other is not None or is_tensor(dim):
+        return minimum(input, _paired("min", dim, keepdim, other))
     return amin(input, None, keepdim) if dim is None else _chosen(_argmin, input, dim, keepdim)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING
 
 from autograd_core.backends import dtypes
@@ -15,48 +16,63 @@ from autograd_core.ops.reductions import ValuesAndIndices
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
-_argsort = Primitive("argsort", "x", "dim", result_dtype=dtypes.int64, widens=True)
+_argsort = Primitive("argsort", "x", "dim count descending", result_dtype=dtypes.int64, widens=True)
+
+
+def leading_places(op: str, x: Tensor, dim: int, descending: bool, k: int | None = None) -> Tensor:
+    """Return the places of the first `k` elements in order, or of all."""
+    check_tensor(op, x)
+    check_real(op, x)
+    shape = list(x._array.shape)
+    dim = wrap_dim(op, dim, len(shape))
+    length = shape[dim] if shape else 1
+    count = length if k is None else operator.index(k)
+    if not 0 <= count <= length:
+        raise RuntimeError(f"{op}: k={k} is out of range; use 0 to {length}, the dimension's size.")
+    if shape:
+        shape[dim] = count
+    if not shape or 0 in shape:
+        return x.new_zeros(shape, dtype=dtypes.int64)
+    keys = x.to(dtypes.uint8) if x.dtype is dtypes.bool else x
+    return apply(_argsort, keys, dim - len(shape), count, bool(descending))
+
+
+def _in_order_of(x: Tensor, result: Tensor) -> Tensor:
+    return result if x.is_contiguous() else in_order(result, order_for("sort", x, preserve_format))
 
 
 def argsort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
 ) -> Tensor:
     """Return the indices that sort along a dimension."""
-    check_tensor("argsort", input)
-    check_real("argsort", input)
-    dim = wrap_dim("argsort", dim, input.ndim) - input.ndim
-    if input.ndim == 0 or not input.numel():
-        return input.new_zeros(input.shape, dtype=dtypes.int64)
-    x = input.to(dtypes.uint8) if input.dtype is dtypes.bool else input.detach()
-    if descending:  # Reversing before and after keeps ties in their order.
-        indices = x.size(dim) - 1 - apply(_argsort, x.flip(dim), dim).flip(dim)
-    else:
-        indices = apply(_argsort, x, dim)
+    indices = leading_places("argsort", input, dim, descending)
     return _in_order_of(input, indices)
-
-
-def _in_order_of(x: Tensor, result: Tensor) -> Tensor:
-    return in_order(result, order_for("sort", x, preserve_format))
 
 
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
 ) -> ValuesAndIndices:
     """Return the elements in order along a dimension, and where they came from."""
-    check_tensor("sort", input)
-    indices = argsort(input, dim, descending)
-    return ValuesAndIndices(_in_order_of(input, gather_checked(input, dim, indices)), indices)
+    indices = leading_places("sort", input, dim, descending)
+    values = gather_checked(input, dim, indices)
+    return ValuesAndIndices(_in_order_of(input, values), _in_order_of(input, indices))
+
+
+def msort(input: Tensor) -> Tensor:
+    """Return the elements in order along the first dimension."""
+    return sort(input, 0).values
+
+
+def argtopk(
+    input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> Tensor:
+    """Return the indices of the `k` largest or smallest elements along a dimension, in order."""
+    return leading_places("argtopk", input, dim, largest, k)
 
 
 def topk(
     input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
 ) -> ValuesAndIndices:
     """Return the `k` largest or smallest elements along a dimension, in order, with indices."""
-    check_tensor("topk", input)
-    indices = argsort(input, dim, largest)
-    available = input.size(dim) if input.ndim else 1
-    if not 0 <= k <= available:
-        raise RuntimeError(f"topk: k={k} is out of range for a dimension of size {available}.")
-    if input.ndim:
-        indices = indices.narrow(dim, 0, k).contiguous()
+    indices = leading_places("topk", input, dim, largest, k)
     return ValuesAndIndices(gather_checked(input, dim, indices), indices)

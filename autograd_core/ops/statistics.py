@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from autograd_core._defaults import get_default_dtype
 from autograd_core.backends import dtypes
+from autograd_core.backends.layout import Shape
 from autograd_core.ops._arguments import Dims, check_inexact, check_real, check_tensor, wrap_dim
 from autograd_core.ops._autocast import autocasts, cast_for
 from autograd_core.ops._fused import Fused
@@ -29,9 +30,18 @@ def root(total: Tensor, p: float) -> Tensor:
     return where(is_zero, 0, safe.sqrt() if p == 2 else safe ** (1 / p))
 
 
-def _variance(
+def _spread_by_ops(x: Tensor, dims: Shape, keepdim: bool, divisor: float, as_root: bool) -> Tensor:
+    variance = squared_magnitude(x - x.mean(dims, keepdim=True)).sum(dims, keepdim) / divisor
+    return root(variance, 2) if as_root else variance
+
+
+_fused_spread = Fused("spread", _spread_by_ops, reads=[(0,)])
+
+
+def _spread(
     op: str, x: Tensor, dim: Dims, unbiased: bool | None, keepdim: bool, correction: float | None
-) -> Tensor:
+) -> tuple[Tensor, Shape]:
+    """Return the variance or the standard deviation, and the dimensions that it is over."""
     if isinstance(dim, bool):  # The older form, var(unbiased).
         dim, unbiased = None, dim
     dims = reduced_dims(op, x, dim)
@@ -40,9 +50,8 @@ def _variance(
         correction = 1 if unbiased is None else int(unbiased)
     elif unbiased is not None:
         raise TypeError(f"{op}: pass either unbiased or correction.")
-    x = widened(x)
-    squares = squared_magnitude(x - x.mean(dims, keepdim=True)).sum(dims, keepdim)
-    return squares / max(count_of(x, dims) - correction, 0)
+    divisor = max(count_of(x, dims) - correction, 0)
+    return _fused_spread(x, dims, keepdim, divisor, op.startswith("std")), dims
 
 
 def var(
@@ -54,7 +63,7 @@ def var(
     correction: float | None = None,
 ) -> Tensor:
     """Return the variance, dividing by the count less `correction`, which is 1 by default."""
-    return _variance("var", input, dim, unbiased, keepdim, correction).to(input.dtype.to_real())
+    return _spread("var", input, dim, unbiased, keepdim, correction)[0]
 
 
 def std(
@@ -66,22 +75,71 @@ def std(
     correction: float | None = None,
 ) -> Tensor:
     """Return the square root of `var`."""
-    variance = _variance("std", input, dim, unbiased, keepdim, correction)
-    return root(variance, 2).to(input.dtype.to_real())
+    return _spread("std", input, dim, unbiased, keepdim, correction)[0]
+
+
+def var_mean(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Return `var` and `mean` over the same dimensions."""
+    spread, dims = _spread("var_mean", input, dim, unbiased, keepdim, correction)
+    return spread, input.mean(dims, keepdim)
+
+
+def std_mean(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Return `std` and `mean` over the same dimensions."""
+    spread, dims = _spread("std_mean", input, dim, unbiased, keepdim, correction)
+    return spread, input.mean(dims, keepdim)
+
+
+def nansum(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """Like `sum`, with NaN counting as 0."""
+    dims = reduced_dims("nansum", input, dim)
+    return input.masked_fill(input.isnan(), 0).sum(dims, keepdim, dtype=dtype)
+
+
+def nanmean(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """Like `mean`, of the elements that are not NaN."""
+    dims, x = reduced_dims("nanmean", input, dim), input.to(dtype)
+    check_inexact("nanmean", x)
+    return (nansum(widened(x), dims, keepdim) / (~x.isnan()).sum(dims, keepdim)).to(x.dtype)
+
+
+def _logsumexp_by_ops(x: Tensor, dims: Shape, keepdim: bool) -> Tensor:
+    if count_of(x, dims) == 0:
+        return x.sum(dims, keepdim).log()
+    largest = x.detach().real.amax(dims, keepdim=True)
+    shift = where(largest.isfinite(), largest, 0)
+    out = (x - shift).exp().sum(dims, keepdim=True).log() + shift
+    return out if keepdim else out.squeeze(dims)
+
+
+_logsumexp = Fused("logsumexp", _logsumexp_by_ops, reads=[(0,)])
 
 
 @autocasts
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """Return `log(sum(exp(input)))` without overflow."""
     dims = reduced_dims("logsumexp", input, dim)
-    given = input if input.dtype.is_inexact else input.to(get_default_dtype())
-    x = widened(given)
-    if count_of(x, dims) == 0:
-        return given.sum(dims, keepdim).log()
-    largest = x.detach().real.amax(dims, keepdim=True)
-    shift = where(largest.isfinite(), largest, 0)
-    out = (x - shift).exp().sum(dims, keepdim=True).log() + shift
-    return (out if keepdim else out.squeeze(dims)).to(given.dtype)
+    x = input if input.dtype.is_inexact else input.to(get_default_dtype())
+    out: Tensor = _logsumexp(x, dims, keepdim)
+    return out
 
 
 _softmax_slope = Fused(

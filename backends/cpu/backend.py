@@ -13,7 +13,7 @@ from autograd_core.backends.base import HostArray
 from autograd_core.backends.cpu.fused import FUSED
 from autograd_core.backends.cpu.summation import blocked_sum
 from autograd_core.backends.devices import device
-from autograd_core.backends.generic import Array
+from autograd_core.backends.generic import Array, scans
 from autograd_core.backends.generic.indexing import along
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.strided import StridedBackend
@@ -33,6 +33,7 @@ class NumPyBackend(StridedBackend):
         self.smallest_generated = sys.maxsize  # The size from which `map_code` may pay.
         self.kernels.update(erf=_erf, sum=blocked_sum, expand=self._expand, full=_full, take=_take)
         self.kernels.update(put_extreme=_put_extreme)
+        self.kernels.update(running_max=np.maximum.accumulate, logcumsumexp=_logcumsumexp)
         self.fused |= FUSED
 
     def from_host(self, array: HostArray) -> Array:
@@ -135,6 +136,12 @@ def _full(shape: Shape, value: complex, dtype: Any) -> Array:
     out = np.empty(shape, dtype)  # `np.full` takes three times as long on a small array.
     out[...] = value
     return out
+
+
+def _logcumsumexp(x: Array, dim: int) -> Array:
+    if x.dtype.kind == "c":
+        return scans.logcumsumexp(np, x, dim)
+    return np.logaddexp.accumulate(x, dim, np.float64).astype(x.dtype, copy=False)
 
 
 def _take(x: Array, index: Array, dim: int) -> Array:

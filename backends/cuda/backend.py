@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from typing import Any
 
@@ -12,7 +13,7 @@ from autograd_core.backends.base import Backend, HostArray, quiet_context
 from autograd_core.backends.cuda import availability, pinned
 from autograd_core.backends.cuda.card import Card
 from autograd_core.backends.devices import device
-from autograd_core.backends.generic import Array, Kernel, indexing
+from autograd_core.backends.generic import Array, Kernel, indexing, sorting
 from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.strided import StridedBackend
 
@@ -41,7 +42,7 @@ class CudaBackend(StridedBackend):
             self.card = self._new_card()
             self.transfers = Transfers(self.card)
         self.kernels.update(
-            argsort=lambda x, dim: cupy.argsort(x, axis=dim),  # Always stable.
+            argsort=functools.partial(sorting.argsort, cupy, order=cupy.argsort),  # Always stable.
             put_extreme=self._put_extreme,
             **{kernel.__name__: kernel for kernel in elementwise.KERNELS},
         )

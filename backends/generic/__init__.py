@@ -17,9 +17,17 @@ Kernel: TypeAlias = Callable[..., Any]
 
 def kernel_table(xp: Namespace) -> dict[str, Kernel]:
     """Return the kernels by name, bound to a namespace."""
-    from autograd_core.backends.generic import creation, elementwise, indexing, reductions, views
+    from autograd_core.backends.generic import (
+        creation,
+        elementwise,
+        indexing,
+        reductions,
+        scans,
+        sorting,
+        views,
+    )
 
     table = {name: getattr(xp, standard) for name, standard in elementwise.STANDARD_NAMES.items()}
-    for module in (creation, elementwise, indexing, reductions, views):
+    for module in (creation, elementwise, indexing, reductions, scans, sorting, views):
         table |= {kernel.__name__: functools.partial(kernel, xp) for kernel in module.KERNELS}
     return table

@@ -10,6 +10,10 @@ def sum(xp: Namespace, x: Array, dims: Shape, keepdim: bool) -> Array:
     return xp.sum(x, axis=dims, dtype=x.dtype, keepdims=keepdim)
 
 
+def prod(xp: Namespace, x: Array, dims: Shape, keepdim: bool) -> Array:
+    return xp.prod(x, axis=dims, dtype=x.dtype, keepdims=keepdim)
+
+
 def amax(xp: Namespace, x: Array, dims: Shape, keepdim: bool) -> Array:
     return (xp.any if x.dtype == xp.bool else xp.max)(x, axis=dims, keepdims=keepdim)
 
@@ -24,17 +28,6 @@ def argmax(xp: Namespace, x: Array, dim: int) -> Array:
 
 def argmin(xp: Namespace, x: Array, dim: int) -> Array:
     return xp.argmin(x, axis=dim, keepdims=True)
-
-
-def argsort(xp: Namespace, x: Array, dim: int) -> Array:
-    return xp.argsort(x, axis=dim, stable=True)
-
-
-def cumsum(xp: Namespace, x: Array, dim: int) -> Array:
-    # A running float32 total stops growing at 2**24 times the size of its terms.
-    wider = {xp.float32: xp.float64, xp.complex64: xp.complex128}
-    dtype = next((wide for narrow, wide in wider.items() if x.dtype == narrow), x.dtype)
-    return xp.astype(xp.cumulative_sum(x, axis=dim, dtype=dtype), x.dtype, copy=False)
 
 
 def softmax(xp: Namespace, x: Array, dim: int) -> Array:
@@ -53,12 +46,11 @@ def matmul(xp: Namespace, x: Array, y: Array) -> Array:
 
 KERNELS: list[Kernel] = [
     sum,
+    prod,
     amax,
     amin,
     argmax,
     argmin,
-    argsort,
-    cumsum,
     softmax,
     log_softmax,
     matmul,

@@ -30,7 +30,7 @@ CALLS = {
     **{name: _functional(name, (2, 3), (2, 3)) for name in LOSSES.split()},
     **{
         name: _function(name, (2, 3), settings=[1])
-        for name in ("softmax", "log_softmax", "cumsum", "logsumexp")
+        for name in ("softmax", "log_softmax", "cumsum", "cumprod", "logsumexp")
     },
     **{
         f"{name}{rank}d": _functional(f"{name}{rank}d", (1, 2, *[2] * rank), settings=[2])
