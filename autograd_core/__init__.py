@@ -91,6 +91,7 @@ from autograd_core.ops.arithmetic import (
 )
 from autograd_core.ops.calculus import cumulative_trapezoid, diff, gradient, trapezoid
 from autograd_core.ops.complex_numbers import complex, conj, imag, real
+from autograd_core.ops.contractions import einsum, inner, tensordot
 from autograd_core.ops.conversion import clone, detach
 from autograd_core.ops.creation import (
     arange,
@@ -114,6 +115,7 @@ from autograd_core.ops.diagonals import (
     tril_indices,
     triu_indices,
 )
+from autograd_core.ops.distances import cdist
 from autograd_core.ops.from_data import as_tensor, from_numpy, tensor
 from autograd_core.ops.indexing import (
     gather,
@@ -185,7 +187,21 @@ from autograd_core.ops.maths import (
     tanh,
     trunc,
 )
-from autograd_core.ops.products import bmm, dot, matmul, mm, mv, outer
+from autograd_core.ops.products import (
+    addbmm,
+    addmm,
+    addmv,
+    addr,
+    baddbmm,
+    bmm,
+    dot,
+    kron,
+    matmul,
+    mm,
+    mv,
+    outer,
+    vdot,
+)
 from autograd_core.ops.random import (
     bernoulli,
     multinomial,
@@ -266,6 +282,7 @@ clip = clamp
 concat = cat
 trapz = trapezoid
 swapaxes = transpose
+ger = outer
 broadcast_to = Tensor.expand
 numel = Tensor.numel
 is_floating_point = Tensor.is_floating_point
@@ -311,8 +328,12 @@ __all__ = [
     "acos",
     "acosh",
     "add",
+    "addbmm",
     "addcdiv",
     "addcmul",
+    "addmm",
+    "addmv",
+    "addr",
     "adjoint",
     "all",
     "allclose",
@@ -337,6 +358,7 @@ __all__ = [
     "autocast",
     "autograd",
     "backends",
+    "baddbmm",
     "bernoulli",
     "bfloat16",
     "bitwise_and",
@@ -353,6 +375,7 @@ __all__ = [
     "bucketize",
     "can_cast",
     "cat",
+    "cdist",
     "cdouble",
     "ceil",
     "cfloat",
@@ -392,6 +415,7 @@ __all__ = [
     "dot",
     "double",
     "dtype",
+    "einsum",
     "empty",
     "empty_like",
     "enable_grad",
@@ -418,6 +442,7 @@ __all__ = [
     "func",
     "gather",
     "ge",
+    "ger",
     "get_autocast_dtype",
     "get_default_device",
     "get_default_dtype",
@@ -435,6 +460,7 @@ __all__ = [
     "inf",
     "inference_mode",
     "initial_seed",
+    "inner",
     "int",
     "int8",
     "int16",
@@ -451,6 +477,7 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
+    "kron",
     "le",
     "lerp",
     "linalg",
@@ -559,6 +586,7 @@ __all__ = [
     "tan",
     "tanh",
     "tensor",
+    "tensordot",
     "tile",
     "topk",
     "trace",
@@ -582,6 +610,7 @@ __all__ = [
     "utils",
     "var",
     "var_mean",
+    "vdot",
     "where",
     "zeros",
     "zeros_like",

@@ -23,6 +23,7 @@ from autograd_core.ops import (
     arithmetic,
     calculus,
     complex_numbers,
+    contractions,
     conversion,
     creation,
     diagonals,
@@ -279,6 +280,7 @@ class Tensor:
     __abs__ = maths.abs
     __invert__ = logic.bitwise_not
     __matmul__ = products.matmul
+    __rmatmul__ = _operators.reflected_matmul
     __add__, __radd__, __iadd__ = _operators.binary(arithmetic.add)
     __sub__, __rsub__, __isub__ = _operators.binary(arithmetic.sub)
     __mul__, __rmul__, __imul__ = _operators.binary(arithmetic.mul)
@@ -493,6 +495,15 @@ class Tensor:
     mv = products.mv
     dot = products.dot
     outer = products.outer
+    ger = products.outer
+    inner = contractions.inner
+    vdot = products.vdot
+    kron = products.kron
+    addmm = products.addmm
+    addmv = products.addmv
+    addr = products.addr
+    addbmm = products.addbmm
+    baddbmm = products.baddbmm
     bernoulli = random.bernoulli
     multinomial = random.multinomial
     new_empty = creation.new_empty
@@ -585,6 +596,11 @@ class Tensor:
     masked_fill_ = in_place(logic.masked_fill)
     cumsum_ = in_place(scans.cumsum)
     cumprod_ = in_place(scans.cumprod)
+    addmm_ = in_place(products.addmm)
+    addmv_ = in_place(products.addmv)
+    addr_ = in_place(products.addr)
+    addbmm_ = in_place(products.addbmm)
+    baddbmm_ = in_place(products.baddbmm)
     tril_ = in_place(joining.tril)
     triu_ = in_place(joining.triu)
     fill_diagonal_ = diagonals.fill_diagonal_

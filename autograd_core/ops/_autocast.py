@@ -54,25 +54,30 @@ def _table(**ops: str) -> dict[str, Policy]:
     return {op: Policy[policy] for policy, names in ops.items() for op in names.split()}
 
 
-_PRODUCTS = "matmul mm bmm linear conv1d conv2d conv3d scaled_dot_product_attention lstm"
+_PRODUCTS = """
+    matmul mm bmm addmm addbmm baddbmm
+    linear conv1d conv2d conv3d scaled_dot_product_attention lstm
+"""
 
 # As in PyTorch. "loss" stands for every loss. `cat` and `stack` promote with or without autocast.
 POLICIES = {
     "cpu": _table(
-        LOWER=_PRODUCTS,
+        LOWER=f"{_PRODUCTS} tensordot inner",
         FLOAT32="""
             loss prod lstm_cell avg_pool3d max_pool3d adaptive_avg_pool3d
             reflect_pad1d reflect_pad2d replicate_pad1d replicate_pad2d replicate_pad3d
+            cdist stft
         """,
     ),
     "cuda": _table(
-        LOWER=f"{_PRODUCTS} mv lstm_cell",
+        LOWER=f"{_PRODUCTS} mv addmv addr einsum lstm_cell",
         FLOAT32="""
             loss prod sum cumsum cumprod norm normalize logsumexp softmax log_softmax softplus
             layer_norm group_norm rms_norm
+            cdist
             pow square reciprocal rsqrt exp expm1 log log1p log2 log10 tan asin acos sinh cosh
         """,
-        WIDEST="dot addcmul addcdiv atan2 scatter_add",
+        WIDEST="dot vdot tensordot inner addcmul addcdiv atan2 scatter_add",
     ),
 }
 

@@ -32,6 +32,10 @@ def binary(op: Callable[[Any, Any], Tensor]) -> tuple[Operator, Operator, Operat
     return forward(op), forward(lambda self, other: op(other, self)), forward(in_place(op))
 
 
+def reflected_matmul(self: Tensor, other: Any, /) -> Tensor:
+    return other @ self if is_tensor(other) else NotImplemented  # type: ignore[no-any-return]
+
+
 # The ufuncs behind NumPy's operators, and the method that answers when a tensor is on the right.
 _REFLECTIONS = {
     np.add: "__radd__",
