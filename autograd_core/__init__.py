@@ -1,7 +1,7 @@
 """PyTorch's programming model on NumPy and CuPy arrays."""
 
 import importlib
-from math import inf, nan, pi
+from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
 # Tensor goes first: it binds the ops, which look it up only when called.
@@ -70,11 +70,11 @@ from autograd_core.ops._layout import (
     preserve_format,
 )
 from autograd_core.ops._promotion import can_cast, promote_types, result_type
+from autograd_core.ops.angles import angle, atan2, deg2rad, hypot, polar, rad2deg, sinc
 from autograd_core.ops.arithmetic import (
     add,
     addcdiv,
     addcmul,
-    atan2,
     clamp,
     clamp_max,
     clamp_min,
@@ -87,10 +87,23 @@ from autograd_core.ops.arithmetic import (
     nan_to_num,
     pow,
     remainder,
+    rsub,
     sub,
+    true_divide,
 )
+from autograd_core.ops.bessel import i0
 from autograd_core.ops.calculus import cumulative_trapezoid, diff, gradient, trapezoid
-from autograd_core.ops.complex_numbers import complex, conj, imag, real
+from autograd_core.ops.complex_numbers import (
+    complex,
+    conj,
+    imag,
+    isreal,
+    real,
+    resolve_conj,
+    resolve_neg,
+    view_as_complex,
+    view_as_real,
+)
 from autograd_core.ops.contractions import einsum, inner, tensordot
 from autograd_core.ops.conversion import clone, detach
 from autograd_core.ops.creation import (
@@ -116,7 +129,32 @@ from autograd_core.ops.diagonals import (
     triu_indices,
 )
 from autograd_core.ops.distances import cdist
+from autograd_core.ops.divisors import fmod, gcd, lcm
+from autograd_core.ops.exponentials import (
+    cbrt,
+    exp2,
+    float_power,
+    logaddexp,
+    logaddexp2,
+    logit,
+    xlogy,
+)
+from autograd_core.ops.floats import (
+    copysign,
+    fmax,
+    fmin,
+    frac,
+    frexp,
+    heaviside,
+    isneginf,
+    isposinf,
+    ldexp,
+    nextafter,
+    signbit,
+)
 from autograd_core.ops.from_data import as_tensor, from_numpy, tensor
+from autograd_core.ops.gamma import digamma, igamma, igammac, lgamma, mvlgamma, polygamma
+from autograd_core.ops.gaussian import erfc, erfinv
 from autograd_core.ops.indexing import (
     gather,
     index_add,
@@ -173,10 +211,12 @@ from autograd_core.ops.maths import (
     log2,
     log10,
     neg,
+    positive,
     reciprocal,
     relu,
     round,
     rsqrt,
+    sgn,
     sigmoid,
     sign,
     sin,
@@ -262,7 +302,7 @@ from autograd_core.ops.views import (
 )
 
 if TYPE_CHECKING:
-    from autograd_core import amp, cuda, func, linalg, nn, optim, utils
+    from autograd_core import amp, cuda, func, linalg, nn, optim, special, utils
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
@@ -279,6 +319,82 @@ long = int64
 cfloat = complex64
 cdouble = complex128
 clip = clamp
+absolute = abs
+arccos = acos
+arccosh = acosh
+arcsin = asin
+arcsinh = asinh
+arctan = atan
+arctanh = atanh
+arctan2 = atan2
+multiply = mul
+divide = div
+subtract = sub
+negative = neg
+fix = trunc
+greater = gt
+greater_equal = ge
+less = lt
+less_equal = le
+not_equal = ne
+conj_physical = conj
+abs_ = Tensor.abs_
+acos_ = Tensor.acos_
+acosh_ = Tensor.acosh_
+arccos_ = Tensor.arccos_
+arccosh_ = Tensor.arccosh_
+arcsin_ = Tensor.arcsin_
+arcsinh_ = Tensor.arcsinh_
+arctan_ = Tensor.arctan_
+arctanh_ = Tensor.arctanh_
+asin_ = Tensor.asin_
+asinh_ = Tensor.asinh_
+atan_ = Tensor.atan_
+atanh_ = Tensor.atanh_
+ceil_ = Tensor.ceil_
+clamp_ = Tensor.clamp_
+clamp_max_ = Tensor.clamp_max_
+clamp_min_ = Tensor.clamp_min_
+clip_ = Tensor.clip_
+conj_physical_ = Tensor.conj_physical_
+cos_ = Tensor.cos_
+cosh_ = Tensor.cosh_
+deg2rad_ = Tensor.deg2rad_
+erf_ = Tensor.erf_
+erfc_ = Tensor.erfc_
+exp2_ = Tensor.exp2_
+exp_ = Tensor.exp_
+expm1_ = Tensor.expm1_
+fix_ = Tensor.fix_
+floor_ = Tensor.floor_
+frac_ = Tensor.frac_
+gcd_ = Tensor.gcd_
+i0_ = Tensor.i0_
+lcm_ = Tensor.lcm_
+ldexp_ = Tensor.ldexp_
+log10_ = Tensor.log10_
+log1p_ = Tensor.log1p_
+log2_ = Tensor.log2_
+log_ = Tensor.log_
+logit_ = Tensor.logit_
+nan_to_num_ = Tensor.nan_to_num_
+neg_ = Tensor.neg_
+negative_ = Tensor.negative_
+rad2deg_ = Tensor.rad2deg_
+reciprocal_ = Tensor.reciprocal_
+relu_ = Tensor.relu_
+round_ = Tensor.round_
+rsqrt_ = Tensor.rsqrt_
+sigmoid_ = Tensor.sigmoid_
+sin_ = Tensor.sin_
+sinc_ = Tensor.sinc_
+sinh_ = Tensor.sinh_
+sqrt_ = Tensor.sqrt_
+square_ = Tensor.square_
+tan_ = Tensor.tan_
+tanh_ = Tensor.tanh_
+trunc_ = Tensor.trunc_
+xlogy_ = Tensor.xlogy_
 concat = cat
 trapz = trapezoid
 swapaxes = transpose
@@ -288,7 +404,7 @@ numel = Tensor.numel
 is_floating_point = Tensor.is_floating_point
 is_complex = Tensor.is_complex
 
-_LAZY_MODULES = {"amp", "cuda", "func", "linalg", "nn", "optim", "utils"}
+_LAZY_MODULES = {"amp", "cuda", "func", "linalg", "nn", "optim", "special", "utils"}
 _LAZY_FUNCTIONS = {
     "compile": "compiler",
     "load": "serialization",
@@ -325,8 +441,12 @@ __all__ = [
     "Tensor",
     "__version__",
     "abs",
+    "abs_",
+    "absolute",
     "acos",
+    "acos_",
     "acosh",
+    "acosh_",
     "add",
     "addbmm",
     "addcdiv",
@@ -341,8 +461,22 @@ __all__ = [
     "amin",
     "aminmax",
     "amp",
+    "angle",
     "any",
     "arange",
+    "arccos",
+    "arccos_",
+    "arccosh",
+    "arccosh_",
+    "arcsin",
+    "arcsin_",
+    "arcsinh",
+    "arcsinh_",
+    "arctan",
+    "arctan2",
+    "arctan_",
+    "arctanh",
+    "arctanh_",
     "are_deterministic_algorithms_enabled",
     "argmax",
     "argmin",
@@ -351,10 +485,14 @@ __all__ = [
     "argwhere",
     "as_tensor",
     "asin",
+    "asin_",
     "asinh",
+    "asinh_",
     "atan",
     "atan2",
+    "atan_",
     "atanh",
+    "atanh_",
     "autocast",
     "autograd",
     "backends",
@@ -375,17 +513,23 @@ __all__ = [
     "bucketize",
     "can_cast",
     "cat",
+    "cbrt",
     "cdist",
     "cdouble",
     "ceil",
+    "ceil_",
     "cfloat",
     "channels_last",
     "channels_last_3d",
     "chunk",
     "clamp",
+    "clamp_",
     "clamp_max",
+    "clamp_max_",
     "clamp_min",
+    "clamp_min_",
     "clip",
+    "clip_",
     "clone",
     "compile",
     "complex",
@@ -393,9 +537,14 @@ __all__ = [
     "complex128",
     "concat",
     "conj",
+    "conj_physical",
+    "conj_physical_",
     "contiguous_format",
+    "copysign",
     "cos",
+    "cos_",
     "cosh",
+    "cosh_",
     "count_nonzero",
     "cuda",
     "cummax",
@@ -404,6 +553,8 @@ __all__ = [
     "cumsum",
     "cumulative_trapezoid",
     "default_generator",
+    "deg2rad",
+    "deg2rad_",
     "detach",
     "device",
     "diag",
@@ -411,10 +562,13 @@ __all__ = [
     "diagflat",
     "diagonal",
     "diff",
+    "digamma",
     "div",
+    "divide",
     "dot",
     "double",
     "dtype",
+    "e",
     "einsum",
     "empty",
     "empty_like",
@@ -422,10 +576,20 @@ __all__ = [
     "eq",
     "equal",
     "erf",
+    "erf_",
+    "erfc",
+    "erfc_",
+    "erfinv",
     "exp",
+    "exp2",
+    "exp2_",
+    "exp_",
     "expm1",
+    "expm1_",
     "eye",
     "finfo",
+    "fix",
+    "fix_",
     "flatten",
     "flip",
     "fliplr",
@@ -434,13 +598,23 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "float_power",
     "floor",
+    "floor_",
     "floor_divide",
+    "fmax",
+    "fmin",
+    "fmod",
+    "frac",
+    "frac_",
+    "frexp",
     "from_numpy",
     "full",
     "full_like",
     "func",
     "gather",
+    "gcd",
+    "gcd_",
     "ge",
     "ger",
     "get_autocast_dtype",
@@ -450,8 +624,16 @@ __all__ = [
     "get_num_threads",
     "get_rng_state",
     "gradient",
+    "greater",
+    "greater_equal",
     "gt",
     "half",
+    "heaviside",
+    "hypot",
+    "i0",
+    "i0_",
+    "igamma",
+    "igammac",
     "iinfo",
     "imag",
     "index_add",
@@ -477,22 +659,40 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
+    "isneginf",
+    "isposinf",
+    "isreal",
     "kron",
+    "lcm",
+    "lcm_",
+    "ldexp",
+    "ldexp_",
     "le",
     "lerp",
+    "less",
+    "less_equal",
+    "lgamma",
     "linalg",
     "linspace",
     "load",
     "log",
     "log1p",
+    "log1p_",
     "log2",
+    "log2_",
     "log10",
+    "log10_",
+    "log_",
     "log_softmax",
+    "logaddexp",
+    "logaddexp2",
     "logcumsumexp",
     "logical_and",
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logit",
+    "logit_",
     "logsumexp",
     "long",
     "lt",
@@ -511,18 +711,26 @@ __all__ = [
     "msort",
     "mul",
     "multinomial",
+    "multiply",
     "mv",
+    "mvlgamma",
     "nan",
     "nan_to_num",
+    "nan_to_num_",
     "nanmean",
     "nansum",
     "narrow",
     "ne",
     "neg",
+    "neg_",
+    "negative",
+    "negative_",
+    "nextafter",
     "nn",
     "no_grad",
     "nonzero",
     "norm",
+    "not_equal",
     "numel",
     "ones",
     "ones_like",
@@ -530,10 +738,15 @@ __all__ = [
     "outer",
     "permute",
     "pi",
+    "polar",
+    "polygamma",
+    "positive",
     "pow",
     "preserve_format",
     "prod",
     "promote_types",
+    "rad2deg",
+    "rad2deg_",
     "rand",
     "rand_like",
     "randint",
@@ -542,15 +755,22 @@ __all__ = [
     "randperm",
     "real",
     "reciprocal",
+    "reciprocal_",
     "relu",
+    "relu_",
     "remainder",
     "repeat_interleave",
     "reshape",
+    "resolve_conj",
+    "resolve_neg",
     "result_type",
     "roll",
     "rot90",
     "round",
+    "round_",
     "rsqrt",
+    "rsqrt_",
+    "rsub",
     "save",
     "scatter",
     "scatter_add",
@@ -563,28 +783,41 @@ __all__ = [
     "set_grad_enabled",
     "set_num_threads",
     "set_rng_state",
+    "sgn",
     "short",
     "sigmoid",
+    "sigmoid_",
     "sign",
+    "signbit",
     "sin",
+    "sin_",
+    "sinc",
+    "sinc_",
     "sinh",
+    "sinh_",
     "softmax",
     "sort",
+    "special",
     "split",
     "sqrt",
+    "sqrt_",
     "square",
+    "square_",
     "squeeze",
     "stack",
     "std",
     "std_mean",
     "sub",
+    "subtract",
     "sum",
     "swapaxes",
     "t",
     "take",
     "take_along_dim",
     "tan",
+    "tan_",
     "tanh",
+    "tanh_",
     "tensor",
     "tensordot",
     "tile",
@@ -597,7 +830,9 @@ __all__ = [
     "tril_indices",
     "triu",
     "triu_indices",
+    "true_divide",
     "trunc",
+    "trunc_",
     "uint8",
     "uint16",
     "uint32",
@@ -611,7 +846,11 @@ __all__ = [
     "var",
     "var_mean",
     "vdot",
+    "view_as_complex",
+    "view_as_real",
     "where",
+    "xlogy",
+    "xlogy_",
     "zeros",
     "zeros_like",
 ]

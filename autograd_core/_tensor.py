@@ -20,14 +20,21 @@ from autograd_core.backends.base import Backend, HostArray
 from autograd_core.ops import (
     _layout,
     _operators,
+    angles,
     arithmetic,
+    bessel,
     calculus,
     complex_numbers,
     contractions,
     conversion,
     creation,
     diagonals,
+    divisors,
+    exponentials,
+    floats,
     from_data,
+    gamma,
+    gaussian,
     indexing,
     inplace,
     joining,
@@ -285,6 +292,7 @@ class Tensor:
     __sub__, __rsub__, __isub__ = _operators.binary(arithmetic.sub)
     __mul__, __rmul__, __imul__ = _operators.binary(arithmetic.mul)
     __truediv__, __rtruediv__, __itruediv__ = _operators.binary(arithmetic.div)
+    __div__, __rdiv__, __idiv__ = __truediv__, __rtruediv__, __itruediv__
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators.binary(arithmetic.floor_divide)
     __mod__, __rmod__, __imod__ = _operators.binary(arithmetic.remainder)
     __pow__, __rpow__, __ipow__ = _operators.binary(arithmetic.pow)
@@ -338,7 +346,7 @@ class Tensor:
     floor_divide = arithmetic.floor_divide
     remainder = arithmetic.remainder
     pow = arithmetic.pow
-    atan2 = arithmetic.atan2
+    atan2 = angles.atan2
     clamp = arithmetic.clamp
     clamp_min = arithmetic.clamp_min
     clamp_max = arithmetic.clamp_max
@@ -381,6 +389,47 @@ class Tensor:
     ceil = maths.ceil
     trunc = maths.trunc
     round = maths.round
+    angle = angles.angle
+    deg2rad = angles.deg2rad
+    hypot = angles.hypot
+    rad2deg = angles.rad2deg
+    sinc = angles.sinc
+    cbrt = exponentials.cbrt
+    exp2 = exponentials.exp2
+    float_power = exponentials.float_power
+    logaddexp = exponentials.logaddexp
+    logaddexp2 = exponentials.logaddexp2
+    logit = exponentials.logit
+    xlogy = exponentials.xlogy
+    copysign = floats.copysign
+    fmax = floats.fmax
+    fmin = floats.fmin
+    frac = floats.frac
+    frexp = floats.frexp
+    heaviside = floats.heaviside
+    isneginf = floats.isneginf
+    isposinf = floats.isposinf
+    ldexp = floats.ldexp
+    nextafter = floats.nextafter
+    signbit = floats.signbit
+    fmod = divisors.fmod
+    gcd = divisors.gcd
+    lcm = divisors.lcm
+    erfc = gaussian.erfc
+    erfinv = gaussian.erfinv
+    digamma = gamma.digamma
+    igamma = gamma.igamma
+    igammac = gamma.igammac
+    lgamma = gamma.lgamma
+    mvlgamma = gamma.mvlgamma
+    i0 = bessel.i0
+    positive = maths.positive
+    sgn = maths.sgn
+    true_divide = arithmetic.true_divide
+    isreal = complex_numbers.isreal
+    resolve_conj = complex_numbers.resolve_conj
+    resolve_neg = complex_numbers.resolve_neg
+    polygamma = gamma.polygamma_of
     eq = logic.eq
     ne = logic.ne
     lt = logic.lt
@@ -406,6 +455,25 @@ class Tensor:
     masked_fill = logic.masked_fill
     where = logic.keep_where
     conj = complex_numbers.conj
+    conj_physical = conj
+    absolute = abs
+    arccos = acos
+    arccosh = acosh
+    arcsin = asin
+    arcsinh = asinh
+    arctan = atan
+    arctanh = atanh
+    arctan2 = atan2
+    multiply = mul
+    divide = div
+    subtract = sub
+    negative = neg
+    fix = trunc
+    greater = gt
+    greater_equal = ge
+    less = lt
+    less_equal = le
+    not_equal = ne
     reshape = views.reshape
     flatten = views.flatten
     unflatten = views.unflatten
@@ -552,7 +620,7 @@ class Tensor:
     floor_divide_ = in_place(arithmetic.floor_divide)
     remainder_ = in_place(arithmetic.remainder)
     pow_ = in_place(arithmetic.pow)
-    atan2_ = in_place(arithmetic.atan2)
+    atan2_ = in_place(angles.atan2)
     clamp_ = in_place(arithmetic.clamp)
     clamp_min_ = in_place(arithmetic.clamp_min)
     clamp_max_ = in_place(arithmetic.clamp_max)
@@ -593,6 +661,69 @@ class Tensor:
     ceil_ = in_place(maths.ceil)
     trunc_ = in_place(maths.trunc)
     round_ = in_place(maths.round)
+    copysign_ = in_place(floats.copysign)
+    deg2rad_ = in_place(angles.deg2rad)
+    digamma_ = in_place(gamma.digamma)
+    erfc_ = in_place(gaussian.erfc)
+    erfinv_ = in_place(gaussian.erfinv)
+    exp2_ = in_place(exponentials.exp2)
+    fmod_ = in_place(divisors.fmod)
+    frac_ = in_place(floats.frac)
+    gcd_ = in_place(divisors.gcd)
+    heaviside_ = in_place(floats.heaviside)
+    hypot_ = in_place(angles.hypot)
+    i0_ = in_place(bessel.i0)
+    igamma_ = in_place(gamma.igamma)
+    igammac_ = in_place(gamma.igammac)
+    lcm_ = in_place(divisors.lcm)
+    ldexp_ = in_place(floats.ldexp)
+    lgamma_ = in_place(gamma.lgamma)
+    logit_ = in_place(exponentials.logit)
+    mvlgamma_ = in_place(gamma.mvlgamma)
+    nextafter_ = in_place(floats.nextafter)
+    rad2deg_ = in_place(angles.rad2deg)
+    sgn_ = in_place(maths.sgn)
+    sinc_ = in_place(angles.sinc)
+    true_divide_ = in_place(arithmetic.true_divide)
+    xlogy_ = in_place(exponentials.xlogy)
+    cbrt_ = in_place(exponentials.cbrt)
+    eq_ = in_place(logic.eq)
+    ne_ = in_place(logic.ne)
+    lt_ = in_place(logic.lt)
+    le_ = in_place(logic.le)
+    gt_ = in_place(logic.gt)
+    ge_ = in_place(logic.ge)
+    bitwise_and_ = in_place(logic.bitwise_and)
+    bitwise_or_ = in_place(logic.bitwise_or)
+    bitwise_xor_ = in_place(logic.bitwise_xor)
+    bitwise_not_ = in_place(logic.bitwise_not)
+    bitwise_left_shift_ = in_place(logic.bitwise_left_shift)
+    bitwise_right_shift_ = in_place(logic.bitwise_right_shift)
+    logical_and_ = in_place(logic.logical_and)
+    logical_or_ = in_place(logic.logical_or)
+    logical_xor_ = in_place(logic.logical_xor)
+    logical_not_ = in_place(logic.logical_not)
+    float_power_ = exponentials.float_power_
+    polygamma_ = in_place(gamma.polygamma_of)
+    conj_physical_ = in_place(complex_numbers.conj)
+    absolute_ = abs_
+    arccos_ = acos_
+    arccosh_ = acosh_
+    arcsin_ = asin_
+    arcsinh_ = asinh_
+    arctan_ = atan_
+    arctanh_ = atanh_
+    arctan2_ = atan2_
+    multiply_ = mul_
+    divide_ = div_
+    subtract_ = sub_
+    negative_ = neg_
+    fix_ = trunc_
+    greater_ = gt_
+    greater_equal_ = ge_
+    less_ = lt_
+    less_equal_ = le_
+    not_equal_ = ne_
     masked_fill_ = in_place(logic.masked_fill)
     cumsum_ = in_place(scans.cumsum)
     cumprod_ = in_place(scans.cumprod)

@@ -154,6 +154,10 @@ class Backend:
             return False
         return True
 
+    def has_pairs(self, array: Array) -> bool:
+        """Tell whether a last dimension of size 2 can be seen as complex numbers."""
+        return True
+
     # Kernels
 
     def call(self, name: str, *args: Any) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,8 @@ class StridedBackend(Backend):
             index=lambda x, key: x[key],
             real=lambda x: x.real,
             imag=lambda x: x.imag,
+            view_as_real=self._view_as_real,
+            view_as_complex=self._view_as_complex,
             unfold=self._unfold,
             diagonal=self._diagonal,
             assign=self._assign,
@@ -66,6 +69,12 @@ class StridedBackend(Backend):
 
     def can_view(self, array: Array, shape: Shape) -> bool:
         return bool(array.flags.c_contiguous or self.scope().run(super().can_view, array, shape))
+
+    def has_pairs(self, array: Array) -> bool:
+        *steps, last = array.strides
+        moves = [step for step, size in zip(steps, array.shape, strict=False) if size > 1]
+        is_aligned = math.gcd(self.address(array), *moves) % (2 * array.itemsize) == 0
+        return array.size == 0 or (last == array.itemsize and is_aligned)
 
     def compute(self, name: str, *args: Any) -> Array:
         result = self.xp.asarray(self.call(name, *args))
@@ -112,6 +121,13 @@ class StridedBackend(Backend):
         """Return floats as uint64. Casting a negative one directly gives 0 on some devices."""
         signed = x.astype(self.xp.int64).astype(self.xp.uint64)
         return self.xp.where(x < 0, signed, x.astype(self.xp.uint64))
+
+    def _view_as_real(self, x: Array) -> Array:
+        return x[..., None].view(x.real.dtype)
+
+    def _view_as_complex(self, x: Array) -> Array:
+        dtype = self.xp.dtype(f"c{2 * x.itemsize}")
+        return x.view(dtype)[..., 0] if x.size else self.xp.empty(x.shape[:-1], dtype)
 
     def _unfold(self, x: Array, dim: int, size: int, step: int) -> Array:
         shape, strides = list(x.shape), list(x.strides)

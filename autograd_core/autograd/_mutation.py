@@ -103,14 +103,23 @@ def write_through(buffer: Tensor, steps: Sequence[Step], source: Tensor) -> None
         write(region, source)
         return
     from autograd_core.ops.creation import positions
+    from autograd_core.ops.joining import stack
 
-    # This layout allows no such view, so address its elements by number. Taking the real or
-    # imaginary part commutes with every other step.
-    part = replay(buffer, [step for step in steps if step[0].retype])
-    numbers = positions(part.numel(), part._backend).view(part.shape)
-    places = replay(numbers, [step for step in steps if not step[0].retype])
-    values = source.expand(places.shape).reshape(-1)
-    write(part, part.reshape(-1).scatter(0, places.reshape(-1), values).view(part.shape))
+    # This layout allows no such view, so address each real and imaginary part by number.
+    reals = _with_parts_last(buffer)
+    numbers = positions(reals.numel(), reals._backend).view(reals.shape)
+    parts: Sequence[Tensor] = numbers.unbind(-1)
+    for view, params in steps:
+        parts = view.replay_on_parts(parts, params)
+    places = stack(parts, -1)
+    values = _with_parts_last(source).expand(places.shape).reshape(-1)
+    write(reals, reals.reshape(-1).scatter(0, places.reshape(-1), values).view(reals.shape))
+
+
+def _with_parts_last(x: Tensor) -> Tensor:
+    from autograd_core.ops.complex_numbers import view_as_real
+
+    return view_as_real(x) if x.dtype.is_complex else x.unsqueeze(-1)
 
 
 class Update(Node):

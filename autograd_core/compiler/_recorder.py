@@ -336,6 +336,8 @@ class Recorder(Mode):
             storage, ref = self.locate(args[0]._array, backend)
             shift = backend.address(out._array) - backend.address(args[0]._array)
             offset = ref.offset * ref.dtype.itemsize + shift
+            if offset % out.dtype.itemsize:
+                raise Unreplayable("it takes a complex view at an odd offset; clone() before it")
             self._known[id(out._array)] = weakref.ref(out._array), storage, offset
             return
         if op.name == "arange" and out.numel() <= _LONGEST_KEPT_RANGE:

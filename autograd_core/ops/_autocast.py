@@ -64,6 +64,7 @@ POLICIES = {
     "cpu": _table(
         LOWER=f"{_PRODUCTS} tensordot inner",
         FLOAT32="""
+            polar view_as_complex
             loss prod lstm_cell avg_pool3d max_pool3d adaptive_avg_pool3d
             reflect_pad1d reflect_pad2d replicate_pad1d replicate_pad2d replicate_pad3d
             cdist stft
@@ -76,6 +77,7 @@ POLICIES = {
             layer_norm group_norm rms_norm
             cdist
             pow square reciprocal rsqrt exp expm1 log log1p log2 log10 tan asin acos sinh cosh
+            erfinv
         """,
         WIDEST="dot vdot tensordot inner addcmul addcdiv atan2 scatter_add",
     ),

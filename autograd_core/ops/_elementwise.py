@@ -151,8 +151,15 @@ class Elementwise(Primitive):
 class Defined(Elementwise):
     """An op on floating tensors, defined by other ops but with one node and its own derivatives."""
 
-    def __init__(self, name: str, inputs: str, formula: Formula, *derivatives: Formula) -> None:
-        super().__init__(name, inputs, promotion=FLOATING, derivatives=derivatives)
+    def __init__(
+        self,
+        name: str,
+        inputs: str,
+        formula: Formula,
+        *derivatives: Formula,
+        promotion: Policy = FLOATING,
+    ) -> None:
+        super().__init__(name, inputs, promotion=promotion, derivatives=derivatives)
         self.formula = formula
         self.direct = set()
 
@@ -200,6 +207,18 @@ def apply_binary(op: Elementwise, x: Operand, y: Operand) -> Tensor:
     return apply_promoted(op, x, y)
 
 
+def apply_to_tensors(op: Elementwise, x: Operand, y: Operand) -> Tensor:
+    """Like `apply_binary`, for an op whose kernel or formulas cannot take a number."""
+    if is_tensor(x) and is_tensor(y):
+        return apply_binary(op, x, y)
+    operands = [as_operand(op.name, each) for each in (x, y)]
+    anchor, dtype = _device_anchor(op.name, operands), _promotion.common_dtype(operands)
+    dtype = dtype if dtype.is_inexact else get_default_dtype()
+    wide = dtypes.float32 if dtype.is_half else dtype
+    x, y = (each if is_tensor(each) else anchor.new_full((), each, dtype=wide) for each in operands)
+    return apply_binary(op, x, y).to(dtype)
+
+
 def apply_promoted(op: Elementwise, *given: Any, condition: Tensor | None = None) -> Tensor:
     """Bring the operands to one device and dtype by ordinary casts, then run the op.
 
@@ -233,6 +252,14 @@ def apply_promoted(op: Elementwise, *given: Any, condition: Tensor | None = None
         operands[-1] = anchor.new_full((), operands[-1], dtype=compute_dtype)
     out = apply(op, *[each.to(anchor.device) for each in leading], *operands)
     return out if compute_dtype is dtype or policy.gives_bool else out.to(dtype)
+
+
+def polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+    """Evaluate a polynomial of degree 1 or more, given from its constant term upwards."""
+    total = x * coefficients[-1]
+    for coefficient in reversed(coefficients[1:-1]):
+        total = x * (total + coefficient)
+    return total + coefficients[0]
 
 
 def as_operand(op: str, value: Any) -> Operand:

@@ -10,6 +10,7 @@ import numpy as np
 
 from autograd_core._limits import finfo
 from autograd_core._state import is_tensor, state
+from autograd_core.backends import dtypes
 from autograd_core.backends.dtypes import Kind
 from autograd_core.ops import _promotion, complex_numbers, maths
 from autograd_core.ops._arguments import Number, Operand, check_inexact, check_tensor, check_tensors
@@ -20,13 +21,12 @@ from autograd_core.ops._elementwise import (
     NUMERIC,
     ORDERED,
     REAL_NUMERIC,
-    REAL_TO_FLOAT,
     Elementwise,
     apply_binary,
     apply_unary,
     as_operand,
 )
-from autograd_core.ops._primitive import unchanged
+from autograd_core.ops._primitive import apply, unchanged
 from autograd_core.ops._promotion import rounded_once
 from autograd_core.ops.logic import where
 
@@ -59,9 +59,32 @@ _div = Elementwise(
     "x y",
     promotion=INT_TO_FLOAT,
     scalar_code="{x} / {y}",
-    # Dividing twice, because y * y overflows long before the gradient does.
-    derivatives=[lambda g, y: g / y, lambda g, x, y: -g * (x / y / y)],
+    derivatives=[lambda g, y: g / y, lambda g, x, y: over_square(-g, x, y)],
 )
+_over_square: Elementwise = Elementwise(
+    "over_square",
+    "x y z",
+    promotion=INT_TO_FLOAT,
+    scalar_code="over_square({x}, {y}, {z})",
+    derivatives=[
+        lambda g, y, z: over_square(g, y, z),
+        lambda g, x, z: over_square(g, x, z),
+        lambda g, z, out: -2 * g * (out / z),
+    ],
+)
+
+
+def over_square(x: Tensor, y: Operand, z: Tensor) -> Tensor:
+    """Return `x * y / z**2`, the slope of a quotient, for operands of one dtype.
+
+    In float32 each fixed order of these steps overflows or underflows for some result that is in
+    range. The kernels choose an order for each element, or work in float64.
+    """
+    if z.dtype in (dtypes.float64, dtypes.complex128):
+        return x * (y / z / z)
+    return apply(_over_square, x, y, z)
+
+
 _floor_divide = Elementwise(
     "floor_divide", "x y", promotion=REAL_NUMERIC, derivatives=[maths.flat, maths.flat]
 )
@@ -102,23 +125,6 @@ _half_power = Elementwise(
 )
 _zeroth_power = Elementwise(
     "pow", "x y", promotion=NUMERIC, scalar_code="pow({x}, {y})", derivatives=[maths.flat, None]
-)
-
-
-def _over_squared_radius(numerator: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    squared = x * x + y * y
-    return numerator / where(squared == 0, 1, squared)
-
-
-_atan2 = Elementwise(
-    "atan2",
-    "x y",
-    promotion=REAL_TO_FLOAT,
-    scalar_code="atan2({x}, {y})",
-    derivatives=[
-        lambda g, x, y: g * _over_squared_radius(y, x, y),
-        lambda g, x, y: -g * _over_squared_radius(x, x, y),
-    ],
 )
 
 
@@ -198,6 +204,11 @@ def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
     return _with_alpha(_sub, input, other, alpha)
 
 
+def rsub(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
+    """Return `other - alpha * input`."""
+    return sub(other, input, alpha=alpha)
+
+
 def mul(input: Operand, other: Operand) -> Tensor:
     """Return the elementwise product."""
     return apply_binary(_mul, input, other)
@@ -216,6 +227,11 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
         return rounded_once(lambda x, y: div(x, y).trunc(), *operands)
     floored = floor_divide(input, other)
     return floored + ((floored < 0) & (remainder(input, other) != 0))
+
+
+def true_divide(input: Operand, other: Operand) -> Tensor:
+    """Return the quotient, which for integers is floating."""
+    return div(input, other)
 
 
 def floor_divide(input: Operand, other: Operand) -> Tensor:
@@ -250,12 +266,6 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
             _promotion.fit_number("pow", exponent, _promotion.result_type(input, exponent))
     is_zeroth = isinstance(exponent, int | float | complex | np.generic) and exponent == 0
     return apply_binary(_zeroth_power if is_zeroth else _pow, input, exponent)
-
-
-@autocasts
-def atan2(input: Operand, other: Operand) -> Tensor:
-    """Return the angle of the point (`other`, `input`), from -pi to pi."""
-    return apply_binary(_atan2, input, other)
 
 
 def maximum(input: Operand, other: Operand) -> Tensor:

@@ -38,6 +38,14 @@ def neg(input: Tensor) -> Tensor:
     return apply_unary(_neg, input)
 
 
+def positive(input: Tensor) -> Tensor:
+    """Return the tensor itself."""
+    check_tensor("positive", input)
+    if input.dtype is dtypes.bool:
+        raise RuntimeError("positive: is not defined for bool; convert to a number with .to().")
+    return input
+
+
 _abs = Elementwise(
     "abs", promotion=REAL_NUMERIC, scalar_code="abs({x})", derivatives=[lambda g, x: g * sign(x)]
 )
@@ -55,6 +63,16 @@ _sign = Elementwise("sign", promotion=ORDERED, scalar_code="sign({x})", derivati
 def sign(input: Tensor) -> Tensor:
     """Return -1, 0 or 1 for each element, with 0 for NaN."""
     return apply_unary(_sign, input)
+
+
+def sgn(input: Tensor) -> Tensor:
+    """Like `sign`, but a complex element is divided by its magnitude. The gradient at 0 is 0."""
+    check_tensor("sgn", input)
+    if not input.dtype.is_complex:
+        return sign(input)
+    size = abs(input)
+    is_zero = size == 0
+    return where(is_zero, 0, input / where(is_zero, 1, size))
 
 
 _square = Elementwise(
@@ -85,7 +103,7 @@ _rsqrt = Elementwise(
     "rsqrt",
     promotion=INT_TO_FLOAT,
     scalar_code="1.0f / sqrt({x})",
-    derivatives=[lambda g, out: -0.5 * g * (out * out * out)],
+    derivatives=[lambda g, out: -0.5 * g * out * out * out],
 )
 
 
@@ -98,7 +116,8 @@ _reciprocal = Elementwise(
     "reciprocal",
     promotion=INT_TO_FLOAT,
     scalar_code="1.0f / {x}",
-    derivatives=[lambda g, out: -g * (out * out)],
+    # From left to right, so that no step leaves the range unless the gradient does.
+    derivatives=[lambda g, out: -g * out * out],
 )
 
 

@@ -67,6 +67,10 @@ class View(Linear):
     def replay(self, x: Tensor, params: Args) -> Tensor:
         return reshape(x, *params) if self is _view else apply(self, x, *params)
 
+    def replay_on_parts(self, parts: Sequence[Tensor], params: Args) -> Sequence[Tensor]:
+        """Replay on a tensor that is given as its real part, and its imaginary part if any."""
+        return [self.replay(part, params) for part in parts]
+
 
 def _batch_expand(_: Any, size: int, x: Tensor, shape: Shape) -> Tensor:
     return apply(_expand, pad_after_batch(x, len(shape)), (size, *shape))

@@ -13,14 +13,14 @@ from autograd_core.backends.base import HostArray
 from autograd_core.backends.cpu.fused import FUSED
 from autograd_core.backends.cpu.summation import blocked_sum
 from autograd_core.backends.devices import device
-from autograd_core.backends.generic import Array, scans
+from autograd_core.backends.generic import Array, scans, special
 from autograd_core.backends.generic.indexing import along
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.strided import StridedBackend
 
 _ndarray = np.ndarray
 # Kernels that are not ufuncs, and so need their numbers typed.
-_NEED_TYPED_NUMBERS = frozenset({"where", "pow", "floor_divide", "remainder", "complex"})
+_NEED_TYPED_NUMBERS = frozenset({"where", "pow", "floor_divide", "remainder", "fmod", "complex"})
 
 
 class NumPyBackend(StridedBackend):
@@ -31,7 +31,8 @@ class NumPyBackend(StridedBackend):
     def __init__(self, device: device) -> None:
         super().__init__(device, np)
         self.smallest_generated = sys.maxsize  # The size from which `map_code` may pay.
-        self.kernels.update(erf=_erf, sum=blocked_sum, expand=self._expand, full=_full, take=_take)
+        self.kernels.update(special.HOST_KERNELS)
+        self.kernels.update(sum=blocked_sum, expand=self._expand, full=_full, take=_take)
         self.kernels.update(put_extreme=_put_extreme)
         self.kernels.update(running_max=np.maximum.accumulate, logcumsumexp=_logcumsumexp)
         self.fused |= FUSED
@@ -124,12 +125,6 @@ class _Memory:
             "shape": shape,
             "strides": strides,
         }
-
-
-def _erf(x: Array) -> Array:
-    from scipy.special import erf
-
-    return erf(x)
 
 
 def _full(shape: Shape, value: complex, dtype: Any) -> Array:

@@ -13,7 +13,7 @@ from autograd_core.backends.base import Backend, HostArray, quiet_context
 from autograd_core.backends.cuda import availability, pinned
 from autograd_core.backends.cuda.card import Card
 from autograd_core.backends.devices import device
-from autograd_core.backends.generic import Array, Kernel, indexing, sorting
+from autograd_core.backends.generic import Array, Kernel, indexing, sorting, special
 from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.strided import StridedBackend
 
@@ -41,6 +41,7 @@ class CudaBackend(StridedBackend):
         with cupy.cuda.Device(index):
             self.card = self._new_card()
             self.transfers = Transfers(self.card)
+        self.kernels.update(special.kernels_of(cupy, "cupyx.scipy.special"))
         self.kernels.update(
             argsort=functools.partial(sorting.argsort, cupy, order=cupy.argsort),  # Always stable.
             put_extreme=self._put_extreme,

@@ -8,12 +8,6 @@ from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.generic import elementwise as generic
 
 
-def erf(x: Array) -> Array:
-    from cupyx.scipy.special import erf
-
-    return erf(x)
-
-
 def _truncated_remainder(x: Array, y: Array) -> tuple[Array, Array]:
     """Return C's exact remainder, and where its sign is not that of the divisor.
 
@@ -38,4 +32,4 @@ def remainder(x: Array, y: Array) -> Array:
     return cupy.copysign(cupy.where(overshot, rest + y, rest), y)
 
 
-KERNELS: list[Kernel] = [erf, floor_divide, remainder]
+KERNELS: list[Kernel] = [floor_divide, remainder]

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
-
 from autograd_core.backends.generic import Array, Kernel, Namespace
 
 _SAME_NAME = """
     abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_or bitwise_xor ceil conj cos
     cosh exp expm1 floor isfinite isinf isnan log log10 log1p log2 maximum minimum round sin sinh
-    sqrt square tan tanh trunc where
+    sqrt square tan tanh trunc where copysign hypot nextafter signbit
 """
 STANDARD_NAMES = {name: name for name in _SAME_NAME.split()} | {
     "bitwise_not": "bitwise_invert",
@@ -34,7 +32,7 @@ def is_integer(xp: Namespace, x: Array) -> bool:
     return kind in "iu" if kind else bool(xp.isdtype(x.dtype, "integral"))
 
 
-def _refuse_integer_zero(xp: Namespace, op: str, divisor: Array) -> None:
+def refuse_integer_zero(xp: Namespace, op: str, divisor: Array) -> None:
     # A number is tested as it is, so that a GPU need not wait.
     if is_integer(xp, divisor) and (xp.any(divisor == 0) if divisor.ndim else divisor == 0):
         raise RuntimeError(
@@ -43,12 +41,12 @@ def _refuse_integer_zero(xp: Namespace, op: str, divisor: Array) -> None:
 
 
 def floor_divide(xp: Namespace, x: Array, y: Array) -> Array:
-    _refuse_integer_zero(xp, "floor_divide", y)
+    refuse_integer_zero(xp, "floor_divide", y)
     return xp.floor_divide(x, y)
 
 
 def remainder(xp: Namespace, x: Array, y: Array) -> Array:
-    _refuse_integer_zero(xp, "remainder", y)
+    refuse_integer_zero(xp, "remainder", y)
     return xp.remainder(x, y)
 
 
@@ -81,15 +79,10 @@ def sigmoid(xp: Namespace, x: Array) -> Array:
     return 1 / (1 + xp.exp(-x))
 
 
-def erf(xp: Namespace, x: Array) -> Array:
-    """Sum a series of positive terms, which has converged in float64 where erf reaches 1."""
-    wide = xp.clip(xp.astype(x, xp.float64), -6.0, 6.0)
-    term = total = wide
-    for n in range(1, 130):
-        term = term * (2 * wide * wide / (2 * n + 1))
-        total = total + term
-    value = 2 / math.sqrt(math.pi) * xp.exp(-wide * wide) * total
-    return xp.astype(xp.clip(value, -1.0, 1.0), x.dtype)
+def over_square(xp: Namespace, x: Array, y: Array, z: Array) -> Array:
+    """Return `x * y / z**2` by way of double precision, whose range no step can leave."""
+    wide = xp.astype(z, xp.result_type(z.dtype, xp.float64))
+    return xp.astype(xp.asarray(x * (y / wide / wide)), z.dtype)
 
 
 def complex(xp: Namespace, real: Array, imag: Array) -> Array:
@@ -109,6 +102,6 @@ KERNELS: list[Kernel] = [
     rsqrt,
     relu,
     sigmoid,
-    erf,
+    over_square,
     complex,
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from autograd_core.backends.generic import Array, Kernel, Namespace
+from autograd_core.backends.generic import Array, Kernel, Namespace, elementwise
 from autograd_core.backends.generic.indexing import along
 from autograd_core.backends.layout import Shape
 
@@ -31,6 +31,15 @@ def real(xp: Namespace, x: Array) -> Array:
 
 def imag(xp: Namespace, x: Array) -> Array:
     return xp.imag(x)
+
+
+def view_as_real(xp: Namespace, x: Array) -> Array:
+    """Copy the parts, which only strides could alias. The copy refuses writes."""
+    return _read_only(xp, xp.stack([xp.real(x), xp.imag(x)], axis=-1))
+
+
+def view_as_complex(xp: Namespace, x: Array) -> Array:
+    return _read_only(xp, elementwise.complex(xp, x[..., 0], x[..., 1]))
 
 
 def unfold(xp: Namespace, x: Array, dim: int, size: int, step: int) -> Array:
@@ -93,6 +102,8 @@ KERNELS: list[Kernel] = [
     index,
     real,
     imag,
+    view_as_real,
+    view_as_complex,
     unfold,
     diagonal,
     copy,

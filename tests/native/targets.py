@@ -14,7 +14,7 @@ import autograd_core as ag
 from autograd_core.backends.cpu.native import build, toolchain
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.cpu.threads import usable_cpus
-from autograd_core.ops import arithmetic, maths
+from autograd_core.ops import angles, arithmetic, exponentials, floats, gaussian, maths
 
 TARGETS = {
     "avx512": ["x86_64-linux-gnu-g++", "-march=x86-64-v4"],
@@ -26,9 +26,10 @@ TARGETS = {
 
 def every_function():
     """Return a source that calls them all, since an inline function is compiled only if used."""
-    declared = (*vars(maths).values(), *vars(arithmetic).values())
+    modules = angles, arithmetic, exponentials, floats, gaussian, maths
+    declared = [each for module in modules for each in vars(module).values()]
     total = " + ".join(sorted({f"({op.code})" for op in declared if getattr(op, "code", None)}))
-    return f'#include "formula.h"\n#include "maths.h"\nEXPORT_FORMULA(2, {total})\n'
+    return f'#include "formula.h"\n#include "maths.h"\nEXPORT_FORMULA(3, {total})\n'
 
 
 def planned_loops():

@@ -36,18 +36,21 @@ STATED_ERRORS = {
     0: "floor ceil trunc rint",
     0.5: "sqrt",
     0.51: "log2 log10",
+    0.55: "exp2 cbrt",
     1.5: "exp log log1p acos",
     2: "expm1 sinh cosh erf atan",
     2.5: "sin cos asin asinh acosh atanh",
     3: "sigmoid tanh",
-    4: "tan",
+    4: "tan erfc",
 }
 ULPS = {name: ulps for ulps, names in STATED_ERRORS.items() for name in names.split()}
 
 
 @pytest.mark.parametrize("name", ULPS)
 def test_stated_error_holds_across_float32(name):
-    exact = {"erf": special.erf, "sigmoid": special.expit}.get(name) or getattr(np, name)
+    exact = (
+        special.expit if name == "sigmoid" else getattr(np, name, None) or getattr(special, name)
+    )
     assert_within(ULPS[name], evaluate(f"{name}(x[0])", SWEEP), exact(SWEEP.astype(float)))
 
 
@@ -64,7 +67,9 @@ def test_a_huge_angle_does_not_change_its_neighbours():
     np.testing.assert_array_equal(evaluate("sin(x[0])", x)[1::2], alone[1::2])
 
 
-@pytest.mark.parametrize(("name", "ulps"), [("pow", 0.55), ("atan2", 2)])
+@pytest.mark.parametrize(
+    ("name", "ulps"), [("pow", 0.55), ("atan2", 2), ("hypot", 1.5), ("copysign", 0)]
+)
 def test_pairs_of_any_size_and_every_special_case(name, ulps):
     assert_pairs_within(ulps, name, *np.meshgrid(SPECIAL, SPECIAL))
     random = np.random.default_rng(0)
@@ -93,7 +98,7 @@ def test_results_that_a_float_holds_are_exact():
     np.testing.assert_array_equal(evaluate("log10(x[0])", np.float32(10**powers)), powers)
 
 
-@pytest.mark.parametrize("name", ["isnan", "isinf", "isfinite"])
+@pytest.mark.parametrize("name", ["isnan", "isinf", "isfinite", "signbit"])
 def test_masks(name):
     got = evaluate(f"select({name}(x[0]), constant(1), constant(0))", SPECIAL)
     np.testing.assert_array_equal(got, getattr(np, name)(SPECIAL))

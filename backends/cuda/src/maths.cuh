@@ -35,3 +35,12 @@ template <typename T>
 DEVICE T sigmoid(T x) {
   return T(1) / (T(1) + exp(-x));
 }
+
+// x * y / z^2, in an order that stays in range if the result does. The product of a small and a
+// large factor lies between them, and two factors of one kind are each divided by z.
+template <typename T>
+DEVICE T over_square(T x, T y, T z) {
+  const bool is_mixed = (abs(x) < T(1)) != (abs(y) < T(1));
+  const T first = (is_mixed ? x * y : x) / z, second = (is_mixed ? first : y) / z;
+  return is_mixed ? second : first * second;
+}

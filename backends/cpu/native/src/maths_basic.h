@@ -7,10 +7,12 @@ constexpr int32_t kSignBit = INT32_MIN;
 
 ALWAYS_INLINE Vec abs(Vec x) { return Vec(Ints(x) & ~kSignBit); }
 ALWAYS_INLINE Vec with_sign_of(Vec x, Vec size) { return Vec(Ints(size) | (Ints(x) & kSignBit)); }
+ALWAYS_INLINE Vec copysign(Vec x, Vec y) { return with_sign_of(y, abs(x)); }
 ALWAYS_INLINE Vec maximum(Vec x, Vec y) { return select((x > y) | (x != x), x, y); }
 ALWAYS_INLINE Vec minimum(Vec x, Vec y) { return select((x < y) | (x != x), x, y); }
 ALWAYS_INLINE Vec relu(Vec x) { return select(x < 0, Vec{}, x); }
 
+ALWAYS_INLINE Ints signbit(Vec x) { return Ints(x) < 0; }
 ALWAYS_INLINE Ints isnan(Vec x) { return x != x; }
 ALWAYS_INLINE Ints isinf(Vec x) { return abs(x) == kInfinity; }
 ALWAYS_INLINE Ints isfinite(Vec x) { return abs(x) < kInfinity; }
@@ -39,6 +41,14 @@ ALWAYS_INLINE Vec floor(Vec x) {
 
 ALWAYS_INLINE Vec ceil(Vec x) { return -floor(-x); }
 ALWAYS_INLINE Vec trunc(Vec x) { return with_sign_of(x, floor(abs(x))); }
+
+// x * y / z^2, in an order that stays in range if the result does. The product of a small and a
+// large factor lies between them, and two factors of one kind are each divided by z.
+ALWAYS_INLINE Vec over_square(Vec x, Vec y, Vec z) {
+  const Ints is_mixed = (abs(x) < 1.0f) ^ (abs(y) < 1.0f);
+  const Vec first = select(is_mixed, x * y, x) / z, second = select(is_mixed, first, y) / z;
+  return select(is_mixed, second, first * second);
+}
 
 // Evaluates lowest + x * (next + x * ...), on Vec or Doubles.
 template <typename Vector, typename Number, typename... Higher>

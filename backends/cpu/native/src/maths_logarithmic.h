@@ -104,6 +104,31 @@ ALWAYS_INLINE Vec pow(Vec x, Vec y) {
   return select(~is_whole & (x < 0) & (x > -kInfinity), constant(maths::kNaN), value);
 }
 
+// 0.55 ulp, and so exact at the integers.
+ALWAYS_INLINE Vec exp2(Vec x) {
+  const Vec bounded = maximum(minimum(x, constant(200)), constant(-200));
+  const Doubles power = maths::precise_exp2(__builtin_convertvector(bounded, Doubles));
+  return __builtin_convertvector(power, Vec);
+}
+
+// 0.55 ulp, and so exact at the cubes.
+ALWAYS_INLINE Vec cbrt(Vec x) {
+  const Doubles root = maths::precise_exp2(maths::precise_log2(abs(x)) * (1.0 / 3));
+  return select(isfinite(x) & (x != 0), with_sign_of(x, __builtin_convertvector(root, Vec)), x);
+}
+
+// 4 ulp. The square is taken in double precision, because exp would magnify its rounding.
+ALWAYS_INLINE Vec erfc(Vec x) {
+  const Vec size = minimum(abs(x), constant(10.5));
+  const Doubles wide = __builtin_convertvector(size, Doubles);
+  const Doubles bell = maths::precise_exp2(wide * wide * -1.4426950408889634);
+  const Vec curve = polynomial((size - 2.0f) / (size + 2.0f), 1.27697837f, -0.0927639976f,
+                               -0.166031569f, 0.16405566f, -0.0542026274f, -0.00806088652f,
+                               0.00862537697f, 0.00131257658f, -0.00122236507f, -0.000396122952f);
+  const Vec tail = __builtin_convertvector(bell, Vec) * (curve / (1.0f + (size + size)));
+  return select(x < 0, 2.0f - tail, select(x == 0, constant(1), tail));
+}
+
 // 2.5 ulp.
 ALWAYS_INLINE Vec asinh(Vec x) {
   const Vec size = abs(x), square = x * x;

@@ -99,6 +99,16 @@ ALWAYS_INLINE Vec tan(Vec x) {
                                  [](double angle) { return __builtin_tan(angle); });
 }
 
+// 1.5 ulp. Powers of 2 bring the squares into range, and round nothing.
+ALWAYS_INLINE Vec hypot(Vec x, Vec y) {
+  const Vec larger = maximum(abs(x), abs(y));
+  const Ints is_huge = larger > 0x1p40f, is_tiny = larger < 0x1p-40f;
+  const Vec scale =
+      select(is_huge, constant(0x1p-90), select(is_tiny, constant(0x1p90), constant(1)));
+  const Vec run = x * scale, rise = y * scale;
+  return select(isinf(x) | isinf(y), constant(kInfinity), sqrt(run * run + rise * rise) / scale);
+}
+
 // 2 ulp.
 ALWAYS_INLINE Vec atan2(Vec y, Vec x) {
   const Vec rise = abs(y), run = abs(x);
