@@ -40,6 +40,7 @@ from autograd_core.ops import (
     joining,
     logic,
     maths,
+    overwriting,
     products,
     random,
     rearranging,
@@ -48,13 +49,16 @@ from autograd_core.ops import (
     scatter_reductions,
     selecting,
     sorting,
+    splitting,
     statistics,
+    storage,
     subscript,
     transfers,
     views,
 )
 from autograd_core.ops._arguments import wrap_dim
 from autograd_core.ops.inplace import in_place
+from autograd_core.ops.inplace_views import view_in_place
 from autograd_core.ops.linalg import norms
 
 
@@ -518,6 +522,25 @@ class Tensor:
     masked_select = selecting.masked_select
     argwhere = selecting.argwhere
     adjoint = views.adjoint
+    split_with_sizes = splitting.split_with_sizes
+    tensor_split = splitting.tensor_split
+    hsplit = splitting.hsplit
+    vsplit = splitting.vsplit
+    dsplit = splitting.dsplit
+    index_copy = overwriting.index_copy
+    index_fill = overwriting.index_fill
+    index_put = overwriting.index_put
+    put = overwriting.put
+    masked_scatter = overwriting.masked_scatter
+    slice_scatter = overwriting.slice_scatter
+    select_scatter = overwriting.select_scatter
+    diagonal_scatter = overwriting.diagonal_scatter
+    as_strided = storage.as_strided
+    storage_offset = storage.storage_offset
+    ravel = views.ravel
+    narrow_copy = views.narrow_copy
+    moveaxis = views.movedim
+    swapdims = views.transpose
     index_select = indexing.index_select
     index_add = indexing.index_add
     gather = indexing.gather
@@ -737,6 +760,16 @@ class Tensor:
     fill_diagonal_ = diagonals.fill_diagonal_
     scatter_reduce_ = in_place(scatter_reductions.scatter_reduce)
     index_reduce_ = in_place(scatter_reductions.index_reduce)
-    index_add_ = in_place(indexing.index_add)
+    index_copy_ = overwriting.index_copy_
+    index_fill_ = in_place(overwriting.index_fill)
+    index_put_ = overwriting.index_put_
+    put_ = overwriting.put_
+    masked_scatter_ = in_place(overwriting.masked_scatter)
+    index_add_ = overwriting.index_add_
+    squeeze_ = view_in_place(views.squeeze)
+    unsqueeze_ = view_in_place(views.unsqueeze)
+    t_ = view_in_place(views.t)
+    transpose_ = view_in_place(views.transpose)
+    swapaxes_ = swapdims_ = transpose_
     scatter_ = in_place(indexing.scatter)
     scatter_add_ = in_place(indexing.scatter_add)

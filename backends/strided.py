@@ -32,6 +32,7 @@ class StridedBackend(Backend):
             view_as_complex=self._view_as_complex,
             unfold=self._unfold,
             diagonal=self._diagonal,
+            strided=self._strided,
             assign=self._assign,
             put=self._put,
         )
@@ -45,6 +46,16 @@ class StridedBackend(Backend):
     ) -> Array:
         """Return any view of the memory that the array's first element lies in."""
         raise NotImplementedError
+
+    def allocation_start(self, array: Array) -> int:
+        """Return the lowest address of the memory that an array is a view of."""
+        raise NotImplementedError
+
+    def view_in_allocation(
+        self, array: Array, byte_offset: int, shape: Shape, byte_strides: Shape, dtype: Any
+    ) -> Array:
+        """Like `view_at`, for a view that may reach beyond the array's own elements."""
+        return self.view_at(array, byte_offset, shape, byte_strides, dtype)
 
     def owner_of(self, array: Array) -> int:
         """Return a number that is the same for any two arrays that may overlap."""
@@ -138,6 +149,10 @@ class StridedBackend(Backend):
     def _diagonal(self, x: Array) -> Array:
         shape = (*x.shape[:-2], min(x.shape[-2:]))
         return self.restride(x, shape, (*x.strides[:-2], x.strides[-2] + x.strides[-1]))
+
+    def _strided(self, x: Array, shape: Shape, steps: Shape, start: int) -> Array:
+        strides = (*x.strides[:-1], *[step * x.strides[-1] for step in steps])
+        return self.restride(x[..., start:], (*x.shape[:-1], *shape), strides)
 
     def _apart_from(self, target: Array, source: Array) -> Array:
         """Copy a source that a write could change, which neither library reliably does."""

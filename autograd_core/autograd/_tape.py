@@ -144,7 +144,11 @@ class ViewOf:
 def live_view(tensor: Tensor) -> ViewOf | None:
     """Return the tensor's link to its base, unless `base.data = ...` has parted the two."""
     view = tensor._view
-    return view if view is not None and view.base._version is tensor._version else None
+    if view is None or view.base._version is not tensor._version:
+        return None
+    if view.base._view is not None and (moved := live_view(view.base)):
+        view.base = moved.base  # An op such as `t_` has made the base a view of its former self.
+    return view
 
 
 def base_of(tensor: Tensor) -> Tensor:
@@ -170,9 +174,9 @@ def edge_of(tensor: Tensor) -> Edge | None:
 
 def _catch_up(tensor: Tensor, view: ViewOf) -> None:
     """Rebuild the node of a view whose base has been written to."""
-    base = view.base
+    is_live, base = live_view(tensor), view.base
     if base._node is not view.base_node:
-        refusal = view.refusal if live_view(tensor) else "of a tensor whose .data was replaced"
+        refusal = view.refusal if is_live else "of a tensor whose .data was replaced"
         if refusal is None:
             outer = state.grad_enabled, state.mode
             state.grad_enabled, state.mode = True, None

@@ -196,6 +196,13 @@ class Recorder(Mode):
         if 0 not in tensor._array.shape:
             self._note(self._note_constant, tensor, is_shared)
 
+    def note_offset(self, array: Array, origin: Array | None, backend: Backend) -> None:
+        """Learn that the call reads how far an array lies from another, or into its memory."""
+        located = self._note(self.locate, array, backend)
+        anchor = None if origin is None else self._note(self.locate, origin, backend)
+        if located and located[0].source is not None and not (anchor and anchor[0] is located[0]):
+            self.refuse("it depends on the storage offset of a tensor, which guards cannot see")
+
     def check_nodes(self, nodes: Iterable[_tape.Node]) -> None:
         if any(node.rank > self.first_rank for node in nodes):
             self.refuse("it differentiates through a graph that was built before the call")

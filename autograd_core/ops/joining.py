@@ -64,7 +64,7 @@ class CatBackward(Node):
 _cat = _Cat("cat")
 
 
-def _checked_parts(op: str, tensors: Sequence[Tensor]) -> list[Tensor]:
+def checked_parts(op: str, tensors: Sequence[Tensor]) -> list[Tensor]:
     if is_tensor(tensors):
         raise TypeError(f"{op}: expected a list or tuple of tensors, but got one tensor.")
     parts = list(tensors)
@@ -78,7 +78,7 @@ def _checked_parts(op: str, tensors: Sequence[Tensor]) -> list[Tensor]:
 
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along a dimension that they have. As in PyTorch, shape (0,) joins anything."""
-    parts = _checked_parts("cat", tensors)
+    parts = checked_parts("cat", tensors)
     if any(part._array.ndim == 0 for part in parts):
         raise RuntimeError("cat: zero-dimensional tensors cannot be concatenated; use stack().")
     dtype = common_dtype(parts)
@@ -103,7 +103,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors of one shape along a new dimension."""
-    parts = _checked_parts("stack", tensors)
+    parts = checked_parts("stack", tensors)
     shape = parts[0]._array.shape
     for number, part in enumerate(parts):
         if part._array.shape != shape:

@@ -16,7 +16,7 @@ from autograd_core.ops import _layout
 from autograd_core.ops._arguments import broadcast_shapes, check_same_device
 from autograd_core.ops.conversion import in_order
 from autograd_core.ops.from_data import tensor
-from autograd_core.ops.indexing import checked_index, put_along_, take_along
+from autograd_core.ops.indexing import checked_index, put_along, put_along_, take_along
 from autograd_core.ops.views import basic_index
 
 if TYPE_CHECKING:
@@ -39,6 +39,12 @@ class _Selection(NamedTuple):
     def shape_with(self, middle: Shape) -> Shape:
         own = self.view._array.shape
         return (*own[: self.dims.start], *middle, *own[self.dims.stop :])
+
+    def paired_with(self, value: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the places as a vector, and the value broadcast to a slice for each."""
+        values = _fitted(value, self.shape).to(self.view).expand(self.shape)
+        index = self.places.reshape(-1)
+        return index, values.reshape(self.shape_with(index.shape))
 
     def order(self) -> Order:
         """Return the memory order of the result, in which the other dimensions keep theirs."""
@@ -69,23 +75,38 @@ def setitem(input: Tensor, key: Any, value: Any, /) -> None:
     """Write a value, broadcast and converted as needed. Of repeated indices the last one wins."""
     if not is_tensor(value):
         value = input.new_tensor(value)
-    view, indices = _apply_basic(input, key)
+    assign(input, key, value, accumulate=False)
+
+
+def assign(x: Tensor, key: Any, value: Tensor, accumulate: bool) -> None:
+    """Write at `x[key]`. With `accumulate` add there instead, if the key has a tensor."""
+    view, indices = _apply_basic(x, key)
     if not indices:
         view.copy_(_fitted(value, view._array.shape))
-        return
-    (dim, first), *others = indices.items()
-    if first.dtype is dtypes.bool and not others and value.ndim == 0:
-        # No need to find the elements, which would make a GPU wait.
-        _check_mask(first, view, dim)
-        mask = first.view(*first.shape, *[1] * (view.ndim - dim - first.ndim))
+    elif not accumulate and (mask := _mask_to_fill(view, indices, value)) is not None:
         view.masked_fill_(mask, value.to(view))
-        return
+    else:
+        selection = _select(view, indices)
+        put_along_(selection.view, selection.dims, *selection.paired_with(value), accumulate)
+
+
+def assigned(x: Tensor, key: tuple[Tensor, ...], value: Tensor, accumulate: bool) -> Tensor:
+    """Like `assign` into a copy, for a key of tensors that index the leading dimensions."""
+    view, indices = _apply_basic(x, key)
+    if not accumulate and (mask := _mask_to_fill(view, indices, value)) is not None:
+        return view.masked_fill(mask, value.to(view)).view(x.shape)
     selection = _select(view, indices)
-    values = _fitted(value, selection.shape).to(view).expand(selection.shape)
-    index = selection.places.reshape(-1)
-    put_along_(
-        selection.view, selection.dims, index, values.reshape(selection.shape_with(index.shape))
-    )
+    merged = view.flatten(0, selection.dims.stop - 1)
+    return put_along(merged, *selection.paired_with(value), -merged.ndim, accumulate).view(x.shape)
+
+
+def _mask_to_fill(view: Tensor, indices: dict[int, Tensor], value: Tensor) -> Tensor | None:
+    """Return a lone mask for one value. Finding its elements would make a GPU wait."""
+    (dim, first), *others = indices.items()
+    if first.dtype is not dtypes.bool or others or value.ndim:
+        return None
+    _check_mask(first, view, dim)
+    return first.view(*first.shape, *[1] * (view.ndim - dim - first.ndim))
 
 
 def _fitted(value: Tensor, shape: Shape) -> Tensor:

@@ -132,8 +132,19 @@ def _infer_shape(op: str, x: Tensor, sizes: Sequence[Any]) -> Shape:
     return inferred
 
 
-def view(input: Tensor, *shape: Sizes) -> Tensor:
-    """Return a view with this shape. One size may be -1, to have it worked out."""
+def view(
+    input: Tensor,
+    *shape: Sizes | dtypes.dtype,
+    size: Sequence[int] | None = None,
+    dtype: dtypes.dtype | None = None,
+) -> Tensor:
+    """Return a view with this shape, where one size may be -1, or of the bytes as this dtype."""
+    if size is not None or dtype is not None:
+        shape = (*shape, *[each for each in (size, dtype) if each is not None])
+    if len(shape) == 1 and type(shape[0]) is dtypes.dtype:
+        from autograd_core.ops.storage import reinterpreted
+
+        return reinterpreted(input, shape[0])
     wanted = _infer_shape("view", input, shape)
     if not _layout.can_view(input, wanted):
         raise RuntimeError(
@@ -174,6 +185,12 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape(input, (*shape[:first], math.prod(shape[first : last + 1]), *shape[last + 1 :]))
 
 
+def ravel(input: Tensor) -> Tensor:
+    """Return the elements as a contiguous vector, which is a view if the tensor is contiguous."""
+    check_tensor("ravel", input)
+    return view(input.contiguous(), -1)
+
+
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Split one dimension into several."""
     check_tensor("unflatten", input)
@@ -203,6 +220,14 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     shape = input._array.shape
     dim = wrap_dim("unsqueeze", dim, len(shape) + 1)
     return apply(_view, input, (*shape[:dim], 1, *shape[dim:]))
+
+
+def expand_dims(input: Tensor, axis: Sizes) -> Tensor:
+    """Insert dimensions of size 1 at these places of the result, as NumPy does."""
+    check_tensor("expand_dims", input)
+    ndim = input.ndim + (len(axis) if isinstance(axis, Sequence) else 1)
+    added, sizes = wrap_dims("expand_dims", axis, ndim), iter(input._array.shape)
+    return apply(_view, input, tuple(1 if dim in added else next(sizes) for dim in range(ndim)))
 
 
 def permute(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> Tensor:
@@ -309,6 +334,11 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
             f"narrow: {length} elements from {start} do not fit dimension {dim} of size {size}."
         )
     return input[(*[slice(None)] * dim, slice(first, first + length))]
+
+
+def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """Like `narrow`, as a contiguous copy."""
+    return narrow(input, dim, start, length).clone(memory_format=_layout.contiguous_format)
 
 
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:

@@ -63,8 +63,19 @@ class NumPyBackend(StridedBackend):
     ) -> Array:
         if array.flags.c_contiguous and array.dtype.isbuiltin == 1:
             return _ndarray(shape, dtype, array, byte_offset, byte_strides)
+        return self.view_in_allocation(array, byte_offset, shape, byte_strides, dtype)
+
+    def view_in_allocation(
+        self, array: Array, byte_offset: int, shape: Shape, byte_strides: Shape, dtype: Any
+    ) -> Array:
         raw = _Memory(array, byte_offset, shape, byte_strides, dtype.itemsize)
         return np.asarray(raw).view(dtype)
+
+    def allocation_start(self, array: Array) -> int:
+        whole = array
+        while (array := getattr(array, "base", None)) is not None:
+            whole = array if isinstance(array, _ndarray) else whole
+        return np.lib.array_utils.byte_bounds(whole)[0]
 
     def owner_of(self, array: Array) -> int:
         while (base := getattr(array, "base", None)) is not None:

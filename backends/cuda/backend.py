@@ -144,6 +144,9 @@ class CudaBackend(StridedBackend):
     ) -> Array:
         return self.xp.ndarray(shape, dtype, array.data + byte_offset, byte_strides)
 
+    def allocation_start(self, array: Array) -> int:
+        return int(array.data.mem.ptr)
+
     def owner_of(self, array: Array) -> int:
         return int(array.data.mem.ptr)
 

@@ -59,6 +59,15 @@ def diagonal(xp: Namespace, x: Array) -> Array:
     return _read_only(xp, xp.take(flat, places, axis=-1))
 
 
+def strided(xp: Namespace, x: Array, shape: Shape, steps: Shape, start: int) -> Array:
+    """Copy the elements of the last dimension that these steps reach. The copy refuses writes."""
+    places = xp.asarray(start)
+    for size, step in zip(shape, steps, strict=True):
+        places = places[..., None] + xp.arange(size) * step
+    taken = xp.take(x, xp.reshape(places, (-1,)), axis=-1)
+    return _read_only(xp, xp.reshape(taken, (*x.shape[:-1], *shape)))
+
+
 def _read_only(xp: Namespace, x: Array) -> Array:
     return xp.broadcast_to(x, (2, *x.shape))[0, ...]
 
@@ -106,6 +115,7 @@ KERNELS: list[Kernel] = [
     view_as_complex,
     unfold,
     diagonal,
+    strided,
     copy,
     assign,
     accumulate,
