@@ -41,7 +41,8 @@ STATED_ERRORS = {
     2: "expm1 sinh cosh erf atan",
     2.5: "sin cos asin asinh acosh atanh",
     3: "sigmoid tanh",
-    4: "tan erfc",
+    4: "tan",
+    5: "erfc",
 }
 ULPS = {name: ulps for ulps, names in STATED_ERRORS.items() for name in names.split()}
 

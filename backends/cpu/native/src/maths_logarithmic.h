@@ -117,7 +117,7 @@ ALWAYS_INLINE Vec cbrt(Vec x) {
   return select(isfinite(x) & (x != 0), with_sign_of(x, __builtin_convertvector(root, Vec)), x);
 }
 
-// 4 ulp. The square is taken in double precision, because exp would magnify its rounding.
+// 5 ulp. The square is taken in double precision, because exp would magnify its rounding.
 ALWAYS_INLINE Vec erfc(Vec x) {
   const Vec size = minimum(abs(x), constant(10.5));
   const Doubles wide = __builtin_convertvector(size, Doubles);
