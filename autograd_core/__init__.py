@@ -335,6 +335,23 @@ if TYPE_CHECKING:
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
+    from autograd_core.nn.functional import (
+        adaptive_avg_pool1d,
+        avg_pool1d,
+        channel_shuffle,
+        conv1d,
+        conv2d,
+        conv3d,
+        conv_transpose1d,
+        conv_transpose2d,
+        conv_transpose3d,
+        max_pool1d,
+        max_pool1d_with_indices,
+        max_pool2d,
+        max_pool3d,
+        pixel_shuffle,
+        pixel_unshuffle,
+    )
     from autograd_core.serialization import load, save
 
 __version__ = "0.1.0"
@@ -440,6 +457,12 @@ is_complex = Tensor.is_complex
 _LAZY_MODULES = {"amp", "cuda", "func", "linalg", "nn", "optim", "special", "utils"}
 _LAZY_FUNCTIONS = {
     "compile": "compiler",
+    **dict.fromkeys(["conv1d", "conv2d", "conv3d"], "nn.functional"),
+    **dict.fromkeys(["conv_transpose1d", "conv_transpose2d", "conv_transpose3d"], "nn.functional"),
+    **dict.fromkeys(["max_pool1d", "max_pool2d", "max_pool3d"], "nn.functional"),
+    **dict.fromkeys(["adaptive_avg_pool1d", "avg_pool1d"], "nn.functional"),
+    **dict.fromkeys(["channel_shuffle", "pixel_shuffle", "pixel_unshuffle"], "nn.functional"),
+    "max_pool1d_with_indices": "nn.functional",
     "load": "serialization",
     "save": "serialization",
     **dict.fromkeys(["autocast", "get_autocast_dtype", "is_autocast_enabled"], "amp._autocast"),
@@ -480,6 +503,7 @@ __all__ = [
     "acos_",
     "acosh",
     "acosh_",
+    "adaptive_avg_pool1d",
     "add",
     "addbmm",
     "addcdiv",
@@ -532,6 +556,7 @@ __all__ = [
     "atleast_3d",
     "autocast",
     "autograd",
+    "avg_pool1d",
     "backends",
     "baddbmm",
     "bernoulli",
@@ -558,6 +583,7 @@ __all__ = [
     "ceil",
     "ceil_",
     "cfloat",
+    "channel_shuffle",
     "channels_last",
     "channels_last_3d",
     "chunk",
@@ -582,6 +608,12 @@ __all__ = [
     "conj_physical",
     "conj_physical_",
     "contiguous_format",
+    "conv1d",
+    "conv2d",
+    "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
     "copysign",
     "cos",
     "cos_",
@@ -754,6 +786,10 @@ __all__ = [
     "masked_select",
     "matmul",
     "max",
+    "max_pool1d",
+    "max_pool1d_with_indices",
+    "max_pool2d",
+    "max_pool3d",
     "maximum",
     "mean",
     "memory_format",
@@ -794,6 +830,8 @@ __all__ = [
     "outer",
     "permute",
     "pi",
+    "pixel_shuffle",
+    "pixel_unshuffle",
     "polar",
     "polygamma",
     "positive",

@@ -215,6 +215,18 @@ def convolution(shape: Shape, filters: Shape, layout: Layout = "dense", **option
     )
 
 
+def transposed_convolution(
+    shape: Shape, filters: Shape, layout: Layout = "dense", groups: int = 1, **options: Any
+) -> Case:
+    def case(given: Given) -> Tensor:
+        operands = given.leaf(*shape, layout=layout), given.leaf(*filters)
+        return F.conv_transpose2d(
+            *operands, given.leaf(filters[1] * groups), groups=groups, **options
+        )
+
+    return case
+
+
 def pool(op: Callable[..., Any], shape: Shape, layout: Layout, *window: int) -> Case:
     return lambda given: op(given.leaf(*shape, layout=layout), *window)
 

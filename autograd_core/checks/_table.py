@@ -161,6 +161,18 @@ PROBES = [
         ],
         has_routes=True,
     ),
+    Probe(
+        "transposed_convolution",
+        [
+            case.transposed_convolution((2, 8, 3, 3), (8, 8, 3, 3), stride=2, padding=1),
+            case.transposed_convolution((2, 8, 5, 5), (8, 1, 3, 3), groups=8, padding=1),
+        ],
+        [
+            case.transposed_convolution((4, 32, 8, 8), (32, 16, 4, 4), "channels_last", stride=2),
+            case.transposed_convolution((2, 10, 7, 5), (10, 3, 3, 3), stride=2, output_padding=1),
+        ],
+        has_routes=True,
+    ),
     _pool("max_pool", F.max_pool2d),
     _pool("avg_pool", F.avg_pool2d),
     Probe(

@@ -57,6 +57,7 @@ def _table(**ops: str) -> dict[str, Policy]:
 _PRODUCTS = """
     matmul mm bmm addmm addbmm baddbmm
     linear conv1d conv2d conv3d scaled_dot_product_attention lstm
+    conv_transpose1d conv_transpose2d conv_transpose3d
 """
 
 # As in PyTorch. "loss" stands for every loss. `cat` and `stack` promote with or without autocast.
@@ -66,6 +67,7 @@ POLICIES = {
         FLOAT32="""
             polar view_as_complex
             loss prod lstm_cell avg_pool3d max_pool3d adaptive_avg_pool3d
+            adaptive_max_pool3d max_unpool1d max_unpool2d max_unpool3d lp_pool3d grid_sample
             reflect_pad1d reflect_pad2d replicate_pad1d replicate_pad2d replicate_pad3d
             cdist stft
         """,
@@ -74,12 +76,13 @@ POLICIES = {
         LOWER=f"{_PRODUCTS} mv addmv addr einsum lstm_cell",
         FLOAT32="""
             loss prod sum cumsum cumprod norm normalize logsumexp softmax log_softmax softplus
+            interpolate lp_pool1d lp_pool2d lp_pool3d local_response_norm
             layer_norm group_norm rms_norm
             cdist
             pow square reciprocal rsqrt exp expm1 log log1p log2 log10 tan asin acos sinh cosh
             erfinv
         """,
-        WIDEST="dot vdot tensordot inner addcmul addcdiv atan2 scatter_add",
+        WIDEST="dot vdot tensordot inner addcmul addcdiv atan2 scatter_add grid_sample",
     ),
 }
 

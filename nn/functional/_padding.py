@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from autograd_core import Tensor, arange
+import numpy as np
+
+from autograd_core import Tensor
+from autograd_core.nn.functional._resampling import Axis, Taps, resample
 from autograd_core.ops._arguments import check_tensor, integers
 from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._layout import suggested_format
-from autograd_core.ops.indexing import take_along
 
 _MODES = ("constant", "reflect", "replicate", "circular")
+_CROP_FIRST = ("constant", "circular")
 
 
 def pad(
@@ -34,16 +37,17 @@ def pad(
         )
     margins = {-1 - place: widths[2 * place : 2 * place + 2] for place in range(len(widths) // 2)}
     for dim, margin in margins.items():
-        if input.size(dim) + sum(min(width, 0) for width in margin) < 0:
+        crops = [min(width, 0) for width in margin] if mode in _CROP_FIRST else margin
+        if input.size(dim) + sum(crops) < 0:
             raise RuntimeError(
                 f"pad: {margin} crops more than the {input.size(dim)} elements there."
             )
     if mode == "constant" or not margins:
         out = _pad_with_constant(input, margins, value or 0)
     else:
-        out = cast_for(f"{mode}_pad{len(margins)}d", input)
-        for dim, (before, after) in margins.items():
-            out = take_along(out, _sources(mode, input, dim, before, after), dim)
+        shape = input._array.shape
+        axes = [Axis(dim, _sources, (mode, shape[dim], *margins[dim])) for dim in margins]
+        out = resample(cast_for(f"{mode}_pad{len(margins)}d", input), tuple(axes))
     return out.contiguous(suggested_format(input))
 
 
@@ -59,18 +63,17 @@ def _pad_with_constant(x: Tensor, margins: dict[int, tuple[int, ...]], value: fl
     return out
 
 
-def _sources(mode: str, x: Tensor, dim: int, before: int, after: int) -> Tensor:
+def _sources(mode: str, size: int, before: int, after: int) -> Taps:
     """Return, for each padded place, the place that it copies."""
-    size = x.size(dim)
-    limit = {"reflect": size - 1, "circular": size}.get(mode)
+    first, kept = max(-before, 0), size + min(before, 0) + min(after, 0)
+    limit = {"reflect": size - 1, "circular": size if kept else 0}.get(mode)
     if size == 0 or (limit is not None and max(before, after) > limit):
         raise RuntimeError(
             f"pad: {mode} padding of ({before}, {after}) is too wide for size {size}."
         )
-    places = arange(-before, size + after, device=x.device)
+    places = np.arange(-before, size + after)[:, None]
     if mode == "reflect":
-        return size - 1 - (size - 1 - places.abs()).abs()
+        return Taps(size - 1 - abs(size - 1 - abs(places)))
     if mode == "replicate":
-        return places.clamp(0, size - 1)
-    first, kept = max(-before, 0), size + min(before, 0) + min(after, 0)
-    return (places - first) % kept + first
+        return Taps(places.clip(0, size - 1))
+    return Taps((places - first) % kept + first)

@@ -1,4 +1,4 @@
-"""Pooling in one to three dimensions."""
+"""Pooling and unpooling in one to three dimensions."""
 
 from __future__ import annotations
 
@@ -8,15 +8,29 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from autograd_core import Tensor, arange, int64, stack, where
+from autograd_core import Tensor, arange, int64, where
+from autograd_core.backends.generic.indexing import Complaint
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
-from autograd_core.nn.functional._windows import check_spatial, per_dimension, slide, windows_of
-from autograd_core.ops._arguments import Sizes, check_inexact, check_real
-from autograd_core.ops._autocast import POLICIES, autocasts
+from autograd_core.nn.functional._windows import (
+    check_spatial,
+    named,
+    per_dimension,
+    slide,
+    windows_of,
+)
+from autograd_core.ops._arguments import (
+    Sizes,
+    check_inexact,
+    check_real,
+    check_same_device,
+    check_tensor,
+    integers,
+)
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import contiguous_format, memory_format, suggested_format
-from autograd_core.ops.indexing import gather_checked
+from autograd_core.ops._promotion import widened
+from autograd_core.ops.indexing import checked_index, gather_checked
 
 
 def _window(
@@ -85,37 +99,17 @@ def _avg_pool_by_ops(
     return totals.div(functools.reduce(operator.mul, counts), rounding_mode=rounding)
 
 
-def _adaptive_avg_pool_by_ops(x: Tensor, counts: Shape) -> Tensor:
-    dims = tuple(range(-len(counts), 0))
-    if set(counts) == {1}:
-        return x.mean(dims, keepdim=True)
-    for dim, count in zip(dims, counts, strict=True):
-        length = x.size(dim)
-        if length % count == 0:
-            x = x.unflatten(dim, (count, length // count)).mean(dim)
-            continue
-        bounds = [(i * length // count, -(-(i + 1) * length // count)) for i in range(count)]
-        x = stack([x.narrow(dim, start, stop - start).mean(dim) for start, stop in bounds], dim)
-    return x
+max_pooled = Fused("max_pool", _max_pool_by_ops, reads=[[0]])
+avg_pooled = Fused("avg_pool", _avg_pool_by_ops, reads=[[]])
 
 
-_max_pool = Fused("max_pool", _max_pool_by_ops, reads=[[0]])
-_avg_pool = Fused("avg_pool", _avg_pool_by_ops, reads=[[]])
-_adaptive_avg_pool = Fused("adaptive_avg_pool", _adaptive_avg_pool_by_ops, reads=[[]])
-
-
-def _result_format(x: Tensor, rank: int) -> memory_format:
+def result_format(x: Tensor, rank: int) -> memory_format:
     return suggested_format(x) if x.ndim == rank + 2 else contiguous_format
 
 
-def _average_format(x: Tensor, rank: int) -> memory_format:
+def average_format(x: Tensor, rank: int) -> memory_format:
     """As in PyTorch, averages keep channels last only in two dimensions."""
-    return _result_format(x, rank) if rank == 2 else contiguous_format
-
-
-def _named(op: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    function.__name__ = function.__qualname__ = op
-    return autocasts(function) if op in POLICIES["cpu"] else function
+    return result_format(x, rank) if rank == 2 else contiguous_format
 
 
 def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
@@ -133,13 +127,29 @@ def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
         """Return each window's largest element, and on request its place within the plane."""
         window = _window(op, rank, input, kernel_size, stride, padding, dilation, ceil_mode)
         check_real(op, input)
-        layout = _result_format(input, rank)
+        layout = result_format(input, rank)
         if not return_indices:
-            return _max_pool(input, window).contiguous(layout)
+            return max_pooled(input, window).contiguous(layout)
         places = _places_of_maxima(input, window)
         return _values_at(input, places, rank).contiguous(layout), places.contiguous(layout)
 
-    return _named(op, pool)
+    return named(op, pool)
+
+
+def _max_pool_with_indices(plain: Callable[..., Any]) -> Callable[..., Any]:
+    def pool(
+        input: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        dilation: Sizes = 1,
+        ceil_mode: bool = False,
+        return_indices: bool = False,
+    ) -> Any:
+        """Return each window's largest element and its place, whatever `return_indices` is."""
+        return plain(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+
+    return named(f"{plain.__name__}_with_indices", pool)
 
 
 def _avg_pool_of_rank(rank: int) -> Callable[..., Tensor]:
@@ -160,34 +170,102 @@ def _avg_pool_of_rank(rank: int) -> Callable[..., Tensor]:
             check_inexact(op, input)
         if divisor_override == 0:
             raise RuntimeError(f"{op}: divisor_override must not be 0.")
-        layout = _average_format(input, rank)
-        return _avg_pool(input, window, bool(count_include_pad), divisor_override).contiguous(
+        layout = average_format(input, rank)
+        return avg_pooled(input, window, bool(count_include_pad), divisor_override).contiguous(
             layout
         )
 
-    return _named(op, pool)
+    return named(op, pool)
 
 
-def _adaptive_avg_pool_of_rank(rank: int) -> Callable[..., Tensor]:
-    op = f"adaptive_avg_pool{rank}d"
+def _lp_pool_of_rank(rank: int) -> Callable[..., Tensor]:
+    op = f"lp_pool{rank}d"
 
-    def pool(input: Tensor, output_size: int | Sequence[int | None]) -> Tensor:
-        """Average over windows chosen to give this size. None keeps a dimension as it is."""
+    def pool(
+        input: Tensor,
+        norm_type: float,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        ceil_mode: bool = False,
+    ) -> Tensor:
+        """Return the root of each window's sum of powers, with a gradient of 0 where that is 0."""
+        window = _window(op, rank, input, kernel_size, stride, 0, 1, ceil_mode)
+        check_real(op, input)
+        if norm_type == 0:
+            raise ValueError(f"{op}: norm_type must not be 0.")
+        if math.isinf(norm_type):
+            sizes = input.abs()
+            out = max_pooled(sizes, window) if norm_type > 0 else -max_pooled(-sizes, window)
+            return out.contiguous(result_format(input, rank))
+        powers = widened(input) ** norm_type
+        # As in PyTorch, a window that `ceil_mode` cuts short is scaled up to the full size.
+        totals = avg_pooled(powers, window, True, None) * math.prod(window.size)
+        out = totals.masked_fill(totals == 0, 0) ** (1 / norm_type)
+        return (out.to(input.dtype) if input.dtype.is_half else out).contiguous(
+            average_format(input, rank)
+        )
+
+    return named(op, pool)
+
+
+def _max_unpool_of_rank(rank: int) -> Callable[..., Tensor]:
+    op = f"max_unpool{rank}d"
+
+    def unpool(
+        input: Tensor,
+        indices: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        output_size: Sequence[int] | None = None,
+    ) -> Tensor:
+        """Return planes of zeros, with each element at the place that max pooling gave for it."""
         check_spatial(op, input, rank)
-        check_inexact(op, input)
-        lengths = input.shape[-rank:]
-        if isinstance(output_size, Sequence) and len(output_size) == rank:
-            pairs = zip(output_size, lengths, strict=True)
-            output_size = [length if count is None else count for count, length in pairs]
-        counts = per_dimension(op, "output_size", output_size, rank, 1)  # type: ignore[arg-type]
-        out: Tensor = _adaptive_avg_pool(input, counts)
-        return out if set(counts) == {1} else out.contiguous(_average_format(input, rank))
+        check_tensor(op, indices)
+        check_same_device(op, input, indices)
+        if indices.shape != input.shape or indices.dtype is not int64:
+            raise RuntimeError(
+                f"{op}: got {indices.dtype.name} indices of shape {tuple(indices.shape)} for shape "
+                f"{tuple(input.shape)}; pass those that max_pool{rank}d returned."
+            )
+        size = per_dimension(op, "kernel_size", kernel_size, rank, 1)
+        steps = size if stride is None else per_dimension(op, "stride", stride, rank, 1)
+        widths = per_dimension(op, "padding", padding, rank, 0)
+        window = Window(size, steps, widths, (1,) * rank, input._array.shape[-rank:])
+        lengths, leading = _unpooled_size(op, window, output_size), input._array.shape[:-rank]
+        plane, planes = math.prod(lengths), math.prod(leading)
+        starts = arange(planes, device=input.device).view(*leading, *[1] * rank) * plane
+        stray = Complaint(
+            f"{op}: an index lies outside planes of size {lengths}; pass output_size."
+        )
+        places = checked_index(stray, indices, plane) + starts
+        out = input.new_zeros(planes * plane).scatter(0, places.flatten(), input.flatten())
+        return out.view(*leading, *lengths).contiguous(average_format(input, rank))
 
-    return _named(op, pool)
+    return named(op, unpool)
+
+
+def _unpooled_size(op: str, window: Window, wanted: Sequence[int] | None) -> Shape:
+    parts = zip(window.output, window.stride, window.size, window.padding, strict=True)
+    usual = tuple((count - 1) * step + taps - 2 * width for count, step, taps, width in parts)
+    lengths = usual if wanted is None else integers(op, [wanted])
+    if len(lengths) == len(usual) + 2:
+        lengths = lengths[2:]
+    if len(lengths) != len(usual) or not all(
+        length >= 0 and abs(length - near) < step
+        for length, near, step in zip(lengths, usual, window.stride, strict=True)
+    ):
+        raise ValueError(
+            f"{op}: cannot give size {lengths}; output_size must not be negative, and must differ "
+            f"from {usual} by less than stride={window.stride}."
+        )
+    return lengths
 
 
 max_pool1d, max_pool2d, max_pool3d = map(_max_pool_of_rank, (1, 2, 3))
-avg_pool1d, avg_pool2d, avg_pool3d = map(_avg_pool_of_rank, (1, 2, 3))
-adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d = map(
-    _adaptive_avg_pool_of_rank, (1, 2, 3)
+max_pool1d_with_indices, max_pool2d_with_indices, max_pool3d_with_indices = map(
+    _max_pool_with_indices, (max_pool1d, max_pool2d, max_pool3d)
 )
+max_unpool1d, max_unpool2d, max_unpool3d = map(_max_unpool_of_rank, (1, 2, 3))
+avg_pool1d, avg_pool2d, avg_pool3d = map(_avg_pool_of_rank, (1, 2, 3))
+lp_pool1d, lp_pool2d, lp_pool3d = map(_lp_pool_of_rank, (1, 2, 3))

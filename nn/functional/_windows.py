@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from autograd_core import Tensor
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
 from autograd_core.nn.functional._padding import pad
 from autograd_core.ops._arguments import Sizes, check_tensor, integers
+from autograd_core.ops._autocast import POLICIES, autocasts
+from autograd_core.ops._primitive import apply
+from autograd_core.ops.views import _fold
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def named(op: str, function: F) -> F:
+    """Make a function that was written for any rank the public op of one."""
+    function.__name__ = function.__qualname__ = op
+    return autocasts(function) if any(op in each for each in POLICIES.values()) else function
 
 
 def per_dimension(op: str, name: str, value: Sizes, rank: int, least: int) -> Shape:
@@ -86,3 +98,18 @@ def windows_of(x: Tensor, window: Window, fill: float = 0) -> Tensor:
     if set(window.dilation) == {1}:
         return x
     return x[(..., *(slice(None, None, gap) for gap in window.dilation))]
+
+
+def overlap_added(windows: Tensor, window: Window, lengths: Shape) -> Tensor:
+    """Add (..., *output, *size) up into (..., *lengths). This is the transpose of `windows_of`."""
+    rank, after = len(lengths), padding_after(window, lengths)
+    parts = zip(lengths, window.padding, after, window.stride, window.dilation, strict=True)
+    for length, before, beyond, step, gap in reversed(list(parts)):
+        if gap > 1:
+            windows = pad(windows[..., None], (0, gap - 1)).flatten(-2)[..., : 1 - gap]
+        windows = apply(_fold, windows, -rank, before + length + beyond, step)
+    widths = [-width for margin in zip(after, window.padding, strict=True) for width in margin]
+    if max(widths) > 0:  # Cropping comes last, as the windows may lie wholly in the padding.
+        windows = pad(windows, [max(width, 0) for width in reversed(widths)])
+    kept = zip(window.padding, lengths, strict=True)
+    return windows[(..., *(slice(before, before + length) for before, length in kept))]

@@ -9,7 +9,7 @@ UNARY = """
 """
 ACTIVATIONS = "softplus gelu silu mish elu logsigmoid normalize"
 LOSSES = "mse_loss l1_loss smooth_l1_loss huber_loss binary_cross_entropy_with_logits"
-POOLS = "avg_pool max_pool adaptive_avg_pool"
+POOLS = "avg_pool max_pool adaptive_avg_pool adaptive_max_pool"
 
 
 def _labels(x):
@@ -46,6 +46,16 @@ CALLS = {
         for mode in ("reflect", "replicate", "circular")
         for rank in (1, 2, 3)
     },
+    **{
+        f"conv_transpose{rank}d": _functional(f"conv_transpose{rank}d", *[(2, 2, *[2] * rank)] * 2)
+        for rank in (1, 2, 3)
+    },
+    "lp_pool2d": _functional("lp_pool2d", (1, 2, 2, 2), settings=[2, 2]),
+    "max_unpool2d": lambda fw, new: fw.nn.functional.max_unpool2d(
+        new(2, 1, 1), new(2, 1, 1).long(), 2
+    ),
+    "interpolate": _functional("interpolate", (1, 2, 3), settings=[5]),
+    "local_response_norm": _functional("local_response_norm", (1, 3, 2), settings=[2]),
     "matmul": _function("matmul", (2, 2, 3), (3,)),
     "mm": _function("mm", (2, 3), (3, 2)),
     "bmm": _function("bmm", (2, 2, 3), (2, 3, 2)),

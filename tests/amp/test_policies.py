@@ -9,12 +9,14 @@ from tests.amp.ops import CALLS, LOSSES
 
 LOWER = """
     matmul mm bmm mv linear attention conv1d conv2d conv3d sum-dtype softmax-dtype
+    conv_transpose1d conv_transpose2d conv_transpose3d
     addmm addr einsum einsum-sum
 """
 FLOAT32 = f"""
     exp expm1 log log1p log2 log10 tan asin acos sinh cosh reciprocal rsqrt square pow
     sum prod norm cumsum logsumexp softmax log_softmax softplus normalize layer_norm
     rms_norm group_norm
+    interpolate lp_pool2d local_response_norm
     cdist
     cat stack atan2 addcmul cross_entropy cross_entropy-soft nll_loss kl_div {LOSSES}
 """

@@ -22,6 +22,7 @@ from autograd_core.backends.cpu.native import (
     pooling,
     products,
     recurrent,
+    resampling,
     runtime,
 )
 from autograd_core.backends.cpu.native._arrays import FLOAT32
@@ -66,7 +67,7 @@ class NativeBackend(NumPyBackend):
             self.replaced[name] = functools.partial(kernel, self.kernels[name])
         self.kernels.update(self.replaced, accumulate=self._accumulate)
         self.fused |= products.FUSED | norms.FUSED | losses.FUSED
-        self.fused |= convolution.FUSED | pooling.FUSED
+        self.fused |= convolution.FUSED | pooling.FUSED | resampling.FUSED
         self.fused |= attention.FUSED | recurrent.FUSED | optimizers.FUSED
 
     @property

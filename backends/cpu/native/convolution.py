@@ -1,4 +1,4 @@
-"""Convolution in one to three dimensions, by whichever method suits the shapes."""
+"""Convolution and its transpose in one to three dimensions, by the method that suits them."""
 
 from __future__ import annotations
 
@@ -112,17 +112,34 @@ _RESULT_IS_LAST, _WEIGHT_IS_LAST = 1, 2
 
 
 def _convolve(
-    x: Array, weight: Array, bias: Array | None, window: Window, groups: int
+    x: Array,
+    weight: Array,
+    bias: Array | None,
+    window: Window,
+    groups: int,
+    lengths: Shape | None = None,
 ) -> tuple[Array, int] | None:
-    """Keep the layouts, since backward may be given only the shapes."""
+    """Given the `lengths` of its result, apply the transpose instead.
+
+    Keep the layouts, since backward may be given only the shapes.
+    """
     if not (takes(x) and takes(weight)):
         return None
     weight_is_last = has_channels_last(weight)
     last = is_planning() or (x.ndim > 3 and (weight_is_last or has_channels_last(x)))
-    out = empty_images((len(x), len(weight), *window.output), last)
-    if not _apply_filters(x, weight, bias, out, window, groups, False):
+    image = (weight.shape[1] * groups, *lengths) if lengths else (len(weight), *window.output)
+    out = empty_images((len(x), *image), last)
+    if not _apply_filters(x, weight, bias, out, window, groups, bool(lengths)):
         return None
     return out, _RESULT_IS_LAST * last | _WEIGHT_IS_LAST * weight_is_last
+
+
+def _sum_bias_gradients(grad: Array, bias_grad: Array) -> bool:
+    """They come with the gradients of any filters, so take the cheapest."""
+    ones = (1,) * (grad.ndim - 2)
+    pointwise = Window(ones, ones, (0,) * len(ones), ones, grad.shape[2:])
+    unused = empty((grad.shape[1], 1, *ones))
+    return _sum_filter_gradients(grad[:, :1], grad, unused, bias_grad, pointwise, 1)
 
 
 def _convolve_backward(
@@ -134,24 +151,24 @@ def _convolve_backward(
     bias: Any,
     window: Window,
     groups: int,
+    lengths: Shape | None = None,
 ) -> tuple[Array | None, ...] | None:
     x_grad = weight_grad = None
-    bias_grad = empty(weight.shape[:1]) if wanted[2] else None
+    bias_grad = empty(grad.shape[1:2]) if wanted[2] else None
     if wanted[1]:
         weight_grad = empty_images(weight.shape, bool(layouts & _WEIGHT_IS_LAST))
-        if not _sum_filter_gradients(x, grad, weight_grad, bias_grad, window, groups):
+        operands = (grad, x, weight_grad, None) if lengths else (x, grad, weight_grad, bias_grad)
+        if not _sum_filter_gradients(*operands, window, groups):
             return None
-    elif wanted[2]:  # Any filters will do, so take the cheapest.
-        ones = (1,) * len(window.size)
-        pointwise = Window(ones, ones, (0,) * len(ones), ones, window.output)
-        unused = empty((weight.shape[0], 1, *ones))
-        if not _sum_filter_gradients(grad[:, :1], grad, unused, bias_grad, pointwise, 1):
-            return None
+    if wanted[2] and (lengths or not wanted[1]) and not _sum_bias_gradients(grad, bias_grad):
+        return None
     if wanted[0]:
         x_grad = empty_images(x.shape, bool(layouts & _RESULT_IS_LAST))
-        if not _apply_filters(grad, weight, None, x_grad, window, groups, True):
+        if not _apply_filters(grad, weight, None, x_grad, window, groups, not lengths):
             return None
     return x_grad, weight_grad, bias_grad
 
 
-FUSED = {"convolution": FusedKernel(_convolve, _convolve_backward)}
+FUSED = dict.fromkeys(
+    ["convolution", "transposed_convolution"], FusedKernel(_convolve, _convolve_backward)
+)

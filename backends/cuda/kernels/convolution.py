@@ -20,20 +20,30 @@ from autograd_core.backends.window import Window
 _LARGEST_SAMPLE = 1 << 24  # Elements of an image batch on which two routes are compared.
 
 
+def _takes(x: Placeholder, weight: Placeholder, shape: Geometry, groups: int) -> bool:
+    if not (gemm.takes(x) and gemm.takes(weight)) or x.dtype.kind == "c":
+        return False
+    longest = max(len(x), len(weight), weight.shape[1] * groups)
+    return shape.fits(longest) and weight.size < windows.INT_LIMIT
+
+
+def _layouts(x: Placeholder, weight: Placeholder) -> tuple[bool, bool]:
+    """Tell whether the gradient of each has its channels last."""
+    weight_is_last = windows.has_channels_last(weight) and not weight.c_contiguous
+    return windows.has_channels_last(x) or weight_is_last, weight_is_last
+
+
 def _convolve(
     x: Placeholder, weight: Placeholder, bias: Any, window: Window, groups: int
 ) -> tuple[Placeholder, tuple[bool, bool]] | None:
     """Keep the layouts for the gradients, since backward may be given only the shapes."""
-    if not (gemm.takes(x) and gemm.takes(weight)) or x.dtype.kind == "c":
-        return None
     shape = Geometry.of(window, x.shape)
-    if not shape.fits(max(*x.shape[:2], len(weight))) or weight.size >= windows.INT_LIMIT:
+    if not _takes(x, weight, shape, groups):
         return None
     out = empty_images((len(x), len(weight), *window.output), x)
     route = _route(out, weight.shape, shape, groups, wanted=())
     route.forward(as_images(x), as_images(weight), bias, as_images(out), shape, groups)
-    weight_is_last = windows.has_channels_last(weight) and not weight.c_contiguous
-    return out, (windows.has_channels_last(x) or weight_is_last, weight_is_last)
+    return out, _layouts(x, weight)
 
 
 def _convolve_backward(
@@ -58,6 +68,50 @@ def _convolve_backward(
         images = [as_images(each) if arrays.is_array(each) else None for each in operands]
         route = _route(grad, weight.shape, shape, groups, tuple(wanted[:2]))
         route.backward(*images, shape, groups)
+    return for_x if for_x is None or x_is_last else arrays.dense(for_x), for_weight, for_bias
+
+
+def _transpose(
+    x: Placeholder, weight: Placeholder, bias: Any, window: Window, groups: int, lengths: Shape
+) -> tuple[Placeholder, tuple[bool, bool]] | None:
+    """Find the gradient of a convolution's input, where `x` is that of its result."""
+    shape = Geometry.of(window, lengths)
+    if not _takes(x, weight, shape, groups):
+        return None
+    out = empty_images((len(x), weight.shape[1] * groups, *lengths), x)
+    images = as_images(out)
+    route = _route(x, weight.shape, shape, groups, wanted=(True, False))
+    route.backward(as_images(x), None, as_images(weight), images, None, shape, groups)
+    if bias is not None:
+        arrays.compute(images, "{0} + {1}", images, bias, name="add")
+    return out, _layouts(x, weight)
+
+
+def _transpose_backward(
+    grad: Placeholder,
+    wanted: list[bool],
+    layouts: tuple[bool, bool],
+    x: Any,
+    weight: Any,
+    bias: Any,
+    window: Window,
+    groups: int,
+    lengths: Shape,
+) -> tuple[Placeholder | None, ...]:
+    x_is_last, weight_is_last = layouts
+    shape, grads = Geometry.of(window, lengths), windows.packed(as_images(grad))
+    for_x = for_weight = for_bias = None
+    if wanted[0]:
+        for_x = empty_images(x.shape, grad)
+        route = _route(for_x, weight.shape, shape, groups, wanted=())
+        route.forward(grads, as_images(weight), None, as_images(for_x), shape, groups)
+    if wanted[1]:
+        for_weight = empty_images(weight.shape, grad, weight_is_last)
+        route = _route(x, weight.shape, shape, groups, wanted=(False, True))
+        route.backward(as_images(x), grads, None, None, as_images(for_weight), shape, groups)
+    if wanted[2]:
+        for_bias = arrays.empty(bias.shape, grad.dtype)
+        arrays.add_up(for_bias, grads)
     return for_x if for_x is None or x_is_last else arrays.dense(for_x), for_weight, for_bias
 
 
@@ -114,5 +168,8 @@ def _trial(
 
 
 FUSED = {
-    "convolution": FusedKernel(gemm.as_cudnn_op(_convolve), gemm.as_cudnn_op(_convolve_backward))
+    "convolution": FusedKernel(gemm.as_cudnn_op(_convolve), gemm.as_cudnn_op(_convolve_backward)),
+    "transposed_convolution": FusedKernel(
+        *map(gemm.as_cudnn_op, (_transpose, _transpose_backward))
+    ),
 }

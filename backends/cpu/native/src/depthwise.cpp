@@ -69,6 +69,23 @@ void spread_patch(const Patch& patch, Index taps, const float* weights, Index wi
   });
 }
 
+// The images are gapless, in either layout.
+void add_bias(const Images& images, const float* bias) {
+  const bool is_last = images.channel_step == 1;
+  const Index channels = images.channels, plane = images.pixels() / images.size[kImage];
+  const Index length = is_last ? channels : plane;
+  parallel_for(images.pixels() * channels / length, length, [&](Index begin, Index end) {
+    for (Index line = begin; line < end; ++line) {
+      float* const to = images.data + line * length;
+      const float* const from = is_last ? bias : bias + line % channels;
+      for_each_vector(length, [&](Index at, int lanes) INLINED {
+        const Vec addend = is_last ? load(from + at, lanes) : constant(*from);
+        store(to + at, load(to + at, lanes) + addend, lanes);
+      });
+    }
+  });
+}
+
 // If `transposed`, `x` is the gradient of the convolution's result, and `out` that of its input.
 bool convolve(Strided<const float> x, Strided<const float> weight, Optional<const float> bias,
               Strided<float> out, List<Index> geometry, Index /*groups*/, bool transposed) {
@@ -85,6 +102,7 @@ bool convolve(Strided<const float> x, Strided<const float> weight, Optional<cons
     Channelwise(Images::of(out), Images::of(x), window).scatter([&](const Patch& patch) {
       spread_patch(patch, taps, packed + patch.first_channel, width);
     });
+    if (bias) add_bias(Images::of(out), bias.data);
     return true;
   }
   Channelwise(Images::of(x), Images::of(out), window).gather(0, [&](const Patch& patch) {

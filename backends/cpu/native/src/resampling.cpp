@@ -1,0 +1,113 @@
+// Resampling one dimension by a table of taps, and the transpose of that.
+//
+// The kernels combine rows, a row being all that follows the dimension. Where nothing follows it, a
+// few lines at a time are turned on their side, so that they fill the lanes.
+
+#include "binding.h"
+#include "copies.h"
+
+namespace {
+
+// Row i of the result is the sum over t of weights[i][t] times row sources[i][t].
+struct Taps {
+  const int64_t* sources;
+  const float* weights;  // Null stands for ones.
+  Index count, each;
+};
+
+// Rows of `width` floats, which lie `step` apart in both arrays.
+struct Rows {
+  const float* from;
+  float* to;
+  Index step, width;
+};
+
+// Calls body(taps for each row), which is a constant for the usual numbers.
+template <typename Body>
+ALWAYS_INLINE void with_width(const Taps& taps, const Body& body) {
+  if (taps.each == 1) return body(1);
+  if (taps.each == 2) return body(2);
+  body(taps.each);
+}
+
+NEVER_INLINE void gather(const Taps taps, const Rows rows) {
+  constexpr Index kTapsPerSum = 256;  // The error of one running sum grows with its length.
+  with_width(taps, [&](Index each) INLINED {
+    for (Index row = 0; row < taps.count; ++row) {
+      const int64_t* const sources = taps.sources + row * each;
+      float* const to = rows.to + row * rows.step;
+      if (!taps.weights) {
+        copy_row(to, rows.from + *sources * rows.step, 1, rows.width);
+        continue;
+      }
+      const float* const weights = taps.weights + row * each;
+      for_each_vector(rows.width, [&](Index at, int lanes) INLINED {
+        Vec total = -Vec{};
+        for (Index tap = 0; tap < each;) {
+          Vec sum = -Vec{};
+          for (const Index stop = smaller(tap + kTapsPerSum, each); tap < stop; ++tap) {
+            sum += weights[tap] * load(rows.from + sources[tap] * rows.step + at, lanes);
+          }
+          total += sum;
+        }
+        store(to + at, total, lanes);
+      });
+    }
+  });
+}
+
+// The transpose, whose result has `length` rows.
+NEVER_INLINE void scatter(const Taps taps, const Rows rows, Index length) {
+  for (Index row = 0; row < length; ++row) fill(rows.to + row * rows.step, rows.width, 0);
+  for (Index row = 0, tap = 0; row < taps.count; ++row) {
+    const float* const from = rows.from + row * rows.step;
+    for (; tap < (row + 1) * taps.each; ++tap) {
+      float* const to = rows.to + taps.sources[tap] * rows.step;
+      const Vec weight = constant(taps.weights ? taps.weights[tap] : 1);
+      for_each_vector(rows.width, [&](Index at, int lanes) INLINED {
+        store(to + at, load(to + at, lanes) + weight * load(from + at, lanes), lanes);
+      });
+    }
+  }
+}
+
+// The sources are trusted to be in range.
+bool resample(Dense<const float> x, Dense<const int64_t> sources, Optional<const float> weights,
+              Dense<float> out, Index dim, bool transposed) {
+  const Taps taps = {sources.data, weights.data, sources.size(0), sources.size(1)};
+  const Index given = x.size(dim), made = out.size(dim), work = given + made + sources.count();
+  const auto apply = [&](const Rows& rows) {
+    transposed ? scatter(taps, rows, made) : gather(taps, rows);
+  };
+  Index inner = 1;
+  for (int later = dim + 1; later < x.ndim; ++later) inner *= x.size(later);
+  const Index outer = x.count() / (given * inner);
+
+  if (inner > 1) {
+    const Index width = round_up(even_piece(inner, 1024), kLanes), pieces = divide_up(inner, width);
+    parallel_for(outer * pieces, work * width, [&](Index begin, Index end) {
+      for (Index task = begin; task < end; ++task) {
+        const Index block = task / pieces * inner, start = task % pieces * width;
+        apply({x.data + block * given + start, out.data + block * made + start, inner,
+               smaller(width, inner - start)});
+      }
+    });
+    return true;
+  }
+  const Index most = given + made <= 256 ? 4 * kLanes : kLanes;  // To stay in the level-1 cache.
+  parallel_for(divide_up(outer, most), work * most, [&](Index begin, Index end) {
+    const Scratch<float> from(given * most), to(made * most);
+    for (Index line = begin * most; line < smaller(end * most, outer); line += most) {
+      const Index lines = smaller(most, outer - line);
+      copy_matrix({const_cast<float*>(x.data) + line * given, 1, given}, {from, most, 1}, given,
+                  lines);
+      apply({from, to, most, lines});
+      copy_matrix({to, 1, most}, {out.data + line * made, made, 1}, lines, made);
+    }
+  });
+  return true;
+}
+
+}  // namespace
+
+EXPORT_KERNELS(KERNEL(resample))
