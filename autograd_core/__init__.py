@@ -284,6 +284,7 @@ from autograd_core.ops.scatter_reductions import index_reduce, scatter_reduce
 from autograd_core.ops.searching import bucketize, isin, searchsorted
 from autograd_core.ops.selecting import argwhere, masked_select, take, take_along_dim, unravel_index
 from autograd_core.ops.sorting import argsort, argtopk, msort, sort, topk
+from autograd_core.ops.spectrograms import istft, stft
 from autograd_core.ops.splitting import dsplit, hsplit, split_with_sizes, tensor_split, vsplit
 from autograd_core.ops.stacking import (
     atleast_1d,
@@ -329,9 +330,16 @@ from autograd_core.ops.views import (
     unflatten,
     unsqueeze,
 )
+from autograd_core.ops.windows import (
+    bartlett_window,
+    blackman_window,
+    hamming_window,
+    hann_window,
+    kaiser_window,
+)
 
 if TYPE_CHECKING:
-    from autograd_core import amp, cuda, func, linalg, nn, optim, special, utils
+    from autograd_core import amp, cuda, fft, func, linalg, nn, optim, special, utils
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
@@ -454,7 +462,7 @@ numel = Tensor.numel
 is_floating_point = Tensor.is_floating_point
 is_complex = Tensor.is_complex
 
-_LAZY_MODULES = {"amp", "cuda", "func", "linalg", "nn", "optim", "special", "utils"}
+_LAZY_MODULES = {"amp", "cuda", "fft", "func", "linalg", "nn", "optim", "special", "utils"}
 _LAZY_FUNCTIONS = {
     "compile": "compiler",
     **dict.fromkeys(["conv1d", "conv2d", "conv3d"], "nn.functional"),
@@ -559,6 +567,7 @@ __all__ = [
     "avg_pool1d",
     "backends",
     "baddbmm",
+    "bartlett_window",
     "bernoulli",
     "bfloat16",
     "bitwise_and",
@@ -567,6 +576,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "blackman_window",
     "block_diag",
     "bmm",
     "bool",
@@ -665,6 +675,7 @@ __all__ = [
     "expm1",
     "expm1_",
     "eye",
+    "fft",
     "finfo",
     "fix",
     "fix_",
@@ -706,6 +717,8 @@ __all__ = [
     "greater_equal",
     "gt",
     "half",
+    "hamming_window",
+    "hann_window",
     "heaviside",
     "hsplit",
     "hstack",
@@ -746,6 +759,8 @@ __all__ = [
     "isneginf",
     "isposinf",
     "isreal",
+    "istft",
+    "kaiser_window",
     "kron",
     "lcm",
     "lcm_",
@@ -907,6 +922,7 @@ __all__ = [
     "stack",
     "std",
     "std_mean",
+    "stft",
     "sub",
     "subtract",
     "sum",

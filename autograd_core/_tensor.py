@@ -49,6 +49,7 @@ from autograd_core.ops import (
     scatter_reductions,
     selecting,
     sorting,
+    spectrograms,
     splitting,
     statistics,
     storage,
@@ -590,6 +591,8 @@ class Tensor:
     inner = contractions.inner
     vdot = products.vdot
     kron = products.kron
+    stft = spectrograms.stft
+    istft = spectrograms.istft
     addmm = products.addmm
     addmv = products.addmv
     addr = products.addr

@@ -67,6 +67,13 @@ def resolve(
     return like._backend if device is None else backend_for(device), chosen
 
 
+def resolve_inexact(op: str, options: Options) -> tuple[Backend, dtypes.dtype]:
+    backend, dtype = resolve(op, options, get_default_dtype())
+    if not dtype.is_inexact:
+        raise RuntimeError(f"{op}: cannot make {dtype.name} values; use a floating point dtype.")
+    return backend, dtype
+
+
 def finish(out: Tensor, options: Options) -> Tensor:
     if not options:
         return out

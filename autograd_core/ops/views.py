@@ -359,3 +359,8 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
             f"of shape {input._array.shape}."
         )
     return apply(_unfold, input, dim - input.ndim, size, step)
+
+
+def overlap_add(windows: Tensor, length: int, step: int) -> Tensor:
+    """Add windows into a last dimension of this length, where `unfold` would take them from."""
+    return apply(_fold, windows, -1, length, step)

@@ -10,6 +10,7 @@ import numpy as np
 
 from autograd_core.backends import dtypes, settings
 from autograd_core.backends.base import HostArray
+from autograd_core.backends.cpu.fourier import FOURIER
 from autograd_core.backends.cpu.fused import FUSED
 from autograd_core.backends.cpu.summation import blocked_sum
 from autograd_core.backends.devices import device
@@ -35,6 +36,7 @@ class NumPyBackend(StridedBackend):
         self.kernels.update(sum=blocked_sum, expand=self._expand, full=_full, take=_take)
         self.kernels.update(put_extreme=_put_extreme)
         self.kernels.update(running_max=np.maximum.accumulate, logcumsumexp=_logcumsumexp)
+        self.kernels |= FOURIER
         self.fused |= FUSED
 
     def from_host(self, array: HostArray) -> Array:
