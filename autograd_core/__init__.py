@@ -106,6 +106,7 @@ from autograd_core.ops.complex_numbers import (
 )
 from autograd_core.ops.contractions import einsum, inner, tensordot
 from autograd_core.ops.conversion import clone, detach
+from autograd_core.ops.covariance import corrcoef, cov
 from autograd_core.ops.creation import (
     arange,
     empty,
@@ -129,6 +130,7 @@ from autograd_core.ops.diagonals import (
     triu_indices,
 )
 from autograd_core.ops.distances import cdist
+from autograd_core.ops.distinct import unique, unique_consecutive
 from autograd_core.ops.divisors import fmod, gcd, lcm
 from autograd_core.ops.exponentials import (
     cbrt,
@@ -155,6 +157,7 @@ from autograd_core.ops.floats import (
 from autograd_core.ops.from_data import as_tensor, from_numpy, tensor
 from autograd_core.ops.gamma import digamma, igamma, igammac, lgamma, mvlgamma, polygamma
 from autograd_core.ops.gaussian import erfc, erfinv
+from autograd_core.ops.histograms import bincount, histc, histogram
 from autograd_core.ops.indexing import (
     gather,
     index_add,
@@ -226,6 +229,14 @@ from autograd_core.ops.maths import (
     tan,
     tanh,
     trunc,
+)
+from autograd_core.ops.order_statistics import (
+    kthvalue,
+    median,
+    mode,
+    nanmedian,
+    nanquantile,
+    quantile,
 )
 from autograd_core.ops.overwriting import (
     diagonal_scatter,
@@ -570,6 +581,7 @@ __all__ = [
     "bartlett_window",
     "bernoulli",
     "bfloat16",
+    "bincount",
     "bitwise_and",
     "bitwise_left_shift",
     "bitwise_not",
@@ -625,11 +637,13 @@ __all__ = [
     "conv_transpose2d",
     "conv_transpose3d",
     "copysign",
+    "corrcoef",
     "cos",
     "cos_",
     "cosh",
     "cosh_",
     "count_nonzero",
+    "cov",
     "cuda",
     "cummax",
     "cummin",
@@ -720,6 +734,8 @@ __all__ = [
     "hamming_window",
     "hann_window",
     "heaviside",
+    "histc",
+    "histogram",
     "hsplit",
     "hstack",
     "hypot",
@@ -762,6 +778,7 @@ __all__ = [
     "istft",
     "kaiser_window",
     "kron",
+    "kthvalue",
     "lcm",
     "lcm_",
     "ldexp",
@@ -807,11 +824,13 @@ __all__ = [
     "max_pool3d",
     "maximum",
     "mean",
+    "median",
     "memory_format",
     "meshgrid",
     "min",
     "minimum",
     "mm",
+    "mode",
     "moveaxis",
     "movedim",
     "msort",
@@ -824,6 +843,8 @@ __all__ = [
     "nan_to_num",
     "nan_to_num_",
     "nanmean",
+    "nanmedian",
+    "nanquantile",
     "nansum",
     "narrow",
     "narrow_copy",
@@ -855,6 +876,7 @@ __all__ = [
     "prod",
     "promote_types",
     "put",
+    "quantile",
     "rad2deg",
     "rad2deg_",
     "rand",
@@ -957,6 +979,8 @@ __all__ = [
     "uint64",
     "unbind",
     "unflatten",
+    "unique",
+    "unique_consecutive",
     "unravel_index",
     "unsqueeze",
     "use_deterministic_algorithms",

@@ -27,19 +27,23 @@ from autograd_core.ops import (
     complex_numbers,
     contractions,
     conversion,
+    covariance,
     creation,
     diagonals,
+    distinct,
     divisors,
     exponentials,
     floats,
     from_data,
     gamma,
     gaussian,
+    histograms,
     indexing,
     inplace,
     joining,
     logic,
     maths,
+    order_statistics,
     overwriting,
     products,
     random,
@@ -581,6 +585,19 @@ class Tensor:
     msort = sorting.msort
     argtopk = sorting.argtopk
     diff = calculus.diff
+    kthvalue = order_statistics.kthvalue
+    median = order_statistics.median
+    nanmedian = order_statistics.nanmedian
+    mode = order_statistics.mode
+    quantile = order_statistics.quantile
+    nanquantile = order_statistics.nanquantile
+    unique = distinct.unique
+    unique_consecutive = distinct.unique_consecutive
+    bincount = histograms.bincount
+    histc = histograms.histc
+    histogram = histograms.histogram
+    cov = covariance.cov
+    corrcoef = covariance.corrcoef
     matmul = products.matmul
     mm = products.mm
     bmm = products.bmm

@@ -243,12 +243,27 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
     return _position_of(_argmin, input, dim, keepdim)
 
 
-def _chosen(op: Primitive, x: Tensor, dim: int, keepdim: bool) -> ValuesAndIndices:
-    indices = _position_of(op, x, dim, keepdim=True)
-    values = gather_checked(x, dim, indices)
+_pick = Fused("pick", lambda x, index, dim: gather_checked(x, dim, index), reads=[(1,)])
+
+
+def pick(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """Gather by indices that are in range, and that have the shape of `x` except along `dim`."""
+    if x.dtype is not dtypes.float32:  # Half types have no need to be widened.
+        return gather_checked(x, dim, index)
+    out: Tensor = _pick(x, index, dim)
+    return out
+
+
+def chosen_at(x: Tensor, dim: int, index: Tensor, keepdim: bool) -> ValuesAndIndices:
+    """Return one element of each line along a dimension, with its index."""
+    values = pick(x, dim, index)
     if keepdim:
-        return ValuesAndIndices(values, indices)
-    return ValuesAndIndices(values.squeeze(dim), indices.squeeze(dim))
+        return ValuesAndIndices(values, index)
+    return ValuesAndIndices(values.squeeze(dim), index.squeeze(dim))
+
+
+def _chosen(op: Primitive, x: Tensor, dim: int, keepdim: bool) -> ValuesAndIndices:
+    return chosen_at(x, dim, _position_of(op, x, dim, keepdim=True), keepdim)
 
 
 def _paired(op: str, dim: Tensor | int | None, keepdim: bool, other: Tensor | None) -> Tensor:

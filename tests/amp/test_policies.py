@@ -14,7 +14,7 @@ LOWER = """
 """
 FLOAT32 = f"""
     exp expm1 log log1p log2 log10 tan asin acos sinh cosh reciprocal rsqrt square pow
-    sum prod norm cumsum logsumexp softmax log_softmax softplus normalize layer_norm
+    sum prod norm cumsum cumprod logsumexp softmax log_softmax softplus normalize layer_norm
     rms_norm group_norm
     interpolate lp_pool2d local_response_norm
     cdist
