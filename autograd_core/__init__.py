@@ -26,6 +26,7 @@ from autograd_core._generator import (
 from autograd_core._limits import finfo, iinfo
 from autograd_core._size import Size
 from autograd_core._state import is_tensor
+from autograd_core.autograd._anomaly import is_anomaly_enabled
 from autograd_core.autograd.grad_mode import (
     enable_grad,
     inference_mode,
@@ -71,6 +72,7 @@ from autograd_core.ops._layout import (
 )
 from autograd_core.ops._promotion import can_cast, promote_types, result_type
 from autograd_core.ops.angles import angle, atan2, deg2rad, hypot, polar, rad2deg, sinc
+from autograd_core.ops._spellings import publish as _publish
 from autograd_core.ops.arithmetic import (
     add,
     addcdiv,
@@ -761,6 +763,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "is_anomaly_enabled",
     "is_autocast_enabled",
     "is_complex",
     "is_deterministic_algorithms_warn_only_enabled",
@@ -998,3 +1001,4 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+_publish(globals())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autograd_core._defaults import dtype_of_kind
-from autograd_core.ops._layout import Example
+from autograd_core.ops._layout import Example, Tracked
 from autograd_core.ops.conversion import host_values
 
 if TYPE_CHECKING:
@@ -18,8 +18,10 @@ _PREFIX = "tensor("
 
 def describe(x: Tensor) -> str:
     """Return the values, then whatever about the tensor is not the default."""
+    if type(x._array) is Tracked:
+        return f"GradTrackingTensor({x._array.inner!r})"
     if type(x._array) is Example:
-        return f"BatchedTensor({x._array.batch!r})"
+        return f"BatchedTensor({x._array.inner!r})"
     values = host_values(x)
     if x.dtype.is_half:
         values = values.astype(np.float32)

@@ -62,11 +62,13 @@ from autograd_core.ops import (
     views,
 )
 from autograd_core.ops._arguments import wrap_dim
+from autograd_core.ops._spellings import with_numpy_names
 from autograd_core.ops.inplace import in_place
 from autograd_core.ops.inplace_views import view_in_place
 from autograd_core.ops.linalg import norms
 
 
+@with_numpy_names
 class Tensor:
     """An n-dimensional array on a device, which can record how it was computed.
 
@@ -118,7 +120,7 @@ class Tensor:
 
     def _is_plain(self) -> builtins.bool:
         """Tell whether the tensor has values of its own, as one inside `vmap` does not."""
-        return type(self._array) is not _layout.Example
+        return not isinstance(self._array, _layout.StandIn)
 
     # Shape, layout and place
 

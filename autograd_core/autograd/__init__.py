@@ -1,19 +1,42 @@
 """Reverse-mode differentiation."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from autograd_core.autograd._anomaly import detect_anomaly, set_detect_anomaly
 from autograd_core.autograd._api import backward, grad
 from autograd_core.autograd._gradcheck import GradcheckError as GradcheckError
 from autograd_core.autograd._gradcheck import gradcheck, gradgradcheck
+from autograd_core.autograd._variable import Variable
 from autograd_core.autograd.function import Function
 from autograd_core.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
+if TYPE_CHECKING:
+    from autograd_core.autograd import functional
+    from autograd_core.autograd._drawing import draw_graph
+
+
+def __getattr__(name: str) -> Any:
+    if name == "functional":
+        return importlib.import_module(f"{__name__}.functional")
+    if name == "draw_graph":
+        return importlib.import_module(f"{__name__}._drawing").draw_graph
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
     "Function",
+    "Variable",
     "backward",
+    "detect_anomaly",
+    "draw_graph",
     "enable_grad",
+    "functional",
     "grad",
     "gradcheck",
     "gradgradcheck",
     "inference_mode",
     "no_grad",
+    "set_detect_anomaly",
     "set_grad_enabled",
 ]

@@ -28,7 +28,7 @@ def backward(
     if state.mode is not None and (mode := transform()):
         raise RuntimeError(
             f"backward: cannot run inside {mode.name}, where `.grad` would outlive the "
-            "transform. Call it on the transform's result."
+            "transform. Call it on the transform's result, or use func.grad."
         )
     roots, seeds = _roots_and_seeds("backward", tensors, grad_tensors)
     targets = None
@@ -64,8 +64,9 @@ def grad(
         raise ValueError("grad: only_inputs=False is not supported; call backward() as well.")
     if materialize_grads and allow_unused is False:
         raise ValueError("grad: materialize_grads=True contradicts allow_unused=False; drop one.")
-    _refuse_forward_mode()
     tensors, wanted = _as_list("grad", outputs), _as_list("grad", inputs)
+    if transform():
+        _refuse_forward_mode(tensors[0])
     retain = create_graph if retain_graph is None else retain_graph
 
     def pull_back(given: Seeds) -> dict[int, Tensor]:
@@ -96,13 +97,14 @@ def grad(
     return tuple(map(found.get, range(len(wanted))))  # None only on request.
 
 
-def _refuse_forward_mode() -> None:
-    mode = state.mode
-    while mode is not None:
+def _refuse_forward_mode(output: Tensor) -> None:
+    """Refuse a `jvp` that lies above the tape which recorded this output."""
+    mode, keeper = state.mode, None if output._is_plain() else output._array.mode
+    while mode is not None and mode is not keeper:
         if mode.name == "jvp":
             raise RuntimeError(
                 "grad: cannot run inside jvp, because the tape does not keep tangents. "
-                "Call grad on the result of jvp, or grad twice with create_graph=True."
+                "Use func.grad or func.vjp there."
             )
         mode = mode.below
 
@@ -134,16 +136,18 @@ def _edges(op: str, role: str, tensors: list[Tensor]) -> list[Edge]:
 
 def _roots_and_seeds(op: str, outputs: Tensors, seeds: Seeds) -> tuple[list[Edge], list[Tensor]]:
     if seeds is None and is_tensor(outputs):
-        return _edges(op, "output", [outputs]), [_seed(op, outputs, None)]
+        return _edges(op, "output", [outputs]), [checked_seed(op, outputs, None)]
     tensors = _as_list(op, outputs)
     roots = _edges(op, "output", tensors)
     given = [None] * len(tensors) if seeds is None else _items(seeds)
     if len(given) != len(tensors):
         raise RuntimeError(f"{op}: got {len(given)} gradients for {len(tensors)} outputs.")
-    return roots, [_seed(op, tensor, seed) for tensor, seed in zip(tensors, given, strict=True)]
+    return roots, [
+        checked_seed(op, tensor, seed) for tensor, seed in zip(tensors, given, strict=True)
+    ]
 
 
-def _seed(op: str, output: Tensor, seed: Tensor | None) -> Tensor:
+def checked_seed(op: str, output: Tensor, seed: Tensor | None) -> Tensor:
     shape = output._array.shape
     if seed is None:
         if output.numel() != 1 or output.dtype.is_complex:

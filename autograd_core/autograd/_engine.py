@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from autograd_core import _tensor
 from autograd_core._state import is_tensor, state, transform
+from autograd_core.autograd._anomaly import Anomalies, run_checked
 from autograd_core.autograd._mutation import mutate, private, write
 from autograd_core.autograd._tape import NOTHING_SAVED, Edge, Hooks, Node, Parents, Patch
 from autograd_core.backends import layout
@@ -103,7 +104,7 @@ class Backward:
         """Deliver gradients to parents, then run the next node. One loop, as calls are costly."""
         sums, owned_sums, waiting, targets = self._sums, self._owned, self._waiting, self.targets
         may_own = not state.grad_enabled and state.mode is state.recorder
-        tensor_type = _tensor.Tensor
+        tensor_type, is_checked = _tensor.Tensor, Anomalies.are_detected
         parents: Any = [
             root if root in waiting or isinstance(root, Node) else None for root in self.roots
         ]
@@ -154,13 +155,15 @@ class Backward:
                     grads = [None] * len(parents)
                     continue
 
-            if node.saved is NOTHING_SAVED:
-                grads = node.backward(grad, parents, owned)
-            else:
+            has_saved = node.saved is not NOTHING_SAVED
+            if has_saved:
                 node.check_saved()  # Again, because a hook may have changed something.
+            if is_checked:
+                grads = run_checked(node, grad, parents, owned)
+            else:
                 grads = node.backward(grad, parents, owned)
-                if not retain_graph:
-                    node.release()
+            if has_saved and not retain_graph:
+                node.release()
             are_private = may_own and node.returns_private_gradients
             if are_private:
                 # An alias of an owned gradient is owned too, if there is only one to give it to.

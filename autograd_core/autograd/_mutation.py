@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from autograd_core._state import state, wrap
@@ -17,6 +17,7 @@ from autograd_core.autograd._tape import (
     set_node,
 )
 from autograd_core.backends import layout
+from autograd_core.ops._layout import order_for, preserve_format
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -34,11 +35,17 @@ def write(target: Tensor, source: Tensor, *, is_result: bool = False) -> None:
     if not is_recorded(target, source):
         mutate("assign", target, source._array)
         return
+    record_write(target, source, lambda: mutate("assign", target, source._array), is_result)
 
+
+def record_write(
+    target: Tensor, source: Tensor, assign: Callable[[], None], is_result: bool = False
+) -> None:
+    """Call `assign`, which changes the values, and give the target's base its new history."""
     view, base = live_view(target), base_of(target)
     check_history_can_change(target)
     parents = edge_of(base), edge_of(source)
-    mutate("assign", target, source._array)
+    assign()
     if view is None:
         target._view = None  # It may have been a view until its base got other data.
     if is_result and view is None and source._node is not None:
@@ -130,7 +137,7 @@ class Update(Node):
     def __init__(self, parents: Parents, base: Tensor, steps: list[Step]) -> None:
         super().__init__(parents, base._array.shape, base.dtype)
         self.steps = steps
-        self.order = base._backend.order_of(base._array)
+        self.order = order_for("write", base, preserve_format)
 
     def backward(self, grad: Tensor, parents: Parents, owned: bool) -> Sequence[Tensor | None]:
         region = replay(grad, self.steps)

@@ -26,8 +26,27 @@ N = TypeVar("N", bound="Node")
 
 _new = object.__new__
 # Counts down, so that sorting gives the latest node first.
-next_rank = itertools.count(0, -1).__next__
+next_rank = _next_plain_rank = itertools.count(0, -1).__next__
 NOTHING_SAVED: Sequence[tuple[Tensor, int]] = ()
+
+
+class TracedRank(int):
+    """A rank that also knows where its node was made. So a node needs no field for that."""
+
+    describe: Callable[[], str]
+
+
+def trace_nodes(locate: Callable[[], Callable[[], str]] | None) -> None:
+    """From now on call `locate` for each new node, or with None stop."""
+    global next_rank
+
+    def next_traced_rank() -> int:
+        assert locate is not None
+        rank = TracedRank(_next_plain_rank())
+        rank.describe = locate()
+        return rank
+
+    next_rank = _next_plain_rank if locate is None else next_traced_rank
 
 
 class Hooks:
@@ -58,6 +77,20 @@ class Node:
     def name(self) -> str:
         return type(self).__name__
 
+    def origin(self) -> str:
+        """Return the end of an error message, which shows the forward call if that was traced."""
+        if not isinstance(self.rank, TracedRank):
+            return ""
+        return f"\nTraceback of the forward call that led to it:\n{self.rank.describe().rstrip()}"
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """The node of each input, as PyTorch lists them. A leaf's has it as `variable`."""
+        return tuple(
+            (each if each is None or isinstance(each, Node) else AccumulateGrad(each), 0)
+            for each in self.parents
+        )
+
     def backward(self, grad: Any, parents: Parents, owned: bool) -> Sequence[Any]:
         """Return a gradient for each parent that is not None. An owned `grad` may be written."""
         raise NotImplementedError
@@ -81,19 +114,39 @@ class Node:
             raise RuntimeError(
                 f"backward: trying to go through the graph a second time, but {self.name()} has "
                 "freed its saved values. Pass retain_graph=True the first time, or detach() "
-                "what is carried over from an earlier step."
+                f"what is carried over from an earlier step.{self.origin()}"
             )
         for tensor, version in self.saved:
-            if tensor._version[0] != version:
-                raise RuntimeError(
-                    f"backward: a {tensor.dtype.name} tensor of shape {tensor._array.shape} that "
-                    f"{self.name()} needs has been modified by an inplace operation (it is at "
-                    f"version {tensor._version[0]}, not {version}). Use the out-of-place form, "
-                    "or clone() the tensor before changing it."
-                )
+            if tensor._version[0] != version:  # Asked here first, to spare a call.
+                self.check_version(tensor, version)
+
+    def check_version(self, tensor: Tensor, version: int) -> None:
+        if tensor._version[0] != version:
+            raise RuntimeError(
+                f"backward: a {tensor.dtype.name} tensor of shape {tensor._array.shape} that "
+                f"{self.name()} needs has been modified by an inplace operation (it is at "
+                f"version {tensor._version[0]}, not {version}). Use the out-of-place form, "
+                f"or clone() the tensor before changing it.{self.origin()}"
+            )
 
     def __repr__(self) -> str:
         return f"<{self.name()}>"
+
+
+class AccumulateGrad(Node):
+    """Shows a leaf to code that walks `next_functions`. The engine never sees one."""
+
+    __slots__ = ("variable",)
+
+    def __init__(self, leaf: Tensor) -> None:
+        super().__init__((), leaf._array.shape, leaf.dtype)
+        self.variable = leaf
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AccumulateGrad) and other.variable is self.variable
+
+    def __hash__(self) -> int:
+        return id(self.variable)
 
 
 def attach_node(kind: type[N], parents: Parents, out: Tensor) -> N:
@@ -179,7 +232,8 @@ def _catch_up(tensor: Tensor, view: ViewOf) -> None:
         refusal = view.refusal if is_live else "of a tensor whose .data was replaced"
         if refusal is None:
             outer = state.grad_enabled, state.mode
-            state.grad_enabled, state.mode = True, None
+            # A stand-in's history is kept by its own mode.
+            state.grad_enabled, state.mode = True, None if base._is_plain() else base._array.mode
             try:
                 set_node(tensor, replay(base, view.steps())._node)
             finally:

@@ -16,6 +16,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from autograd_core._state import state
+from autograd_core.autograd._anomaly import Anomalies
 from autograd_core.compiler._arguments import Arguments, Key
 from autograd_core.compiler._binding import Binding, Overlap, Stale
 from autograd_core.compiler._explain import explain
@@ -89,7 +90,8 @@ class Compiled(Wrapper, Generic[P, R]):
                 if (table := prepare(args)) is not None:
                     self.stats.replays += 1
                     return finish(args, table)  # type: ignore[no-any-return]
-        if state.mode is not None:  # Inside a transform or another recording, it is just itself.
+        # Inside a transform or another recording it is just itself, as it is when debugged.
+        if state.mode is not None or state.differentiating or Anomalies.are_detected:
             return self.__wrapped__(*args, **kwargs)  # type: ignore[no-any-return]
         try:
             arguments = Arguments(args, kwargs)

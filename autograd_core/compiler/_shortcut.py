@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from autograd_core._defaults import _Defaults
 from autograd_core._state import state
 from autograd_core._tensor import Tensor
+from autograd_core.autograd._anomaly import Anomalies
 from autograd_core.backends import settings
 from autograd_core.backends.cuda import availability
 from autograd_core.backends.devices import backend_for
@@ -50,7 +51,8 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
         return None
 
     checks.choose(state).attribute_is("mode", None).attribute_is("grad_enabled", state.grad_enabled)
-    checks.attribute_is("autocast", state.autocast)
+    checks.attribute_is("autocast", state.autocast).attribute_is("differentiating", False)
+    checks.choose(Anomalies).attribute_is("are_detected", False)
     checks.choose(_Defaults).attribute_is("dtype", _Defaults.dtype)
     checks.attribute_is("device", _Defaults.device)
     for name in settings.GUARDED:

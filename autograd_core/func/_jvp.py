@@ -13,6 +13,7 @@ from autograd_core.autograd._function_node import among, as_gradients, as_tuple
 from autograd_core.autograd._mutation import check_base_has_no_overlap, write, write_through
 from autograd_core.autograd._tape import base_of, live_view, replay
 from autograd_core.autograd.function import Function, FunctionCtx, call
+from autograd_core.func._selection import without_aux
 from autograd_core.ops._autocast import without_autocast
 from autograd_core.ops._primitive import Args, Primitive, apply
 from autograd_core.ops._promotion import can_cast
@@ -187,9 +188,7 @@ def jvp(
         mode.set_tangent(x, direction.clone())
     try:
         result = mode.run(func, *_trees.with_leaves(primals, inputs))
-        if has_aux and not (isinstance(result, tuple) and len(result) == 2):
-            raise RuntimeError("jvp: with has_aux=True the function must return (output, aux).")
-        output, *aux = result if has_aux else (result,)
+        output, aux = without_aux("jvp", result, has_aux)
         pushed = _trees.map_leaves(lambda out: _result_tangent(mode, out, strict), output)
     finally:
         mode.forget()

@@ -44,7 +44,7 @@ class BatchMode(Mode):
         return example
 
     def unwrapped(self, value: Any) -> Any:
-        return value._array.batch if self.holds(value) else value
+        return value._array.inner if self.holds(value) else value
 
     def whole_batch(self, value: Any) -> Any:
         """Return the value for every example, also if it is the same for all."""

@@ -1,9 +1,9 @@
-"""Questions about a tensor's memory, answered for the examples of a `vmap` too."""
+"""Questions about a tensor's memory, answered for the stand-ins of transforms too."""
 
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from autograd_core._state import Mode
 from autograd_core.backends import layout
@@ -34,41 +34,71 @@ channels_last_3d = memory_format.channels_last_3d
 FORMAT_RANKS = {channels_last: 4, channels_last_3d: 5}
 
 
-class Example:
-    """Stands in for the array of a tensor inside `vmap`: any one row of `batch`."""
+class StandIn:
+    """Takes the place of a tensor's array inside a transform, whose mode knows what it means."""
 
-    __slots__ = ("batch", "mode", "ndim", "shape")
+    __slots__ = ("inner", "mode", "ndim", "shape")
+    hidden: ClassVar[int]  # How many leading dimensions of `inner` it does not show.
+    complaint: ClassVar[str]
 
-    def __init__(self, batch: Tensor, mode: Mode) -> None:
-        self.batch = batch
+    def __init__(self, inner: Tensor, mode: Mode) -> None:
+        self.inner = inner
         self.mode = mode
-        self.shape: Shape = batch._array.shape[1:]
+        self.shape: Shape = inner._array.shape[self.hidden :]
         self.ndim = len(self.shape)
 
     def refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise RuntimeError(
-            "vmap: a batched tensor has no single value, so it cannot be read by item(), bool() or "
-            "numpy(), nor used after vmap has returned. Use where() in place of branches, and "
-            "return what you need from the function."
-        )
+        raise RuntimeError(self.complaint)
 
     __getattr__ = __getitem__ = __array__ = refuse
 
 
+class Example(StandIn):
+    """Any one row of a batch, inside `vmap`."""
+
+    __slots__ = ()
+    hidden = 1
+    complaint = (
+        "vmap: a batched tensor has no single value, so it cannot be read by item(), bool() or "
+        "numpy(), nor used after vmap has returned. Use where() in place of branches, and "
+        "return what you need from the function."
+    )
+
+
+class Tracked(StandIn):
+    """A value whose history is kept by a `grad` that runs inside another transform."""
+
+    __slots__ = ()
+    hidden = 0
+    complaint = (
+        "grad: a tensor from inside the transform is used after it has returned. Return it "
+        "instead, with has_aux=True."
+    )
+
+
+def underlying(x: Tensor) -> Tensor:
+    """Return the tensor that has the values, of all the examples if there are several."""
+    while isinstance(x._array, StandIn):
+        x = x._array.inner
+    return x
+
+
 def strides(x: Tensor) -> Shape:
     array = x._array
-    return strides(array.batch)[1:] if type(array) is Example else x._backend.strides(array)
+    if isinstance(array, StandIn):
+        return strides(array.inner)[array.hidden :]
+    return x._backend.strides(array)
 
 
 def can_view(x: Tensor, shape: Shape) -> bool:
     array = x._array
-    if type(array) is Example:
-        return can_view(array.batch, (len(array.batch), *shape))
+    if isinstance(array, StandIn):
+        return can_view(array.inner, (*array.inner._array.shape[: array.hidden], *shape))
     return x._backend.can_view(array, shape) or 0 in shape
 
 
 def has_order(x: Tensor, order: Order) -> bool:
-    if order is None and type(x._array) is not Example:
+    if order is None and not isinstance(x._array, StandIn):
         return x._backend.is_contiguous(x._array)
     return layout.has_order(x._array.shape, strides(x), order)
 

@@ -178,6 +178,8 @@ def cuda(input: Tensor, device: DeviceLike | None = None, non_blocking: bool = F
 
 def host_values(x: Tensor) -> HostArray:
     """Return the elements in host memory, from any device. It may be the tensor's own array."""
+    while type(x._array) is _layout.Tracked:
+        x = x._array.inner
     if type(x._array) is _layout.Example:
         x._array.refuse()
     refuse_replay("it reads a tensor's values, as item(), print(), `if` and a 0-d index do")

@@ -1,5 +1,5 @@
 """Tools around training."""
 
-from autograd_core.utils import data
+from autograd_core.utils import checkpoint, data
 
-__all__ = ["data"]
+__all__ = ["checkpoint", "data"]

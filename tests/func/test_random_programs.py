@@ -8,7 +8,7 @@ from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 
 import autograd_core as ag
-from autograd_core.func import jvp, vmap
+from autograd_core.func import grad, jacfwd, jacrev, jvp, vjp, vmap
 from tests.autograd import random_ops
 from tests.autograd.helpers import check, values
 
@@ -187,7 +187,67 @@ def vmap_of_backward(case):
         agree(got, ag.stack(expected))
 
 
+def on_the_tape(function, w):
+    """The gradient of `w . function` by `autograd.grad`, as one vector with history."""
+
+    def gradient(*xs):
+        xs = [x * 1 if x.requires_grad else x.detach().requires_grad_() for x in xs]
+        return joined(ag.autograd.grad(function(*xs), xs, w, create_graph=True))
+
+    return gradient
+
+
+def by_grad(function, w):
+    return lambda *xs: joined(grad(lambda a, b: w.dot(function(a, b)), (0, 1))(*xs))
+
+
+def joined(tensors):
+    return ag.cat([x.reshape(-1) for x in tensors])
+
+
+def vmap_of_grad_and_its_gradients(case):
+    examples = case.inputs()
+    w = case.random(case.f(*examples).shape)
+    xs, in_dims = case.batched(examples)
+    out = vmap(by_grad(case.f, w), in_dims)(*xs)
+    expected = loop(on_the_tape(case.f, w), in_dims)(*xs)
+    agree(out, expected)
+    seed = case.random(out.shape)
+    got, wanted = (
+        ag.autograd.grad(each, (*xs, w), seed, materialize_grads=True) for each in (out, expected)
+    )
+    agree(joined(got), joined(wanted))
+
+
+def hessian_products_by_every_nesting(case):
+    xs = case.inputs()
+    w, vs = case.random(case.f(*xs).shape), case.like(xs)
+    slope = on_the_tape(case.f, w)(*xs).dot(joined(vs))
+    expected = joined(ag.autograd.grad(slope, xs, materialize_grads=True))
+    routes = [
+        lambda *xs: jvp(by_grad(case.f, w), xs, vs)[1],
+        by_grad(by_grad(case.f, w), joined(vs)),
+        by_grad(lambda a, b: case.tangent(a, b, *vs), w),
+        lambda *xs: joined(vjp(by_grad(case.f, w), *xs)[1](joined(vs))),
+    ]
+    for route in routes:
+        agree(route(*xs), expected)
+        agree(vmap(route)(*(x[None] for x in xs))[0], expected)
+
+
+def jacobians_by_both_modes(case):
+    xs = case.inputs()
+    w = case.random(case.f(*xs).shape)
+    reverse, forward = (jacobian(case.f, (0, 1))(*xs) for jacobian in (jacrev, jacfwd))
+    agree(joined(reverse), joined(forward))
+    pulled = [w @ block.reshape(len(w), x.numel()) for block, x in zip(reverse, xs, strict=True)]
+    agree(joined(pulled), on_the_tape(case.f, w)(*xs))
+
+
 PROPERTIES = [
+    vmap_of_grad_and_its_gradients,
+    hessian_products_by_every_nesting,
+    jacobians_by_both_modes,
     jvp_against_differences_and_reverse_mode,
     second_derivatives_by_every_route,
     vmap_and_its_gradients_against_a_loop,
