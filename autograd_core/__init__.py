@@ -71,8 +71,8 @@ from autograd_core.ops._layout import (
     preserve_format,
 )
 from autograd_core.ops._promotion import can_cast, promote_types, result_type
-from autograd_core.ops.angles import angle, atan2, deg2rad, hypot, polar, rad2deg, sinc
 from autograd_core.ops._spellings import publish as _publish
+from autograd_core.ops.angles import angle, atan2, deg2rad, hypot, polar, rad2deg, sinc
 from autograd_core.ops.arithmetic import (
     add,
     addcdiv,

@@ -17,7 +17,7 @@ def of_chosen(
 ) -> tuple[Callable[[Any], Any], Any]:
     """Return `func` as a function of the chosen argument, or tuple of them, and that value."""
     is_single = isinstance(argnums, int)
-    numbers = (argnums,) if is_single else argnums
+    numbers: Any = (argnums,) if is_single else argnums
     if not (isinstance(numbers, tuple) and numbers and all(type(n) is int for n in numbers)):
         raise RuntimeError(f"{op}: argnums={argnums!r} must be an int, or a tuple of some.")
     if not all(-len(args) <= number < len(args) for number in numbers):

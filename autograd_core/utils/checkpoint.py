@@ -48,7 +48,8 @@ class _Run:
         return isinstance(edge, Node) and edge.rank < self.first_rank
 
     def outline(self) -> list[Any]:
-        return [(out.shape, out.dtype, out.device) for out in self.outputs]
+        """Return what another run must have in common with this one."""
+        return [*map(id, self.boundary), *[(x.shape, x.dtype, x.device) for x in self.outputs]]
 
     def fence_off(self) -> list[Node]:
         """Put a gate before each edge of the boundary, at which a backward pass can stop."""
@@ -107,9 +108,7 @@ class _Recomputation(Call):
             run = _Run(self.rerun)
         finally:
             state.grad_enabled, state.mode = create_graph, mode
-        if run.outline() != self.outline or list(map(id, run.boundary)) != list(
-            map(id, self.parents)
-        ):
+        if run.outline() != self.outline:
             raise RuntimeError(
                 "checkpoint: when run again, the function used other tensors or gave other shapes. "
                 "It must not depend on state that has changed since, nor make leaves of its own."

@@ -13,10 +13,16 @@ def length(x):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_nan_gradient_shows_its_forward_line(device, compiled):
-    x, f = ag.zeros(2, device=device, requires_grad=True), ag.compile(length) if compiled else length
+    x, f = (
+        ag.zeros(2, device=device, requires_grad=True),
+        ag.compile(length) if compiled else length,
+    )
     for _ in range(4):
         f(x)
-    with detect_anomaly(), pytest.raises(RuntimeError, match="'SqrtBackward' returned nan") as error:
+    with (
+        detect_anomaly(),
+        pytest.raises(RuntimeError, match="'SqrtBackward' returned nan") as error,
+    ):
         f(x).backward()
     assert str(error.value).endswith("in length\n    root = squared.sqrt()")
     assert x.grad is None

@@ -54,10 +54,9 @@ def test_per_sample_gradients_compile(device):
         rows = ag.randn(2, 3, device=device)
         got = compiled({name: x.detach() for name, x in model.named_parameters()}, rows)
         for place, row in enumerate(rows):
-            model.zero_grad()
-            model(row).square().sum().backward()
-            for name, x in model.named_parameters():
-                check(got[name][place], values(x.grad), rtol=1e-4, atol=1e-6)
+            grads = ag.autograd.grad(model(row).square().sum(), list(model.parameters()))
+            for each, wanted in zip(got.values(), grads, strict=True):
+                check(each[place], values(wanted), rtol=1e-4, atol=1e-6)
     assert compiled.stats.recordings == 1
 
 

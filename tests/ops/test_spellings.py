@@ -60,7 +60,9 @@ def test_gradients_flow_through_out():
 
 def test_out_compiles():
     kept = ag.zeros(2)
-    step = ag.compile(lambda x: ag.add(kept, x, out=kept) * ag.neg(x, out=ag.empty(0)), fullgraph=True)
+    step = ag.compile(
+        lambda x: ag.add(kept, x, out=kept) * ag.neg(x, out=ag.empty(0)), fullgraph=True
+    )
     assert [step(ag.ones(2) * n).tolist() for n in (1, 2, 3)] == [[-1] * 2, [-6] * 2, [-18] * 2]
 
 

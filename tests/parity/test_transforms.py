@@ -163,7 +163,7 @@ def jacobians_of_several_outputs(lib):
 def every_order_of_three_transforms(lib):
     def f(x):
         hidden = (x * x.flip(0)).tanh().clone()
-        hidden[0] = hidden[0] * x[1].sigmoid()
+        hidden[0] = hidden[0].clone() * x[1].sigmoid()
         return hidden.cumsum(0) * x
 
     def over_multiples(g):
@@ -218,7 +218,9 @@ def meta_learning(lib):
 @program
 def tied_weights_and_buffers(lib):
     nn = lib.nn
-    model = nn.Sequential(nn.Linear(3, 3, False), nn.BatchNorm1d(3), nn.Linear(3, 3, False)).double()
+    model = nn.Sequential(
+        nn.Linear(3, 3, False), nn.BatchNorm1d(3), nn.Linear(3, 3, False)
+    ).double()
     model[2].weight = model[0].weight
     given = {"0.weight": data(lib, 3, 3), "1.running_mean": data(lib, 3)}
     out = lib.func.functional_call(model, given, data(lib, 5, 3))
@@ -251,7 +253,12 @@ def custom_function_at_every_level(lib):
 
     func, x = lib.func, data(lib, 3)
     slope = func.grad(Cube.apply)
-    return slope(x[0]), func.vmap(slope)(x), func.vmap(func.grad(slope))(x), func.jacfwd(slope)(x[0])
+    return (
+        slope(x[0]),
+        func.vmap(slope)(x),
+        func.vmap(func.grad(slope))(x),
+        func.jacfwd(slope)(x[0]),
+    )
 
 
 @program
@@ -266,11 +273,11 @@ def autograd_grad_inside_grad(lib):
 @program
 def functional_interface(lib):
     functional, args = lib.autograd.functional, (data(lib, 3), data(lib, 2))
-    forward = {"vectorize": True}
+    forward = functional.jacobian(two_outputs, args, vectorize=True, strategy="forward-mode")
     return [
         functional.jacobian(two_outputs, args),
         functional.jacobian(two_outputs, args, vectorize=True),
-        functional.jacobian(two_outputs, args, strategy="forward-mode", **forward),
+        tuple(map(tuple, forward)),  # PyTorch gives lists by this route alone.
         functional.jacobian(lambda x: x.T @ x, data(lib, 2, 3)),
         functional.jacobian(lambda x, y: x.exp(), args),
         functional.hessian(scalar, args),
