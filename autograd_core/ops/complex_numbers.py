@@ -15,7 +15,7 @@ from autograd_core.ops._elementwise import (
     apply_binary,
     apply_unary,
 )
-from autograd_core.ops._layout import Example, contiguous_format
+from autograd_core.ops._layout import contiguous_format, underlying
 from autograd_core.ops._primitive import Args, Formula, apply
 from autograd_core.ops.joining import stack
 from autograd_core.ops.logic import where
@@ -67,9 +67,7 @@ class _Pairs(_Parts):
 
 def _has_pairs(x: Tensor) -> bool:
     """Tell whether the last dimension lies in memory as aligned complex numbers do."""
-    while type(x._array) is Example:
-        x = x._array.batch
-    return x._backend.has_pairs(x._array)
+    return x._backend.has_pairs(underlying(x)._array)
 
 
 _real = _Parts("real", dtypes.dtype.to_real, lambda real, imag: [real])

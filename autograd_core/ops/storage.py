@@ -35,9 +35,7 @@ _strided: View = View("strided", "shape steps start", transpose=_add_back)
 
 def _memory_of(op: str, x: Tensor) -> tuple[StridedBackend, Any]:
     """Return the backend, and an array that starts where the tensor's first example does."""
-    array, backend = x._array, x._backend
-    while type(array) is _layout.Example:
-        array = array.batch._array
+    array, backend = _layout.underlying(x)._array, x._backend
     if not isinstance(backend, StridedBackend):
         raise RuntimeError(f"{op}: the arrays of device {x.device} do not show their memory.")
     return backend, array
@@ -139,8 +137,10 @@ def reinterpreted(x: Tensor, dtype: dtypes.dtype) -> Tensor:
             )
         shape[-1], steps[-1] = shape[-1] * old // new, new
     refuse_replay("it views a tensor as another dtype")
+    if type(x._array) is _layout.Tracked:  # The result has no history to keep.
+        return reinterpreted(x._array.inner, dtype)
     if type(x._array) is _layout.Example:
-        return x._array.mode.example_of(reinterpreted(x._array.batch, dtype))  # type: ignore[attr-defined,no-any-return]
+        return x._array.mode.example_of(reinterpreted(x._array.inner, dtype))  # type: ignore[attr-defined,no-any-return]
     backend, array = _memory_of("view", x)
     out = alias(x)
     out._array = backend.view_in_allocation(array, 0, tuple(shape), tuple(steps), dtype.numpy)
