@@ -5,7 +5,13 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from autograd_core.ops._elementwise import REAL_TO_FLOAT, Defined, Elementwise, apply_unary
+from autograd_core.ops._elementwise import (
+    REAL_TO_FLOAT,
+    Defined,
+    Elementwise,
+    apply_unary,
+    polynomial,
+)
 from autograd_core.ops.logic import where
 
 if TYPE_CHECKING:
@@ -28,11 +34,18 @@ def erfc(input: Tensor) -> Tensor:
     return apply_unary(_erfc, input)
 
 
-_erfcx = Elementwise(
-    "erfcx",
-    promotion=REAL_TO_FLOAT,
-    derivatives=[lambda g, x, out: g * (2 * x * out - _ERF_SLOPE_AT_0)],
-)
+_TAIL_START = 25.0
+_TAIL_SERIES = [(-1) ** n * math.prod(range(1, 2 * n, 2)) / 2**n for n in range(1, 8)]
+
+
+def _erfcx_slope(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    """The closed form cancels in the upper tail, where an asymptotic series takes over."""
+    inverse = x.clamp_min(_TAIL_START).reciprocal().square()
+    tail = _ERF_SLOPE_AT_0 * inverse * polynomial(inverse, _TAIL_SERIES)
+    return g * where(x > _TAIL_START, tail, 2 * x * out - _ERF_SLOPE_AT_0)
+
+
+_erfcx = Elementwise("erfcx", promotion=REAL_TO_FLOAT, derivatives=[_erfcx_slope])
 
 
 def erfcx(input: Tensor) -> Tensor:

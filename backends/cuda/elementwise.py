@@ -2,10 +2,49 @@
 
 from __future__ import annotations
 
+import math
+
 import cupy
 
 from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.generic import elementwise as generic
+
+
+def expm1(x: Array) -> Array:
+    """CuPy subtracts 1 from a complex exponential, which loses a small real part."""
+    if x.dtype.kind != "c":
+        return cupy.expm1(x)
+    real = cupy.expm1(x.real) * cupy.cos(x.imag) - 2 * cupy.sin(x.imag / 2) ** 2
+    return generic.complex(cupy, real, cupy.exp(x).imag)
+
+
+def _scaled_bessel(order: int, size: Array) -> Array:
+    """Take the asymptotic series where CuPy, which scales only afterwards, would overflow."""
+    from cupyx.scipy import special
+
+    term = total = 1 / (math.sqrt(2 * math.pi) * cupy.sqrt(size))
+    for k in range(1, 12):
+        term = term * (((2 * k - 1) ** 2 - 4 * order**2) / (8 * k)) / size
+        total = total + term
+    return cupy.where(size > 50, total, (special.i1e if order else special.i0e)(size))
+
+
+def i0e(x: Array) -> Array:
+    return _scaled_bessel(0, cupy.abs(x))
+
+
+def i1e(x: Array) -> Array:
+    return cupy.copysign(_scaled_bessel(1, cupy.abs(x)), x)
+
+
+def nextafter(x: Array, y: Array) -> Array:
+    """CuPy misses the infinities and zeros of float16, so count on its bits."""
+    if x.dtype != cupy.float16:
+        return cupy.nextafter(x, y)
+    is_outwards = (x == 0) | ((y > x) == (x > 0))
+    size = cupy.abs(x).view(cupy.int16) + cupy.where(is_outwards, 1, -1).astype(cupy.int16)
+    moved = cupy.copysign(size.view(x.dtype), cupy.where(x == 0, y, x))
+    return cupy.where(cupy.isnan(x) | cupy.isnan(y), x + y, cupy.where(x == y, y, moved))
 
 
 def _truncated_remainder(x: Array, y: Array) -> tuple[Array, Array]:
@@ -32,4 +71,4 @@ def remainder(x: Array, y: Array) -> Array:
     return cupy.copysign(cupy.where(overshot, rest + y, rest), y)
 
 
-KERNELS: list[Kernel] = [floor_divide, remainder]
+KERNELS: list[Kernel] = [expm1, i0e, i1e, nextafter, floor_divide, remainder]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from autograd_core.backends.generic import Array, Kernel, Namespace
 
 _SAME_NAME = """
-    abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_or bitwise_xor ceil conj cos
-    cosh exp expm1 floor isfinite isinf isnan log log10 log1p log2 maximum minimum round sin sinh
-    sqrt square tan tanh trunc where copysign hypot nextafter signbit
+    abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_or bitwise_xor ceil conj
+    copysign cos cosh exp expm1 floor hypot isfinite isinf isnan log log10 log2 maximum minimum
+    nextafter round signbit sin sinh sqrt square tan tanh trunc where
 """
 STANDARD_NAMES = {name: name for name in _SAME_NAME.split()} | {
     "bitwise_not": "bitwise_invert",
@@ -71,6 +71,16 @@ def rsqrt(xp: Namespace, x: Array) -> Array:
     return 1 / xp.sqrt(x)
 
 
+def log1p(xp: Namespace, x: Array) -> Array:
+    """NumPy and CuPy add 1 to a complex element, which loses a small real part."""
+    if x.dtype not in (xp.complex64, xp.complex128):
+        return xp.log1p(x)
+    real, imag = xp.real(x), xp.imag(x)
+    near = xp.log1p(real * (2 + real) + imag * imag) / 2
+    far = xp.log(xp.hypot(1 + real, imag))
+    return complex(xp, xp.where(xp.abs(x) < 0.5, near, far), xp.atan2(imag, 1 + real))
+
+
 def relu(xp: Namespace, x: Array) -> Array:
     return xp.maximum(x, 0)
 
@@ -100,6 +110,7 @@ KERNELS: list[Kernel] = [
     sign,
     reciprocal,
     rsqrt,
+    log1p,
     relu,
     sigmoid,
     over_square,
