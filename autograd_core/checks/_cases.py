@@ -162,6 +162,23 @@ def put(shape: Shape, count: int, dim: int = 0) -> Case:
     return case
 
 
+def gather(shape: Shape, count: int, dim: int) -> Case:
+    def case(given: Given) -> Tensor:
+        index = given.indices(shape[dim], *shape[:dim], count, *shape[dim + 1 :])
+        return given.values(*shape).gather(dim, index)
+
+    return case
+
+
+def scatter_add(shape: Shape, count: int, dim: int) -> Case:
+    def case(given: Given) -> Tensor:
+        own = *shape[:dim], count, *shape[dim + 1 :]
+        index = given.indices(shape[dim], *own)
+        return given.values(*shape).scatter_add(dim, index, given.values(*own))
+
+    return case
+
+
 def overwrite(shape: Shape, count: int) -> Case:
     """Where an index repeats, its last value wins."""
 

@@ -136,6 +136,13 @@ PROBES = [
         _NUMBERS,
         is_exact=True,
     ),
+    Probe("gather", [case.gather((9, 24), 20, 1)], [case.gather((4, 30, 3), 50, 0)], _SINGLE),
+    Probe(
+        "scatter",
+        [case.scatter_add((9, 24), 20, 1)],
+        [case.scatter_add((4, 30, 3), 50, 0)],
+        _SINGLE,
+    ),
     Probe(
         "put",
         [case.put((9, 24), 20)],

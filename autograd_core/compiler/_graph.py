@@ -133,7 +133,7 @@ class Node:
     @property
     def checks_indices(self) -> bool:
         """Whether it may stop the call with an IndexError."""
-        return self.kind in ("check_index", "cross_entropy", "nll_loss")
+        return self.kind in ("check_index", "gather", "scatter", "cross_entropy", "nll_loss")
 
     def refs(self) -> Iterator[Ref]:
         for arg in self.args:

@@ -66,7 +66,7 @@ class NativeBackend(NumPyBackend):
             name = kernel.__name__
             self.replaced[name] = functools.partial(kernel, self.kernels[name])
         self.kernels.update(self.replaced, accumulate=self._accumulate)
-        self.fused |= products.FUSED | norms.FUSED | losses.FUSED
+        self.fused |= products.FUSED | norms.FUSED | losses.FUSED | lookups.FUSED
         self.fused |= convolution.FUSED | pooling.FUSED | resampling.FUSED
         self.fused |= attention.FUSED | recurrent.FUSED | optimizers.FUSED
 

@@ -1,9 +1,12 @@
-"""Reading and writing by indices. Each function takes first the kernel to use if it declines."""
+"""Reading and writing by indices. A replacement takes first the kernel to use if it declines."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
+from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu.native._arrays import dense, empty, is_planning, takes
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array, Kernel
@@ -58,4 +61,53 @@ def argmax(fallback: Kernel, x: Array, dim: int) -> Array:
     return fallback(x, dim)
 
 
+def _gathered(x: Array, index: Array, dim: int) -> Array | None:
+    out = empty(index.shape)
+    return out if _library.gather(x, dim, index, out) else None
+
+
+def _scattered(
+    x: Array | None, shape: Shape, index: Array, values: Array, dim: int, adds: bool
+) -> Array | None:
+    """Scatter into a copy of `x`, or if that is None into zeros."""
+    out = empty(shape)
+    return out if _library.scatter(dense(x), dim, index, values, adds, out) else None
+
+
+def _gather(x: Array, index: Array, dim: int, _: Any) -> tuple[Array, None] | None:
+    out = _gathered(x, index, dim)
+    return None if out is None else (out, None)
+
+
+def _gather_backward(
+    grad: Array, wanted: list[bool], kept: None, x: Any, index: Array, dim: int, _: Any
+) -> list[Array] | None:
+    out = _scattered(None, x.shape, index, grad, dim, adds=True)
+    return None if out is None else [out]
+
+
+def _scatter(
+    x: Array, values: Array, index: Array, dim: int, adds: bool
+) -> tuple[Array, None] | None:
+    out = _scattered(x, x.shape, index, values, dim, adds)
+    return None if out is None else (out, None)
+
+
+def _scatter_backward(
+    grad: Array, wanted: list[bool], kept: None, x: Any, _: Any, index: Array, dim: int, adds: bool
+) -> list[Array | None] | None:
+    of_x = of_values = None
+    if wanted[1] and (of_values := _gathered(grad, index, dim)) is None:
+        return None
+    if wanted[0]:
+        of_x = empty(x.shape)
+        if not _library.unscatter(dense(grad), dim, None if adds else index, of_x):
+            return None
+    return [of_x, of_values]
+
+
+FUSED = {
+    "gather": FusedKernel(_gather, _gather_backward),
+    "scatter": FusedKernel(_scatter, _scatter_backward),
+}
 REPLACEMENTS: list[Kernel] = [check_index, take, put, argmax]

@@ -1,6 +1,6 @@
-// Reading and writing by a vector of indices, and finding the index of the largest element.
+// Reading and writing by indices, and finding the index of the largest element.
 //
-// Each kernel that takes indices declines, having written nothing, if one is out of range.
+// A kernel declines if an index is out of range. One that works in place has then written nothing.
 
 #include "binding.h"
 #include "simd.h"
@@ -126,6 +126,88 @@ bool put(Strided<float> x, Indices index, Strided<const float> values, Index dim
   return true;
 }
 
+// Pairs each element of `index` with its own place in `paired`, and with the place in `x` that has
+// the index along `dim`. Calls one(in_x, in_paired), or for a row whose index does not change,
+// row(in_x, step, in_paired, step, width). One task meets all the visits to a place, in order.
+template <typename X, typename P, typename One, typename Row>
+bool visit(const Strided<X>& x, Index dim, const Strided<const int64_t>& index,
+           const Strided<P>& paired, const One& one, const Row& row) {
+  const Index width = index.size(-1), rows = index.count() / width;
+  Index together = 1;  // Neighbouring rows that may name the same place.
+  for (int each = dim; each < -1; ++each) together *= index.size(each);
+  const Index groups = rows / together, threads = threads_for(2 * index.count());
+  const Index pieces = dim == -1 ? 1 : smaller(divide_up(threads, groups), divide_up(width, 64));
+  bool fits = true;
+  parallel_for(groups * pieces, 2 * together * width / pieces, [&](Index begin, Index end) {
+    const uint64_t size = x.size(dim);
+    const Index jump = x.stride(dim), x_step = dim == -1 ? 0 : x.stride(-1);
+    const Index index_step = index.stride(-1), paired_step = paired.stride(-1);
+    for (Index task = begin; task < end; ++task) {
+      const Index piece = task % pieces, first = width * piece / pieces;
+      const Index length = width * (piece + 1) / pieces - first;
+      for (Index number = task / pieces * together, left = together; left--; ++number) {
+        X* in_x = x.data + first * x_step;
+        P* in_paired = paired.data + first * paired_step;
+        const int64_t* places = index.data + first * index_step;
+        for (Index each = -2, rest = number; rest; --each) {
+          const Index position = each == -index.ndim ? rest : rest % index.size(each);
+          rest = each == -index.ndim ? 0 : rest / index.size(each);
+          in_x += each == dim ? 0 : position * x.stride(each);
+          in_paired += position * paired.stride(each);
+          places += position * index.stride(each);
+        }
+        if (index_step == 0 && x_step && uint64_t(*places) < size) {
+          row(in_x + *places * jump, x_step, in_paired, paired_step, length);
+          continue;
+        }
+        _Pragma("GCC unroll 4") for (Index at = 0; at < length; ++at) {
+          const Index place = places[at * index_step];
+          if (uint64_t(place) >= size) return __atomic_store_n(&fits, false, __ATOMIC_RELAXED);
+          one(in_x[place * jump + at * x_step], in_paired[at * paired_step]);
+        }
+      }
+    }
+  });
+  return fits;
+}
+
+bool gather(Strided<const float> x, Index dim, Strided<const int64_t> index, Strided<float> out) {
+  return visit(
+      x, dim, index, out, [](float from, float& to) INLINED { to = from; },
+      [](const float* from, Index from_step, float* to, Index to_step, Index width) {
+        put_row(to, to_step, from, from_step, width, false);
+      });
+}
+
+// Copies `x`, which may be absent to stand for zeros.
+void start_from(const Optional<const float>& x, const Dense<float>& out) {
+  parallel_for(out.count(), 1, [&](Index begin, Index end) {
+    const size_t bytes = (end - begin) * sizeof(float);
+    x ? __builtin_memcpy(out.data + begin, x.data + begin, bytes)
+      : __builtin_memset(out.data + begin, 0, bytes);
+  });
+}
+
+bool scatter(Optional<const float> x, Index dim, Strided<const int64_t> index,
+             Strided<const float> values, bool adds, Dense<float> out) {
+  start_from(x, out);
+  const auto row = [adds](float* to, Index to_step, const float* from, Index step, Index width) {
+    put_row(to, to_step, from, step, width, adds);
+  };
+  if (adds) return visit(out, dim, index, values, [](float& to, float from) { to += from; }, row);
+  return visit(out, dim, index, values, [](float& to, float from) { to = from; }, row);
+}
+
+// Copies `x` with zeros at the places that `index` names, if there is one.
+bool unscatter(Optional<const float> x, Index dim, OptionalStrided<const int64_t> index,
+               Dense<float> out) {
+  start_from(x, out);
+  const auto clear_row = [](float* to, Index step, const int64_t*, Index, Index width) {
+    for (Index at = 0; at < width; ++at) to[at * step] = 0;
+  };
+  return !index.data || visit(out, dim, index, index, [](float& to, Index) { to = 0; }, clear_row);
+}
+
 // The first NaN, or else the first of the largest.
 Index place_of_largest(const float* row, Index width) {
   constexpr Index kBlock = 32 * kLanes;
@@ -175,4 +257,5 @@ bool argmax(Dense<const float> x, Dense<int64_t> out) {
 
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(check_index), KERNEL(take), KERNEL(put), KERNEL(argmax))
+EXPORT_KERNELS(KERNEL(check_index), KERNEL(take), KERNEL(put), KERNEL(gather), KERNEL(scatter),
+               KERNEL(unscatter), KERNEL(argmax))
