@@ -191,7 +191,7 @@ class Backward:
         """Add the gradient of one view, or of one output of a node that has several."""
         total = self._sums.get(edge)
         if isinstance(part, dict):
-            self._sums[edge] = part if total is None else total | part
+            self._sums.setdefault(edge, {}).update(part)
             return
         if total is None or transform():
             buffer = part.values.new_zeros(edge.shape, dtype=edge.dtype)

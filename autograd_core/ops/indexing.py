@@ -11,6 +11,7 @@ from autograd_core._state import is_tensor, transform, wrap
 from autograd_core.autograd._mutation import is_recorded, mutate, write
 from autograd_core.backends import dtypes
 from autograd_core.backends.generic.indexing import Complaint
+from autograd_core.backends.layout import Shape
 from autograd_core.ops._arguments import (
     Number,
     Operand,
@@ -25,6 +26,7 @@ from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Args, Linear, Primitive, apply, with_batch
 from autograd_core.ops._promotion import fit_number
 from autograd_core.ops.creation import positions
+from autograd_core.ops.views import expanded
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -39,6 +41,11 @@ class _Put(Linear):
         given = values._array if dtype is x.dtype else backend.copy(values._array, dtype)
         backend.call(self.name, out, index._array, given, dim, accumulate)
         return wrap(out if dtype is x.dtype else backend.copy(out, x.dtype), x.dtype, backend)
+
+
+def blank(like: Tensor, shape: Shape) -> Tensor:
+    """Return zeros that take no memory, for `put_along` to start from."""
+    return expanded(like.new_zeros(()), shape)
 
 
 def _merge_batch(x: Tensor, dim: int) -> Tensor:
@@ -86,7 +93,7 @@ def _without_overwritten(g: Tensor, index: Tensor, dim: int, accumulate: bool) -
         return g
     shape = list(g.shape)
     shape[dim] = len(index)
-    return apply(_put, g, index, g.new_zeros(()).expand(shape), dim, False)
+    return apply(_put, g, index, blank(g, tuple(shape)), dim, False)
 
 
 _check_index = Primitive("check_index", "index", "size wraps op")
@@ -96,11 +103,7 @@ _take = Linear(
     "take",
     "x index",
     "dim",
-    pullbacks=[
-        lambda g, x_shape, index, dim: apply(
-            _put, g.new_zeros(()).expand(x_shape), index, g, dim, True
-        )
-    ],
+    pullbacks=[lambda g, x_shape, index, dim: put_along(blank(g, x_shape), index, g, dim, True)],
     batch=_batch_take,
 )
 _put: Linear = _Put(
@@ -117,7 +120,8 @@ def checked_index(op: str, index: Tensor, size: int, *, wraps: bool = False) -> 
     check_tensor(op, index)
     if index.dtype.kind is not dtypes.Kind.INTEGER:
         raise RuntimeError(f"{op}: indices are {index.dtype.name}; convert them with .long().")
-    return apply(_check_index, index.to(dtypes.int64), size, wraps, op)
+    wide = index if index.dtype is dtypes.int64 else index.to(dtypes.int64)
+    return apply(_check_index, wide, size, wraps, op)
 
 
 def refuse_if_any(faults: Tensor, message: str) -> None:
@@ -157,7 +161,7 @@ def _index_vector(op: str, input: Tensor, dim: int, index: Tensor) -> Tensor:
     check_same_device(op, input, index)
     if index.ndim > 1:
         raise IndexError(f"{op}: the index has shape {index._array.shape}; it must be a vector.")
-    return checked_index(op, index.reshape(-1), input.size(dim))
+    return checked_index(op, index if index.ndim else index[None], input._array.shape[dim])
 
 
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -343,4 +347,4 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, 
     check_tensor("nonzero", input)
     mask = input.to(dtypes.bool)
     found = apply(_nonzero, mask if mask.ndim else mask[None])
-    return found.unbind(1) if as_tuple else found[:, : mask.ndim]
+    return found.unbind(1) if as_tuple else found if mask.ndim else found[:, :0]

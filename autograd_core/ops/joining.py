@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from autograd_core._state import is_tensor, wrap
-from autograd_core.autograd._tape import Node, Parents, edge_of
+from autograd_core._state import is_tensor, state, wrap
+from autograd_core.autograd._tape import Edge, Node, Parents, attach_node, edge_of
 from autograd_core.ops import _layout
 from autograd_core.ops._arguments import (
     Sizes,
@@ -21,6 +22,7 @@ from autograd_core.ops._arguments import (
 from autograd_core.ops._primitive import Args, Linear, apply, with_batch
 from autograd_core.ops._promotion import common_dtype
 from autograd_core.ops.creation import positions
+from autograd_core.ops.views import basic_index, index_without_node, reversed_along, viewed
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -58,7 +60,7 @@ class CatBackward(Node):
         self.dim, self.sizes = dim, sizes
 
     def backward(self, grad: Tensor, parents: Parents, owned: bool) -> Sequence[Tensor]:
-        return split(grad, self.sizes, self.dim)
+        return split_into(grad, self.sizes, self.dim)
 
 
 _cat = _Cat("cat")
@@ -76,27 +78,36 @@ def checked_parts(op: str, tensors: Sequence[Tensor]) -> list[Tensor]:
     return parts
 
 
+def _joined(parts: list[Tensor], dim: int) -> Tensor:
+    """Promote tensors whose shapes fit, and join them along a dimension counted from the end."""
+    if len({part.dtype for part in parts}) > 1:
+        dtype = common_dtype(parts)
+        parts = [part.to(dtype) for part in parts]
+    return apply(_cat, *parts, dim)
+
+
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along a dimension that they have. As in PyTorch, shape (0,) joins anything."""
     parts = checked_parts("cat", tensors)
-    if any(part._array.ndim == 0 for part in parts):
+    shapes = [part._array.shape for part in parts]
+    if () in shapes:
         raise RuntimeError("cat: zero-dimensional tensors cannot be concatenated; use stack().")
-    dtype = common_dtype(parts)
-    shape = next((part._array.shape for part in parts if part._array.shape != (0,)), None)
+    shape = shapes[0] if shapes[0] != (0,) else next((own for own in shapes if own != (0,)), None)
     if shape is None:
         shape, dim = (0,), 0
     dim = wrap_dim("cat", dim, len(shape))
     before, after = shape[:dim], shape[dim + 1 :]
-    for number, part in enumerate(parts):
-        own = part._array.shape
+    for number, own in enumerate(shapes):
         if own == (0,):
-            parts[number] = part.view(*before, 0, *after)
+            parts[number] = parts[number].view(*before, 0, *after)
         elif len(own) != len(shape) or own[:dim] != before or own[dim + 1 :] != after:
             raise RuntimeError(
                 f"cat: tensor {number} has shape {own} but an earlier one has {shape}; sizes must "
                 f"match except in dimension {dim}."
             )
-    out = apply(_cat, *[part.to(dtype) for part in parts], dim - len(shape))
+    out = _joined(parts, dim - len(shape))
+    if len(shape) < 4:
+        return out
     formats = {_layout.suggested_format(part) for part in parts}
     return out.contiguous(formats.pop()) if len(formats) == 1 else out
 
@@ -113,8 +124,59 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
             )
     dim = wrap_dim("stack", dim, len(shape) + 1)
     if dim == len(shape):
-        return cat([part.unsqueeze(dim) for part in parts], dim)
-    return cat(parts, dim).contiguous().view(*shape[:dim], len(parts), *shape[dim:])
+        return cat([viewed(part, (*shape, 1)) for part in parts], dim)
+    return viewed(_joined(parts, dim - len(shape)), (*shape[:dim], len(parts), *shape[dim:]))
+
+
+def _pieces(x: Tensor, dim: int, items: Sequence[int | slice]) -> tuple[Tensor, ...]:
+    """Return views that cover a dimension in order. Their gradients are joined in one pass."""
+    before = (slice(None),) * dim
+    is_on_tape = state.mode is None and state.grad_enabled and len(items) > 1
+    if not is_on_tape or (edge := edge_of(x)) is None:
+        return tuple([basic_index(x, (*before, item)) for item in items])
+    pieces = tuple([index_without_node(x, (*before, item)) for item in items])
+    whole = (SplitBackward(edge, x, dim, pieces),)
+    for position, piece in enumerate(pieces):
+        attach_node(_Piece, whole, piece).position = position
+    return pieces
+
+
+class _Piece(Node):
+    """One view from a split. It hands its gradient on, labelled with its position."""
+
+    __slots__ = ("position",)
+    position: int
+
+    def name(self) -> str:
+        return SplitBackward.__name__
+
+    def backward(self, grad: Tensor, parents: Parents, owned: bool) -> Sequence[Any]:
+        return ({self.position: grad},)
+
+
+class SplitBackward(Node):
+    __slots__ = ("dim", "shapes")
+
+    def __init__(self, parent: Edge, x: Tensor, dim: int, pieces: Sequence[Tensor]) -> None:
+        super().__init__((parent,), x._array.shape, x.dtype)
+        self.dim, self.shapes = dim, [piece._array.shape for piece in pieces]
+
+    def backward(self, grad: dict[int, Tensor], parents: Parents, owned: bool) -> Sequence[Tensor]:
+        if len(grad) < len(self.shapes):
+            zero = next(iter(grad.values())).new_zeros(())
+            zeros = {shape: zero.expand(shape) for shape in set(self.shapes)}
+            grad = {place: grad.get(place, zeros[shape]) for place, shape in enumerate(self.shapes)}
+        parts = [grad[place] for place in range(len(self.shapes))]
+        if len(self.shapes[0]) < len(self.shape):
+            return (stack(parts, self.dim),)
+        return (apply(_cat, *parts, self.dim - len(self.shape)),)
+
+
+def split_into(x: Tensor, sizes: Sequence[int], dim: int) -> tuple[Tensor, ...]:
+    """Like `split`, for lengths that are known to fit."""
+    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    slices = [slice(start, stop) if stop > start else slice(0, 0) for start, stop in bounds]
+    return _pieces(x, dim % x._array.ndim, slices)
 
 
 def split(
@@ -123,20 +185,17 @@ def split(
     """Return views of these lengths along a dimension, or of one length but for a shorter last."""
     check_tensor("split", tensor)
     total, wanted = tensor.size(dim), split_size_or_sections
-    if isinstance(wanted, Sequence):
+    if not isinstance(wanted, int) and isinstance(wanted, Sequence):
         sizes = list(new_shape("split", wanted))
-    elif wanted > 0:
-        sizes = [min(wanted, total - start) for start in range(0, max(total, 1), wanted)]
+    elif (length := operator.index(wanted)) > 0:
+        sizes = [min(length, total - start) for start in range(0, max(total, 1), length)]
     else:
-        sizes = [wanted]
+        sizes = [length]
     if sum(sizes) != total:
         raise RuntimeError(
             f"split: sizes {sizes} do not add up to {total}, the size of dimension {dim}."
         )
-    starts = itertools.accumulate(sizes, initial=0)
-    return tuple(
-        tensor.narrow(dim, start, size) for start, size in zip(starts, sizes, strict=False)
-    )
+    return split_into(tensor, sizes, dim)
 
 
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
@@ -151,7 +210,7 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """Return the view at each index of a dimension."""
     check_tensor("unbind", input)
-    return tuple(input.select(dim, index) for index in range(input.size(dim)))
+    return _pieces(input, wrap_dim("unbind", dim, input.ndim), range(input.size(dim)))
 
 
 def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
@@ -174,9 +233,7 @@ def flip(input: Tensor, *given: Sizes, dims: Sequence[int] | None = None) -> Ten
     named = wrap_dims(
         "flip", integers("flip", given if dims is None else (*given, dims)), input.ndim
     )
-    return input[
-        tuple(slice(None, None, -1 if dim in named else 1) for dim in range(input.ndim))
-    ].clone()
+    return reversed_along(input, named).clone()
 
 
 def _diagonal_offsets(op: str, x: Tensor) -> Tensor:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
@@ -16,11 +19,16 @@ from autograd_core.ops._arguments import (
     wrap_dim,
     wrap_dims,
 )
+from autograd_core.ops.conversion import copied, host_values
+from autograd_core.ops.from_data import as_tensor
 from autograd_core.ops.indexing import put_along, refuse_if_any, take_along
-from autograd_core.ops.joining import cat, flip, repeat
+from autograd_core.ops.joining import cat, flip, repeat, split_into, stack
+from autograd_core.ops.views import expanded, viewed
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
+
+_SHORT_RUN = 8
 
 
 def roll(input: Tensor, shifts: Sizes, dims: Sizes | None = None) -> Tensor:
@@ -34,7 +42,7 @@ def roll(input: Tensor, shifts: Sizes, dims: Sizes | None = None) -> Tensor:
     for step, dim in zip(steps, named, strict=True):
         size = input.size(dim)
         moved = step % size if size else 0
-        input = cat(input.split([size - moved, moved], dim)[::-1], dim)
+        input = cat(split_into(input, [size - moved, moved], dim)[::-1], dim)
     return input
 
 
@@ -110,9 +118,14 @@ def repeat_interleave(
         raise RuntimeError(f"{op}: repeats={count} must not be negative.")
     if output_size not in (None, size * count):
         raise RuntimeError(f"{op}: output_size={output_size}, but the result has {size * count}.")
-    before, after = input.shape[:dim], input.shape[dim + 1 :]
-    spread = input.unsqueeze(dim + 1).expand(*before, size, count, *after)
-    return spread.clone(memory_format=_layout.contiguous_format).view(*before, size * count, *after)
+    before, after = input._array.shape[:dim], input._array.shape[dim + 1 :]
+    if 0 < count * math.prod(after) <= _SHORT_RUN and not input.dtype.is_half:
+        # The gradient is then a few long additions, and not a sum for each short run.
+        copies = stack([input] * count, dim + 1)
+    else:
+        spread = expanded(viewed(input, (*before, size, 1, *after)), (*before, size, count, *after))
+        copies = copied(spread, None)
+    return viewed(copies, (*before, size * count, *after))
 
 
 def _repeated_positions(counts: Tensor, total: int | None) -> Tensor:
@@ -123,11 +136,14 @@ def _repeated_positions(counts: Tensor, total: int | None) -> Tensor:
             f"{op}: repeats is {counts.dtype.name} of shape {counts._array.shape}; it must be a "
             "vector of int64 or int32."
         )
-    refuse_if_any(counts < 0, f"{op}: repeats must not be negative.")
-    if total is None:
-        total = max(int(counts.sum()), 0)
-    else:
-        refuse_if_any(counts.sum() != total, f"{op}: repeats do not sum to output_size={total}.")
+    if total is None:  # The host must read the counts in any case.
+        lengths = host_values(counts)
+        if lengths.min(initial=0) < 0:
+            raise RuntimeError(f"{op}: repeats must not be negative, but one is {lengths.min()}.")
+        found = np.arange(len(lengths), dtype=np.int64).repeat(lengths)
+        return as_tensor(found, device=counts.device)
+    complaint = f"{op}: repeats must not be negative, and must sum to output_size={total}."
+    refuse_if_any((counts < 0).any() | (counts.sum() != total), complaint)
     if not len(counts) and total:
         raise RuntimeError(f"{op}: output_size={total}, but there is nothing to repeat.")
     # The position goes up by one wherever a run ends. A GPU reports bad counts late, so clamp.

@@ -12,6 +12,7 @@ from autograd_core.ops._promotion import widened
 from autograd_core.ops.creation import positions
 from autograd_core.ops.indexing import (
     batch_write,
+    blank,
     elements_to_write,
     put_along,
     slices_to_write,
@@ -31,7 +32,7 @@ def _ties(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return which of `x` and which of the values equal their result, and how many do there."""
     is_chosen = (values == take_along(out, index, dim)) | values.isnan()
-    count = put_along(x.new_zeros(()).expand(x.shape), index, is_chosen.to(x.dtype), dim, True)
+    count = put_along(blank(x, x.shape), index, is_chosen.to(x.dtype), dim, True)
     is_kept = (x == out) | x.isnan() if include_self else count == 0
     return is_kept, is_chosen, count + is_kept
 
@@ -54,8 +55,7 @@ def _push_from_values(
     t: Tensor, x: Tensor, index: Tensor, values: Tensor, out: Tensor, dim: int, include_self: bool
 ) -> Tensor:
     _, is_chosen, count = _ties(x, index, values, out, dim, include_self)
-    blank = t.new_zeros(()).expand(x.shape)
-    return put_along(blank, index, where(is_chosen, t, 0), dim, True) / count
+    return put_along(blank(t, x.shape), index, where(is_chosen, t, 0), dim, True) / count
 
 
 # Ties share the gradient. Without `include_self`, `x` already holds one of the values that it gets.

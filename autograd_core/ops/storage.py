@@ -15,7 +15,7 @@ from autograd_core.ops import _layout
 from autograd_core.ops._arguments import check_tensor, integers, new_shape
 from autograd_core.ops._primitive import apply
 from autograd_core.ops.creation import positions
-from autograd_core.ops.indexing import put_along
+from autograd_core.ops.indexing import blank, put_along
 from autograd_core.ops.views import View
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def _add_back(g: Tensor, x_shape: Shape, shape: Shape, steps: Shape, start: int) -> Tensor:
     places = apply(_strided, positions(x_shape[-1], g._backend), shape, steps, start).reshape(-1)
     values = g.reshape(*x_shape[:-1], len(places))
-    return put_along(g.new_zeros(()).expand(x_shape), places, values, -1, accumulate=True)
+    return put_along(blank(g, x_shape), places, values, -1, accumulate=True)
 
 
 # Its steps count elements of the last dimension, so it means the same for a gradient or a batch

@@ -57,6 +57,9 @@ class _Selection(NamedTuple):
 
 def getitem(input: Tensor, key: Any, /) -> Tensor:
     """Return a view for integers, slices, None and `...`, and a copy for tensors and lists."""
+    if is_tensor(key) and _picks_rows(input, key):
+        rows = checked_index("index", key, input._array.shape[0], wraps=True)
+        return take_along(input, rows, -input._array.ndim)
     view, indices = _apply_basic(input, key)
     if not indices:
         return view
@@ -69,6 +72,12 @@ def getitem(input: Tensor, key: Any, /) -> Tensor:
         taken = take_along(merged, selection.places.reshape(-1), dims.start - merged.ndim)
         taken = taken.view(selection.shape)
     return taken if view.is_contiguous() else in_order(taken, selection.order())
+
+
+def _picks_rows(x: Tensor, key: Tensor) -> bool:
+    """Tell the commonest index by a tensor, which needs none of the general case's work."""
+    is_vector = key.dtype is dtypes.int64 and key._array.ndim == 1 and key._backend is x._backend
+    return is_vector and x._array.ndim > 0 and _layout.has_order(x, None)
 
 
 def setitem(input: Tensor, key: Any, value: Any, /) -> None:
@@ -203,6 +212,11 @@ def _check_mask(mask: Tensor, view: Tensor, dim: int) -> None:
 
 
 def _select(view: Tensor, indices: dict[int, Tensor]) -> _Selection:
+    (first, mask), *others = indices.items()
+    if mask.dtype is dtypes.bool and not others:  # Its flat positions are the places.
+        _check_mask(mask, view, first)
+        places = mask.reshape(-1).nonzero().view(-1)
+        return _Selection(view, range(first, first + mask.ndim), places)
     by_dim: dict[int, Tensor] = {}
     for dim, index in indices.items():
         if index.dtype is dtypes.bool:

@@ -65,7 +65,7 @@ class View(Linear):
         out._view = ViewOf(x, (self, args[1:]), "made under no_grad" if unrecorded else None)
 
     def replay(self, x: Tensor, params: Args) -> Tensor:
-        return reshape(x, *params) if self is _view else apply(self, x, *params)
+        return viewed(x, *params) if self is _view else apply(self, x, *params)
 
     def replay_on_parts(self, parts: Sequence[Tensor], params: Args) -> Sequence[Tensor]:
         """Replay on a tensor that is given as its real part, and its imaginary part if any."""
@@ -87,7 +87,7 @@ def _on_diagonal(g: Tensor, x_shape: Shape) -> Tensor:
 _view: View = View(
     "view",
     "shape",
-    transpose=lambda g, x_shape: reshape(g, x_shape),
+    transpose=lambda g, x_shape: viewed(g, x_shape),
     batch=lambda _, size, x, shape: apply(_view, x, (size, *shape)),
 )
 _permute: View = View(
@@ -102,6 +102,12 @@ _index: View = View(
     "key",  # Integers and slices within range, and None, then an Ellipsis.
     transpose=lambda g, key: Patch(_index, (key,), g),
     batch=lambda _, size, x, key: apply(_index, x, (slice(None), *key)),
+)
+_reverse: View = View(
+    "index",
+    "key",  # Whole slices of step 1 or -1, so it is its own transpose.
+    transpose=lambda g, key: apply(_reverse, g, key).clone(),
+    batch=lambda _, size, x, key: apply(_reverse, x, (slice(None), *key)),
 )
 _diagonal = View("diagonal", transpose=_on_diagonal)
 _unfold = View(
@@ -158,9 +164,19 @@ def reshape(input: Tensor, *sizes: Sizes, shape: Sequence[int] | None = None) ->
     """Return the elements in this shape: a view where the layout allows, and otherwise a copy."""
     check_tensor("reshape", input)
     wanted = _infer_shape("reshape", input, sizes if shape is None else (*sizes, shape))
-    if not _layout.can_view(input, wanted):
-        input = input.clone(memory_format=_layout.contiguous_format)
-    return apply(_view, input, wanted)
+    return viewed(input, wanted)
+
+
+def viewed(x: Tensor, shape: Shape) -> Tensor:
+    """Like `reshape`, for a shape that is known to fit."""
+    if not _layout.can_view(x, shape):
+        x = x.clone(memory_format=_layout.contiguous_format)
+    return apply(_view, x, shape)
+
+
+def expanded(x: Tensor, shape: Shape) -> Tensor:
+    """Like `expand`, for a shape that is known to fit."""
+    return apply(_expand, x, shape)
 
 
 def view_as(input: Tensor, other: Tensor) -> Tensor:
@@ -315,6 +331,16 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
 def basic_index(x: Tensor, key: Sequence[int | slice | None]) -> Tensor:
     """Index the leading dimensions by integers and slices that are within range, and None."""
     return apply(_index, x, (*key, ...))
+
+
+def index_without_node(x: Tensor, key: Sequence[int | slice | None]) -> Tensor:
+    """Like `basic_index` outside any mode, for a caller that gives the view its node."""
+    return _index.evaluate((x, (*key, ...)))
+
+
+def reversed_along(x: Tensor, dims: Shape) -> Tensor:
+    key = [slice(None, None, -1 if dim in dims else 1) for dim in range(x._array.ndim)]
+    return apply(_reverse, x, (*key, ...))
 
 
 def select(input: Tensor, dim: int, index: int) -> Tensor:

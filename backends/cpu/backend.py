@@ -34,7 +34,7 @@ class NumPyBackend(StridedBackend):
         self.smallest_generated = sys.maxsize  # The size from which `map_code` may pay.
         self.kernels.update(special.HOST_KERNELS)
         self.kernels.update(sum=blocked_sum, expand=self._expand, full=_full, take=_take)
-        self.kernels.update(put_extreme=_put_extreme)
+        self.kernels.update(put_extreme=_put_extreme, nonzero=_nonzero)
         self.kernels.update(running_max=np.maximum.accumulate, logcumsumexp=_logcumsumexp)
         self.kernels |= FOURIER
         self.fused |= FUSED
@@ -156,6 +156,10 @@ def _take(x: Array, index: Array, dim: int) -> Array:
     if x.flags.c_contiguous:
         return x.take(index, dim)
     return x[(..., index, *[slice(None)] * (-1 - dim))]  # `take` would first copy all of x.
+
+
+def _nonzero(mask: Array) -> Array:
+    return mask.nonzero()[0][:, None] if mask.ndim == 1 else np.stack(mask.nonzero(), 1)
 
 
 def _put_extreme(x: Array, index: Array, values: Array, dim: int, largest: bool, _: bool) -> Array:

@@ -14,6 +14,7 @@ from autograd_core.backends.cpu.backend import NumPyBackend
 from autograd_core.backends.cpu.native import (
     attention,
     convolution,
+    copies,
     draws,
     lookups,
     losses,
@@ -65,6 +66,8 @@ class NativeBackend(NumPyBackend):
         for kernel in (*lookups.REPLACEMENTS, draws.random):
             name = kernel.__name__
             self.replaced[name] = functools.partial(kernel, self.kernels[name])
+        for kernel in copies.KERNELS:
+            self.kernels[kernel.__name__] = functools.partial(kernel, self.kernels[kernel.__name__])
         self.kernels.update(self.replaced, accumulate=self._accumulate)
         self.fused |= products.FUSED | norms.FUSED | losses.FUSED | lookups.FUSED
         self.fused |= convolution.FUSED | pooling.FUSED | resampling.FUSED

@@ -33,6 +33,19 @@ ALWAYS_INLINE void transpose_square(const float* from, Index from_step, float* t
   }
 }
 
+struct ReversedLanes {
+  static constexpr int source(int lane) { return kLanes - 1 - lane; }
+};
+
+// Reads downwards from `from`. The row fills a vector at least, so the last may overlap another.
+inline void reverse_row(float* to, const float* from, Index length) {
+  for (Index start = 0; start < length; start += kLanes) {
+    const Index at = smaller(start, length - kLanes);
+    const Vec values = load(from - at - (kLanes - 1));
+    store(to + at, shuffle<ReversedLanes>(values, values, kEachLane));
+  }
+}
+
 NEVER_INLINE inline void copy_matrix(Plane from, Plane to, Index rows, Index columns) {
   if (columns == 1 || (rows > 1 && to.row_step == 1 && to.column_step != 1)) {
     from = from.transposed(), to = to.transposed();
@@ -44,6 +57,8 @@ NEVER_INLINE inline void copy_matrix(Plane from, Plane to, Index rows, Index col
     for (Index row = 0; row < rows; ++row) {
       copy_row(to.at(row, 0), from.at(row, 0), 1, columns);
     }
+  } else if (to.column_step == 1 && from.column_step == -1 && columns >= kLanes) {
+    for (Index row = 0; row < rows; ++row) reverse_row(to.at(row, 0), from.at(row, 0), columns);
   } else if (columns <= kLanes / 4 && rows > columns) {
     for (Index column = 0; column < columns; ++column) {
       const float* source = from.at(0, column);

@@ -56,6 +56,10 @@ class Slices {
   const Index step_;
 };
 
+void take_elements(const float* from, Index step, const int64_t* places, float* to, Index count) {
+  _Pragma("GCC unroll 4") for (Index at = 0; at < count; ++at) to[at] = from[places[at] * step];
+}
+
 // `dim` is negative.
 bool take(Strided<const float> x, Indices index, Index dim, Dense<float> out) {
   if (!all_within(index, 0, x.size(dim))) return false;
@@ -66,12 +70,13 @@ bool take(Strided<const float> x, Indices index, Index dim, Dense<float> out) {
       const float* start = slices.start(outer);
       float* to = out.data + outer * count * each;
       const Index last = smaller(end - outer * count, count);
-      for (Index place = larger<Index>(begin - outer * count, 0); place < last; ++place) {
+      Index place = larger<Index>(begin - outer * count, 0);
+      if (each == 1) {
+        take_elements(start, step, index.data + place, to + place, last - place);
+        continue;
+      }
+      for (; place < last; ++place) {
         const float* from = start + index.data[place] * step;
-        if (each == 1) {
-          to[place] = *from;
-          continue;
-        }
         for (Index row = 0; row < slices.rows; ++row) {
           copy_row(to + place * each + row * slices.width, from + slices.row_offset(row),
                    slices.column_step, slices.width);
@@ -93,6 +98,17 @@ void put_row(float* to, Index to_step, const float* from, Index from_step, Index
   }
 }
 
+void put_elements(float* to, Index to_step, const int64_t* places, const float* from,
+                  Index from_step, Index count, bool adds) {
+  if (adds) {
+    _Pragma("GCC unroll 4") for (Index at = 0; at < count; ++at) {
+      to[places[at] * to_step] += from[at * from_step];
+    }
+  } else {
+    for (Index at = 0; at < count; ++at) to[places[at] * to_step] = from[at * from_step];
+  }
+}
+
 // Each slice of `x` belongs to one task, which goes through the indices in order. So the last of
 // equal indices wins, and sums do not depend on the number of threads.
 bool put(Strided<float> x, Indices index, Strided<const float> values, Index dim, bool adds) {
@@ -109,13 +125,13 @@ bool put(Strided<float> x, Indices index, Strided<const float> values, Index dim
       float* start = targets.start(task / owners);
       const float* from = sources.start(task / owners);
       const Index owner = task % owners;
+      if (each == 1) {  // There is one owner.
+        put_elements(start, targets.step(), index.data, from, sources.step(), count, adds);
+        continue;
+      }
       for (Index place = 0; place < count; ++place, from += sources.step()) {
         if ((index.data[place] & (owners - 1)) != owner) continue;
         float* to = start + index.data[place] * targets.step();
-        if (each == 1) {
-          *to = adds ? *to + *from : *from;
-          continue;
-        }
         for (Index row = 0; row < targets.rows; ++row) {
           put_row(to + targets.row_offset(row), targets.column_step, from + sources.row_offset(row),
                   sources.column_step, targets.width, adds);
