@@ -87,9 +87,10 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor
 
 
 def _key_of(op: str, x: Tensor, indices: Sequence[Tensor], values: Tensor) -> tuple[Tensor, ...]:
+    check_tensors(op, x, values)
     if not isinstance(indices, tuple | list) or not indices:
         raise TypeError(f"{op}: indices must be a non-empty tuple of tensors, as in (index,).")
-    check_tensors(op, x, values, *indices)
+    check_tensors(op, *indices)
     check_same_dtype(op, x, values)
     if values.ndim or not values.is_cpu:
         check_same_device(op, x, values)
@@ -142,8 +143,8 @@ def put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False)
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """Return a copy with the elements of `source`, in order, where the mask is true."""
     op = "masked_scatter"
-    check_mask(op, input, mask)
     check_tensor(op, source)
+    check_mask(op, input, mask)
     check_same_device(op, input, source)
     check_same_dtype(op, input, source)
     shape, available = broadcast_shapes(op, [input.shape, mask.shape]), source.numel()
@@ -158,7 +159,6 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 
 def _fitting(op: str, x: Tensor, region: Tensor, src: Tensor) -> Tensor:
     """Return `src` in the dtype of `x`, if it has the shape of the view that it replaces."""
-    check_tensor(op, src)
     check_same_device(op, x, src)
     if src.shape != region.shape:
         raise RuntimeError(
@@ -182,7 +182,7 @@ def slice_scatter(
     step: int = 1,
 ) -> Tensor:
     """Return a copy with `src` in place of a slice of one dimension."""
-    check_tensor("slice_scatter", input)
+    check_tensors("slice_scatter", input, src)
     dim, part = wrap_dim("slice_scatter", dim, input.ndim), slice(start, end, step)
     src = _fitting("slice_scatter", input, input[(*[slice(None)] * dim, part)], src)
     return _laid_out_as(input, _with_slice(input, dim, part, src))
@@ -190,7 +190,7 @@ def slice_scatter(
 
 def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
     """Return a copy with `src` in place of `input.select(dim, index)`."""
-    check_tensor("select_scatter", input)
+    check_tensors("select_scatter", input, src)
     src = _fitting("select_scatter", input, input.select(dim, index), src)
     start = index % input.size(dim)
     return slice_scatter(input, src.unsqueeze(dim), dim, start, start + 1)
@@ -200,7 +200,7 @@ def diagonal_scatter(
     input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
 ) -> Tensor:
     """Return a copy with `src` in place of `input.diagonal(offset, dim1, dim2)`."""
-    check_tensor("diagonal_scatter", input)
+    check_tensors("diagonal_scatter", input, src)
     src = _fitting("diagonal_scatter", input, input.diagonal(offset, dim1, dim2), src)
     matrices = input.movedim((dim1, dim2), (-2, -1))
     step = matrices.size(-1) + 1

@@ -149,6 +149,7 @@ def index_reduce(
 ) -> Tensor:
     """Like `index_add`, taking the prod, mean, amax or amin of the slices for each index."""
     op = "index_reduce"
+    check_tensors(op, input, index, source)
     _check_reduction(op, reduce, _REDUCTIONS[1:])
     written = slices_to_write(op, input, dim, index, source)
     return _reduced(op, *written, reduce, include_self).view(input.shape)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """Return views of these lengths along a dimension."""
+    check_tensor("split_with_sizes", input)
     return split(input, tuple(split_sizes), dim)
 
 

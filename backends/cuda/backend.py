@@ -181,15 +181,24 @@ class CudaBackend(StridedBackend):
     def _put_extreme(
         self, x: Array, index: Array, values: Array, dim: int, largest: bool, _: bool
     ) -> Array:
-        # Atomics take no narrow integers and pass over NaN, which a sum then spreads.
-        xp, key = self.xp, indexing.along(x.ndim, dim, index)
-        out = x.astype(x.dtype if x.itemsize >= 4 else np.int32, order="C")
+        # CuPy's atomics pass over NaN and round float64 to float32, so compare integers instead.
+        xp, keys = self.xp, np.dtype(np.int64 if x.itemsize == 8 else np.int32)
+        limits = np.iinfo(keys)
+
+        def mirrored(bits: Array) -> Array:
+            """Turn the bits of floats into integers of the same order, or those back."""
+            return xp.where(bits < 0, bits ^ limits.max, bits)
+
+        def ordered(a: Array) -> Array:
+            if a.dtype.kind != "f":
+                return a.astype(a.dtype if a.itemsize >= 4 else keys, order="C")
+            nan = keys.type(limits.max if largest else limits.min)
+            return xp.where(a != a, nan, mirrored(a.view(keys)))
+
+        out, key = ordered(x), indexing.along(x.ndim, dim, index)
         if values.size:
-            (xp.maximum if largest else xp.minimum).at(out, key, values.astype(out.dtype))
-            if x.dtype.kind == "f":
-                xp.copyto(out, x, where=x != x)
-                xp.add.at(out, key, xp.where(values != values, values, x.dtype.type(-0.0)))
-        return out.astype(x.dtype, copy=False)
+            (xp.maximum if largest else xp.minimum).at(out, key, ordered(values))
+        return mirrored(out).view(x.dtype) if x.dtype.kind == "f" else out.astype(x.dtype)
 
 
 _opened: dict[int, CudaBackend] = {}

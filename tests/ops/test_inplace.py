@@ -18,6 +18,15 @@ ARGUMENTS = {
     **dict.fromkeys(["scatter", "scatter_add"], (0, INDEX, Y)),
     "index_add": (0, INDEX[0], Y),
     "masked_fill": (MASK, 2.0),
+    "masked_scatter": (MASK, Y),
+    "index_copy": (0, INDEX[0], Y),
+    "index_fill": (0, INDEX[0, :1], 2.0),
+    "index_put": ((ag.tensor([1]),), Y[0]),
+    "index_reduce": (0, INDEX[0], Y, "prod"),
+    "put": (INDEX, Y[0]),
+    "scatter_reduce": (0, INDEX, Y, "amax"),
+    **dict.fromkeys(["transpose", "swapaxes", "swapdims"], (0, 1)),
+    "unsqueeze": (0,),
 }
 NAMES = [
     name
@@ -36,7 +45,7 @@ def test_in_place_form(name, through_view):
         target = x.clone().T if through_view else x.clone()
         out = getattr(target, method)(*rest)
         assert (out is target) == method.endswith("_")
-        return out, *ag.autograd.grad(out, leaves, ag.tensor(Y))
+        return out, *ag.autograd.grad(out, leaves, ag.tensor(Y).view(out.shape))
 
     for got, expected in zip(run(f"{name}_"), run(name), strict=True):
         assert_equal(got, values_of(expected))
