@@ -17,13 +17,19 @@ from autograd_core.benchmarks.contenders import BenchmarkError, Contender, cause
 
 
 class Process:
-    def __init__(self, contender: Contender, workload: str, folder: Path, own_cache: bool) -> None:
+    def __init__(
+        self,
+        contender: Contender,
+        workload: str,
+        folder: Path,
+        own_cache: bool,
+        module: str = f"{__package__}.worker",
+    ) -> None:
         self.contender, self._workload = contender, workload
         self.deadline: float | None = None  # By `perf_counter`. A call that passes it is killed.
         self._started = perf_counter()
         self._log = folder / f"{contender.name}.log"
         cache = folder / f"{contender.name}-cache" if own_cache else None
-        module = f"{__package__}.worker"
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, json.dumps(contender)],

@@ -198,7 +198,10 @@ def tolerance_for(workload: Workload, contenders: Sequence[Contender]) -> float:
 
 
 def check_agreement(
-    workload: str, values: Mapping[str, Sequence[float]], tolerance: float = TOLERANCE
+    workload: str,
+    values: Mapping[str, Sequence[float]],
+    tolerance: float = TOLERANCE,
+    compared: str = "the first losses and the gradient's norm",
 ) -> None:
     """Refuse to go on unless every contender has the same finite values."""
     expected = next(iter(values.values()))
@@ -206,8 +209,7 @@ def check_agreement(
     if not all(math.isfinite(a) and math.isclose(a, b, rel_tol=tolerance) for a, b in pairs):
         found = "; ".join(f"{name} {[round(x, 5) for x in row]}" for name, row in values.items())
         raise BenchmarkError(
-            f"{workload} was not timed, because the first losses and the gradient's norm differ "
-            f"between contenders: {found}"
+            f"{workload} was not timed, because {compared} differ between contenders: {found}"
         )
 
 

@@ -12,6 +12,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -83,24 +84,32 @@ class Worker:
         """Take steps for about this long, and return the seconds per unit of work."""
         if self._gpu is not None:
             return self._gpu.time_slot(seconds) / self._units_per_step
-        step, synchronize, clock = self._trainer.step, self._trainer.synchronize, time.perf_counter
-        start = clock()
-        step()  # Wakes the threads, and refills the caches that other contenders have used.
-        synchronize()
-        if (first := clock() - start) > LONG_STEP_SECONDS:
-            return first / self._units_per_step
-        steps, start = 0, clock()
-        while not steps or clock() - start < seconds:
-            step()
-            steps += 1
-        synchronize()
-        return (clock() - start) / steps / self._units_per_step
+        trainer = self._trainer
+        return time_steps(trainer.step, seconds, trainer.synchronize) / self._units_per_step
 
     def summary(self) -> dict[str, Any]:
         # Checking JAX's gradient takes a second compilation, which would be counted.
         on_host = None if self._contender.library == JAX else self._memory.read()
         peak = on_host if self._gpu is None else self._gpu.peak_bytes or None
         return {"threads": self._trainer.threads(), "peak_memory_bytes": peak}
+
+
+def time_steps(
+    step: Callable[[], object], seconds: float, synchronize: Callable[[], None] = lambda: None
+) -> float:
+    """Take steps for about this long, and return the seconds for each."""
+    clock = time.perf_counter
+    start = clock()
+    step()  # Wakes the threads, and refills the caches that other contenders have used.
+    synchronize()
+    if (first := clock() - start) > LONG_STEP_SECONDS:
+        return first
+    steps, start = 0, clock()
+    while not steps or clock() - start < seconds:
+        step()
+        steps += 1
+    synchronize()
+    return (clock() - start) / steps
 
 
 def wait_until_idle(patience: float = 1.0, glance: float = 0.02) -> None:
@@ -112,11 +121,11 @@ def wait_until_idle(patience: float = 1.0, glance: float = 0.02) -> None:
             return
 
 
-def main() -> None:
+def serve(make_worker: Callable[[Contender], object]) -> None:
     # Keep the pipe for answers, and send whatever a library prints to standard error.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    worker = Worker(Contender(*json.loads(sys.argv[1])))
+    worker = make_worker(Contender(*json.loads(sys.argv[1])))
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         answer = getattr(worker, method)(*arguments)
@@ -125,4 +134,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(Worker)

@@ -84,7 +84,7 @@ def bench(
             metavar="[WORKLOAD]...",
             help="standard (the default: mlp, tiny, cnn, resnet, gpt, lstm, spectral, add, "
             "import), variants (such as mlp-odd and conv-5x5), large (gpt2, resnet50), all, or "
-            "any of their members.",
+            "any of their members. Or ops, for single operators: all forty, or those named next.",
         ),
     ] = None,
     device: Annotated[
@@ -112,8 +112,12 @@ def bench(
 ) -> None:
     """Time training steps, eager and compiled, beside PyTorch and JAX if they are installed."""
     from autograd_core.benchmarks.workloads import Scale
-    from autograd_core.cli import _bench
+    from autograd_core.cli import _bench, _bench_ops
 
+    if workloads and workloads[0].lower() == "ops":
+        if torch_compile or budget or (scale_batch, scale_depth) != (1, 1):
+            raise CommandError("bench ops takes only --device, --only and --json.")
+        return _bench_ops.run(workloads[1:], json_file, device, only or [])
     _bench.run(
         workloads or [],
         json_file,

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
-from rich import box
 from rich.table import Table
 
 from autograd_core.backends import settings
@@ -21,6 +18,17 @@ from autograd_core.benchmarks.budget import Budget
 from autograd_core.benchmarks.contenders import CONTENDERS, OURS, PEER, BenchmarkError, Contender
 from autograd_core.benchmarks.workloads import LARGE, STANDARD, UNSCALED, VARIANTS, Scale
 from autograd_core.cli import _files
+from autograd_core.cli._bench_shared import (
+    Row,
+    check_device,
+    chosen,
+    duration,
+    excuses,
+    new_table,
+    ratio,
+    show_machine,
+    warn_if_busy,
+)
 from autograd_core.cli._errors import CommandError
 from autograd_core.cli._terminal import progress_bar, say, show
 
@@ -28,7 +36,6 @@ SCHEDULE = timing.Schedule()
 SLOW_TO_BUILD = "torch-compile"
 _ROUNDS_ON_A_BUDGET = 5
 _OUR_FASTEST = {"cpu": ("native", "compiled"), "cuda": ("cuda", "cuda-compiled")}
-Row = dict[str, Any]
 
 
 def run(
@@ -43,10 +50,7 @@ def run(
     budget_seconds: float | None = None,
 ) -> None:
     budget = None if budget_seconds is None else Budget(budget_seconds)
-    if device not in (None, "cpu", "cuda"):
-        raise CommandError(
-            f"--device is {device!r}; use cpu or cuda. CUDA_VISIBLE_DEVICES chooses among GPUs."
-        )
+    check_device(device)
     names, wanted = _workloads(workloads, device), _contenders(only, device, torch_compile)
     schedule = dataclasses.replace(SCHEDULE, cold_starts=SCHEDULE.cold_starts and cold_starts)
     if budget is not None:
@@ -54,12 +58,7 @@ def run(
         schedule = dataclasses.replace(schedule, cold_starts=False, rounds=rounds)
     if json_file is not None:
         _files.prepare(json_file)
-    if report.machine_is_busy():
-        warnings.warn(
-            "the machine has been busy in the last minute; if it still is, thread pools will "
-            "stall and the figures will mislead.",
-            stacklevel=1,
-        )
+    warn_if_busy()
 
     measurements: list[timing.Measurement] = []
     failures: dict[str, str] = {}
@@ -81,7 +80,7 @@ def run(
         unavailable = {each.name: problem for each in wanted if (problem := each.problem())}
         contenders = [each for each in wanted if each.name not in unavailable]
         if not contenders:
-            raise CommandError("\n".join(_excuses(unavailable)))
+            raise CommandError("\n".join(excuses(unavailable)))
         for place, name in enumerate(names):
             deadlines = None if budget is None else budget.deadlines(names[place:])
             if budget and not deadlines:
@@ -105,7 +104,7 @@ def run(
     if any(each.name == "torch" for each in contenders) and not (only or torch_compile):
         unavailable[SLOW_TO_BUILD] = "its builds take minutes; --torch-compile includes it"
     ours = {each.name for each in contenders if each.library == OURS}
-    for line in _excuses(unavailable) + [x.reason for x in dropped if x.contender not in ours]:
+    for line in excuses(unavailable) + [x.reason for x in dropped if x.contender not in ours]:
         say(line)
     if json_file is not None:
         _files.write_json(json_file, findings)
@@ -122,7 +121,7 @@ def _workloads(given: Sequence[str], device: str | None) -> list[str]:
         "all": timing.NAMES if device == "cuda" else everywhere,
     }
     default = [*LARGE, *STANDARD] if device == "cuda" else ["standard"]
-    return _chosen("workload", given or default, timing.NAMES, groups)
+    return chosen("workload", given or default, timing.NAMES, groups)
 
 
 def _contenders(only: Sequence[str], device: str | None, torch_compile: bool) -> list[Contender]:
@@ -133,17 +132,14 @@ def _contenders(only: Sequence[str], device: str | None, torch_compile: bool) ->
         default = [each.name for each in CONTENDERS if each.device == "cpu"]
         default = [name for name in default if name != SLOW_TO_BUILD]
         default += ["cupy" if settings.is_native_off() else "cuda", "torch-cuda"]
-    names = {*(_chosen("contender", only, known, {}) or default)}
+    names = {*(chosen("contender", only, known, {}) or default)}
     if torch_compile:
         names.add("torch-cuda-compile" if device == "cuda" else SLOW_TO_BUILD)
     return [each for each in CONTENDERS if each.name in names and each.name in known]
 
 
 def _show(findings: Row, scale: Scale) -> None:
-    hardware = findings["hardware"]
-    say(f"{hardware['cpu']} (usable CPUs: {hardware['usable_cpus']})")
-    if any(row["device"] == "cuda" for row in findings["results"]):
-        say(f"GPU: {next(iter(hardware['gpus']), 'one that only PyTorch finds')}")
+    show_machine(findings)
     if scale != UNSCALED:
         say(f"Batches are {scale.batch} times as large, and models {scale.depth} times as deep.")
     for make in (_times, _readiness, _speedups):
@@ -151,31 +147,8 @@ def _show(findings: Row, scale: Scale) -> None:
             show(table)
 
 
-def _chosen(
-    kind: str, given: Sequence[str], known: Sequence[str], groups: Mapping[str, Iterable[str]]
-) -> list[str]:
-    words = [word.strip().lower() for each in given for word in each.split(",")]
-    names = list(dict.fromkeys(name for word in words for name in groups.get(word, [word])))
-    if unknown := [name for name in names if name not in known]:
-        raise CommandError(
-            f"there is no {kind} {unknown[0]!r}; choose from {', '.join([*known, *groups])}."
-        )
-    return names
-
-
-def _excuses(unavailable: Mapping[str, str]) -> list[str]:
-    return [f"{name} was not timed: {problem}" for name, problem in unavailable.items()]
-
-
-def _table(labels: Sequence[str], figures: Sequence[str]) -> Table:
-    table = Table(*labels, box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in figures:
-        table.add_column(heading, justify="right")
-    return table
-
-
 def _times(results: Sequence[Row]) -> Table:
-    table = _table(["workload", "contender"], ["median", "spread", "vs PyTorch", "peak memory"])
+    table = new_table(["workload", "contender"], ["median", "spread", "vs PyTorch", "peak memory"])
     for workload, rows in groupby(results, lambda row: row["workload"]):
         for row in rows:
             median, (lower, upper) = row["median_seconds"], row["quartile_seconds"]
@@ -183,9 +156,9 @@ def _times(results: Sequence[Row]) -> Table:
             table.add_row(
                 workload,
                 row["contender"],
-                _duration(median),
+                duration(median),
                 f"{(upper - lower) / median:.0%}",
-                _ratio(row["speedup"]),
+                ratio(row["speedup"]),
                 "-" if memory is None else f"{memory / 2**20:.1f} MiB",
             )
         table.add_section()
@@ -193,19 +166,19 @@ def _times(results: Sequence[Row]) -> Table:
 
 
 def _readiness(results: Sequence[Row]) -> Table:
-    table = _table(["workload", "contender"], ["ready, cold", "ready, warm"])
+    table = new_table(["workload", "contender"], ["ready, cold", "ready, warm"])
     builders = {each.name for each in CONTENDERS if each.compiled or each.cache_variables}
     for row in results:
         cold, warm = row["cold_ready_seconds"], row["warm_ready_seconds"]
         if row["contender"] in builders and warm is not None:
-            times = "-" if cold is None else _duration(cold), _duration(warm)
+            times = "-" if cold is None else duration(cold), duration(warm)
             table.add_row(row["workload"], row["contender"], *times)
     return table
 
 
 def _speedups(results: Sequence[Row]) -> Table:
     headings = ["eager vs\neager PyTorch", "compiled vs\nfastest PyTorch", "compiled\nvs JAX"]
-    table = _table(["workload", "fastest PyTorch"], headings)
+    table = new_table(["workload", "fastest PyTorch"], headings)
     for (workload, device), rows in groupby(results, itemgetter("workload", "device")):
         named = {row["contender"]: row for row in rows}
         eager, compiled = (named.get(name, {}) for name in _OUR_FASTEST[device])
@@ -216,15 +189,5 @@ def _speedups(results: Sequence[Row]) -> Table:
         ]
         if any(ratios):
             fastest = (eager or compiled)["fastest_torch"]
-            table.add_row(workload, fastest or "-", *map(_ratio, ratios))
+            table.add_row(workload, fastest or "-", *map(ratio, ratios))
     return table
-
-
-def _ratio(speedup: float | None) -> str:
-    return "-" if speedup is None else f"{speedup:.2f}x"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 1e-3:
-        return f"{seconds * 1e6:.2f} us"
-    return f"{seconds * 1e3:.2f} ms" if seconds < 1 else f"{seconds:.2f} s"

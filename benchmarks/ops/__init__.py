@@ -1,0 +1,1 @@
+"""Single operators, forward plus backward, beside PyTorch's."""
