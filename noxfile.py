@@ -1,4 +1,4 @@
-"""The project's checks. `nox` leaves out `bench` and `registers`; `--` passes on arguments."""
+"""The project's checks. `nox` runs those that CI does; `--` passes on arguments."""
 
 import json
 import os
@@ -57,6 +57,21 @@ def parity(session: nox.Session) -> None:
     """Run the tests that compare with PyTorch."""
     session.install(".[test]", *groups("emulator", "parity"))
     session.run("python", "-m", "pytest", "tests/parity", *session.posargs)
+
+
+@nox.session
+def opinfo(session: nox.Session) -> None:
+    """Run all of PyTorch's operator samples, in every mode, on the CPU."""
+    session.install(".[test]", *groups("parity"))
+    session.run("python", "-m", "tests.parity.opinfo", *session.posargs)
+
+
+@nox.session
+def opinfo_cuda(session: nox.Session) -> None:
+    """Run all of PyTorch's operator samples on emulated CUDA."""
+    session.install(".[test]", *groups("emulator", "parity"))
+    options = "--device", "cuda", "--emulator"
+    session.run("python", "-m", "tests.parity.opinfo", *options, *session.posargs)
 
 
 @nox.session

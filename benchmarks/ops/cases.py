@@ -39,7 +39,7 @@ class Inputs:
     def constant(self, values: Any) -> Any:
         return self.lib.tensor(values).to(self._device)
 
-    def floats(self, *shape: int, low: float = -2.0) -> Any:
+    def floats(self, *shape: int, low: float = -1.5) -> Any:
         """Return a leaf with distinct values, so that no library has a tie to break."""
         shape = shape or self.size.matrix
         values = self._rng.permutation(np.linspace(low, 2, math.prod(shape), dtype=np.float32))
@@ -63,7 +63,7 @@ def _on(function: Callable[..., Any], *args: Any) -> Call:
     return lambda: function(*args)
 
 
-def _unary(name: str, low: float = -2.0) -> Case:
+def _unary(name: str, low: float = -1.5) -> Case:
     return lambda i: _on(getattr(i.lib, name), i.floats(low=low))
 
 

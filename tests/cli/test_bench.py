@@ -9,7 +9,7 @@ from autograd_core.backends.cpu.native import runtime
 from autograd_core.backends.cuda import availability
 from autograd_core.benchmarks import contenders, report, timing
 from autograd_core.benchmarks.budget import Budget
-from autograd_core.cli import _bench, _files
+from autograd_core.cli import _bench, _bench_shared, _files
 from tests.benchmarks import BRIEF
 
 
@@ -126,4 +126,14 @@ def test_json_is_written_through_a_link(tmp_path):
     ("seconds", "shown"), [(2.5e-6, "2.50 us"), (0.0123, "12.30 ms"), (3, "3.00 s")]
 )
 def test_durations_have_a_fitting_unit(seconds, shown):
-    assert _bench._duration(seconds) == shown
+    assert _bench_shared.duration(seconds) == shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["conv9d"], "no op 'conv9d'"), (["--budget", 5], "takes only"), (["--only", "jax"], "'jax'")],
+)
+def test_bench_ops_refuses_what_it_cannot_honour(command, arguments, message):
+    outcome = command("bench", "ops", *arguments)
+    assert outcome.exit_code == 1
+    assert message in outcome.err

@@ -1,8 +1,15 @@
+import json
+import math
+
 import pytest
 
 from autograd_core.benchmarks import report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS
+from autograd_core.benchmarks.ops import timing as op_timing
+from autograd_core.benchmarks.ops.cases import CASES
+from autograd_core.benchmarks.ops.worker import OpWorker
 from autograd_core.benchmarks.workloads import STANDARD, UNSCALED, VARIANTS
+from autograd_core.cli import _bench_ops
 from tests.benchmarks import BRIEF
 
 torch = pytest.importorskip("torch")
@@ -54,3 +61,21 @@ def test_pytorch_is_timed_beside_us():
     assert (NAMED["torch-cuda"].problem() is None) == torch.cuda.is_available()
     ours, theirs = report.results(timing.measure("tiny", [OURS, NAMED["torch"]], BRIEF))
     assert ours["speedup"] == theirs["median_seconds"] / ours["median_seconds"]
+
+
+def test_each_op_computes_the_same_in_both_libraries():
+    workers = [OpWorker(each) for each in (OURS, NAMED["torch"])]
+    assert len(CASES) == 40
+    for op in CASES:
+        ours, theirs = (each.get_ready(op, "small") for each in workers)
+        assert ours == pytest.approx(theirs, rel=timing.TOLERANCE), op
+
+
+def test_bench_ops_compares_with_pytorch(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(op_timing, "SCHEDULE", BRIEF)
+    _bench_ops.run(["Add"], tmp_path / "ops.json", None, [OURS.name, "torch"])
+    saved = json.loads((tmp_path / "ops.json").read_text())
+    small, their_small, large, their_large = (row["median_seconds"] for row in saved["results"])
+    mean = math.sqrt(their_small / small * their_large / large)
+    assert saved["summary"][OURS.name]["geometric_mean"] == pytest.approx(mean)
+    assert f"{mean:.2f}x PyTorch's speed" in capsys.readouterr().out
