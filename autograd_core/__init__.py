@@ -21,9 +21,11 @@ from autograd_core._generator import (
     get_rng_state,
     initial_seed,
     manual_seed,
+    seed,
     set_rng_state,
 )
 from autograd_core._limits import finfo, iinfo
+from autograd_core._printing import set_printoptions
 from autograd_core._size import Size
 from autograd_core._state import is_tensor
 from autograd_core.autograd._anomaly import is_anomaly_enabled
@@ -72,6 +74,7 @@ from autograd_core.ops._layout import (
 )
 from autograd_core.ops._promotion import can_cast, promote_types, result_type
 from autograd_core.ops._spellings import publish as _publish
+from autograd_core.ops._storage import layout, strided
 from autograd_core.ops.angles import angle, atan2, deg2rad, hypot, polar, rad2deg, sinc
 from autograd_core.ops.arithmetic import (
     add,
@@ -95,6 +98,7 @@ from autograd_core.ops.arithmetic import (
 )
 from autograd_core.ops.bessel import i0
 from autograd_core.ops.calculus import cumulative_trapezoid, diff, gradient, trapezoid
+from autograd_core.ops.choices import bernoulli, multinomial
 from autograd_core.ops.complex_numbers import (
     complex,
     conj,
@@ -117,8 +121,10 @@ from autograd_core.ops.creation import (
     full,
     full_like,
     linspace,
+    logspace,
     ones,
     ones_like,
+    scalar_tensor,
     zeros,
     zeros_like,
 )
@@ -134,6 +140,7 @@ from autograd_core.ops.diagonals import (
 from autograd_core.ops.distances import cdist
 from autograd_core.ops.distinct import unique, unique_consecutive
 from autograd_core.ops.divisors import fmod, gcd, lcm
+from autograd_core.ops.dlpack import from_dlpack
 from autograd_core.ops.exponentials import (
     cbrt,
     exp2,
@@ -168,6 +175,7 @@ from autograd_core.ops.indexing import (
     scatter,
     scatter_add,
 )
+from autograd_core.ops.inplace import fill
 from autograd_core.ops.joining import cat, chunk, flip, split, stack, tril, triu, unbind
 from autograd_core.ops.linalg.norms import norm
 from autograd_core.ops.logic import (
@@ -267,8 +275,6 @@ from autograd_core.ops.products import (
     vdot,
 )
 from autograd_core.ops.random import (
-    bernoulli,
-    multinomial,
     rand,
     rand_like,
     randint,
@@ -291,6 +297,14 @@ from autograd_core.ops.reductions import (
     min,
     prod,
     sum,
+)
+from autograd_core.ops.sampling import (
+    normal,
+    normal_like,
+    poisson,
+    randint_like,
+    uniform,
+    uniform_like,
 )
 from autograd_core.ops.scans import cummax, cummin, cumprod, cumsum, logcumsumexp
 from autograd_core.ops.scatter_reductions import index_reduce, scatter_reduce
@@ -324,6 +338,7 @@ from autograd_core.ops.statistics import (
     var_mean,
 )
 from autograd_core.ops.storage import as_strided
+from autograd_core.ops.tensor_types import ON_CPU as _TYPES
 from autograd_core.ops.views import (
     adjoint,
     broadcast_tensors,
@@ -352,10 +367,11 @@ from autograd_core.ops.windows import (
 )
 
 if TYPE_CHECKING:
-    from autograd_core import amp, cuda, fft, func, linalg, nn, optim, special, utils
+    from autograd_core import amp, cuda, fft, func, linalg, nn, optim, special, testing, utils
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
+    from autograd_core.func import vmap
     from autograd_core.nn.functional import (
         adaptive_avg_pool1d,
         avg_pool1d,
@@ -385,6 +401,18 @@ int = int32
 long = int64
 cfloat = complex64
 cdouble = complex128
+BoolTensor = _TYPES[bool]
+ByteTensor = _TYPES[uint8]
+CharTensor = _TYPES[int8]
+ShortTensor = _TYPES[int16]
+IntTensor = _TYPES[int32]
+LongTensor = _TYPES[int64]
+HalfTensor = _TYPES[float16]
+BFloat16Tensor = _TYPES[bfloat16]
+FloatTensor = _TYPES[float32]
+DoubleTensor = _TYPES[float64]
+array = tensor
+copy = clone
 clip = clamp
 absolute = abs
 arccos = acos
@@ -472,12 +500,26 @@ swapaxes = transpose
 ger = outer
 broadcast_to = Tensor.expand
 numel = Tensor.numel
+is_nonzero = Tensor.is_nonzero
+is_signed = Tensor.is_signed
 is_floating_point = Tensor.is_floating_point
 is_complex = Tensor.is_complex
 
-_LAZY_MODULES = {"amp", "cuda", "fft", "func", "linalg", "nn", "optim", "special", "utils"}
+_LAZY_MODULES = {
+    "amp",
+    "cuda",
+    "fft",
+    "func",
+    "linalg",
+    "nn",
+    "optim",
+    "special",
+    "testing",
+    "utils",
+}
 _LAZY_FUNCTIONS = {
     "compile": "compiler",
+    "vmap": "func",
     **dict.fromkeys(["conv1d", "conv2d", "conv3d"], "nn.functional"),
     **dict.fromkeys(["conv_transpose1d", "conv_transpose2d", "conv_transpose3d"], "nn.functional"),
     **dict.fromkeys(["max_pool1d", "max_pool2d", "max_pool3d"], "nn.functional"),
@@ -511,9 +553,19 @@ def __dir__() -> list[str]:
 
 
 __all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
+    "FloatTensor",
     "Generator",
     "GradScaler",
+    "HalfTensor",
+    "IntTensor",
+    "LongTensor",
     "OutOfMemoryError",
+    "ShortTensor",
     "Size",
     "Tensor",
     "__version__",
@@ -561,6 +613,7 @@ __all__ = [
     "argsort",
     "argtopk",
     "argwhere",
+    "array",
     "as_strided",
     "as_tensor",
     "asin",
@@ -638,6 +691,7 @@ __all__ = [
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
+    "copy",
     "copysign",
     "corrcoef",
     "cos",
@@ -692,6 +746,7 @@ __all__ = [
     "expm1_",
     "eye",
     "fft",
+    "fill",
     "finfo",
     "fix",
     "fix_",
@@ -713,6 +768,7 @@ __all__ = [
     "frac",
     "frac_",
     "frexp",
+    "from_dlpack",
     "from_numpy",
     "full",
     "full_like",
@@ -769,6 +825,8 @@ __all__ = [
     "is_deterministic_algorithms_warn_only_enabled",
     "is_floating_point",
     "is_grad_enabled",
+    "is_nonzero",
+    "is_signed",
     "is_tensor",
     "isclose",
     "isfinite",
@@ -782,6 +840,7 @@ __all__ = [
     "kaiser_window",
     "kron",
     "kthvalue",
+    "layout",
     "lcm",
     "lcm_",
     "ldexp",
@@ -812,6 +871,7 @@ __all__ = [
     "logical_xor",
     "logit",
     "logit_",
+    "logspace",
     "logsumexp",
     "long",
     "lt",
@@ -861,6 +921,8 @@ __all__ = [
     "no_grad",
     "nonzero",
     "norm",
+    "normal",
+    "normal_like",
     "not_equal",
     "numel",
     "ones",
@@ -871,6 +933,7 @@ __all__ = [
     "pi",
     "pixel_shuffle",
     "pixel_unshuffle",
+    "poisson",
     "polar",
     "polygamma",
     "positive",
@@ -885,6 +948,7 @@ __all__ = [
     "rand",
     "rand_like",
     "randint",
+    "randint_like",
     "randn",
     "randn_like",
     "randperm",
@@ -909,10 +973,12 @@ __all__ = [
     "rsqrt_",
     "rsub",
     "save",
+    "scalar_tensor",
     "scatter",
     "scatter_add",
     "scatter_reduce",
     "searchsorted",
+    "seed",
     "select",
     "select_scatter",
     "set_default_device",
@@ -920,6 +986,7 @@ __all__ = [
     "set_float32_matmul_precision",
     "set_grad_enabled",
     "set_num_threads",
+    "set_printoptions",
     "set_rng_state",
     "sgn",
     "short",
@@ -948,6 +1015,7 @@ __all__ = [
     "std",
     "std_mean",
     "stft",
+    "strided",
     "sub",
     "subtract",
     "sum",
@@ -963,6 +1031,7 @@ __all__ = [
     "tensor",
     "tensor_split",
     "tensordot",
+    "testing",
     "tile",
     "topk",
     "trace",
@@ -982,6 +1051,8 @@ __all__ = [
     "uint64",
     "unbind",
     "unflatten",
+    "uniform",
+    "uniform_like",
     "unique",
     "unique_consecutive",
     "unravel_index",
@@ -993,6 +1064,7 @@ __all__ = [
     "vdot",
     "view_as_complex",
     "view_as_real",
+    "vmap",
     "vsplit",
     "vstack",
     "where",

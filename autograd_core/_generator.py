@@ -79,6 +79,11 @@ def manual_seed(seed: int) -> Generator:
     return default_generator.manual_seed(seed)
 
 
+def seed(n: int | None = None) -> int:
+    """Seed the default generator with `n`, or else unpredictably, and return the seed."""
+    return default_generator.seed() if n is None else manual_seed(n).initial_seed()
+
+
 def initial_seed() -> int:
     """Return the default generator's seed."""
     return default_generator.initial_seed()

@@ -20,10 +20,12 @@ from autograd_core.backends.base import Backend, HostArray
 from autograd_core.ops import (
     _layout,
     _operators,
+    _storage,
     angles,
     arithmetic,
     bessel,
     calculus,
+    choices,
     complex_numbers,
     contractions,
     conversion,
@@ -32,6 +34,7 @@ from autograd_core.ops import (
     diagonals,
     distinct,
     divisors,
+    dlpack,
     exponentials,
     floats,
     from_data,
@@ -49,6 +52,7 @@ from autograd_core.ops import (
     random,
     rearranging,
     reductions,
+    sampling,
     scans,
     scatter_reductions,
     selecting,
@@ -58,6 +62,7 @@ from autograd_core.ops import (
     statistics,
     storage,
     subscript,
+    tensor_types,
     transfers,
     views,
 )
@@ -151,6 +156,13 @@ class Tensor:
     def numel(self) -> builtins.int:
         return math.prod(self._array.shape)
 
+    ndimension = dim
+    nelement = numel
+
+    @property
+    def itemsize(self) -> builtins.int:
+        return self.dtype.itemsize
+
     def element_size(self) -> builtins.int:
         return self.dtype.itemsize
 
@@ -174,6 +186,27 @@ class Tensor:
     @property
     def is_cuda(self) -> builtins.bool:
         return self._backend.device.type == "cuda"
+
+    def get_device(self) -> builtins.int:
+        """Return the index of the tensor's GPU, or -1 on the CPU."""
+        index = self._backend.device.index
+        return -1 if index is None else index
+
+    @property
+    def layout(self) -> _storage.layout:
+        return _storage.strided
+
+    @property
+    def is_sparse(self) -> builtins.bool:
+        return False
+
+    def is_signed(self) -> builtins.bool:
+        """Tell whether the dtype has negative values."""
+        return self.dtype.is_signed
+
+    def is_nonzero(self) -> builtins.bool:
+        """Tell whether the only element is not 0."""
+        return builtins.bool(self)
 
     def is_floating_point(self) -> builtins.bool:
         return self.dtype.is_floating_point
@@ -292,6 +325,8 @@ class Tensor:
     __copy__ = _copying.shallow_copy
     __deepcopy__ = _copying.deep_copy
     __repr__ = _printing.describe
+    __dlpack__ = dlpack.export
+    __dlpack_device__ = dlpack.device_of
     __getitem__ = subscript.getitem
     __setitem__ = subscript.setitem
     __neg__ = maths.neg
@@ -617,18 +652,21 @@ class Tensor:
     addr = products.addr
     addbmm = products.addbmm
     baddbmm = products.baddbmm
-    bernoulli = random.bernoulli
-    multinomial = random.multinomial
+    bernoulli = choices.bernoulli
+    multinomial = choices.multinomial
     new_empty = creation.new_empty
     new_zeros = creation.new_zeros
     new_ones = creation.new_ones
     new_full = creation.new_full
+    new = tensor_types.new
     new_tensor = from_data.new_tensor
     clone = conversion.clone
+    copy = conversion.clone
     contiguous = conversion.contiguous
     detach = conversion.detach
     to = conversion.to
     type_as = conversion.type_as
+    type = tensor_types.type_of
     cpu = conversion.cpu
     cuda = conversion.cuda
     pin_memory = transfers.pin_memory
@@ -657,7 +695,12 @@ class Tensor:
     zero_ = inplace.zero_
     uniform_ = random.uniform_
     normal_ = random.normal_
-    bernoulli_ = random.bernoulli_
+    exponential_ = sampling.exponential_
+    geometric_ = sampling.geometric_
+    cauchy_ = sampling.cauchy_
+    log_normal_ = sampling.log_normal_
+    random_ = sampling.random_
+    bernoulli_ = choices.bernoulli_
     add_ = in_place(arithmetic.add)
     sub_ = in_place(arithmetic.sub)
     mul_ = in_place(arithmetic.mul)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from autograd_core._generator import manual_seed as _seed_every_device
+from autograd_core.backends import dtypes as _dtypes
 from autograd_core.backends.cuda.availability import device_count
 from autograd_core.backends.cuda.memory import OutOfMemoryError
 from autograd_core.cuda import amp
@@ -26,10 +27,21 @@ from autograd_core.cuda._memory import (
     reset_peak_memory_stats,
 )
 from autograd_core.cuda._streams import Event, Stream, current_stream, default_stream, stream
+from autograd_core.ops.tensor_types import ON_CUDA as _TYPES
 
 __all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
     "Event",
+    "FloatTensor",
+    "HalfTensor",
+    "IntTensor",
+    "LongTensor",
     "OutOfMemoryError",
+    "ShortTensor",
     "Stream",
     "amp",
     "current_device",
@@ -54,6 +66,17 @@ __all__ = [
     "stream",
     "synchronize",
 ]
+
+BoolTensor = _TYPES[_dtypes.bool]
+ByteTensor = _TYPES[_dtypes.uint8]
+CharTensor = _TYPES[_dtypes.int8]
+ShortTensor = _TYPES[_dtypes.int16]
+IntTensor = _TYPES[_dtypes.int32]
+LongTensor = _TYPES[_dtypes.int64]
+HalfTensor = _TYPES[_dtypes.float16]
+BFloat16Tensor = _TYPES[_dtypes.bfloat16]
+FloatTensor = _TYPES[_dtypes.float32]
+DoubleTensor = _TYPES[_dtypes.float64]
 
 
 def manual_seed(seed: int) -> None:

@@ -69,7 +69,7 @@ POLICIES = {
             loss prod lstm_cell avg_pool3d max_pool3d adaptive_avg_pool3d
             adaptive_max_pool3d max_unpool1d max_unpool2d max_unpool3d lp_pool3d grid_sample
             reflect_pad1d reflect_pad2d replicate_pad1d replicate_pad2d replicate_pad3d
-            cdist stft
+            cdist
         """,
     ),
     "cuda": _table(

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from autograd_core._defaults import backend_or_default, dtype_of_kind, get_default_dtype
-from autograd_core._state import wrap
+from autograd_core._state import is_tensor, wrap
 from autograd_core.backends import dtypes, layout
 from autograd_core.backends.base import Backend
 from autograd_core.backends.devices import DeviceLike, backend_for
 from autograd_core.backends.layout import Shape
-from autograd_core.ops import _layout
+from autograd_core.ops import _layout, _storage
 from autograd_core.ops._arguments import Number, Operand, Sizes, as_dtype, check_tensor, new_shape
 from autograd_core.ops._layout import memory_format, preserve_format
 from autograd_core.ops._primitive import Args, Primitive, apply
-from autograd_core.ops._promotion import as_number, fit_number, kind_of
+from autograd_core.ops._promotion import as_number, fit_number, kind_of, promote_types
 from autograd_core.ops.transfers import pinned_if_possible
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     device: DeviceLike | None
     requires_grad: bool
     pin_memory: bool
+    layout: _storage.layout | None
 
 
 class Creation(Primitive):
@@ -59,6 +60,8 @@ def resolve(
     if options and not options.keys() <= Options.__optional_keys__:
         unknown = sorted(options.keys() - Options.__optional_keys__)
         raise TypeError(f"{op}: got an unexpected keyword argument {unknown[0]!r}.")
+    if options and options.get("layout") not in (None, _storage.strided):
+        raise RuntimeError(f"{op}: layout={options['layout']} is not supported; use strided.")
     chosen, device = options.get("dtype") or dtype, options.get("device")
     if not isinstance(chosen, dtypes.dtype):
         chosen = as_dtype(op, chosen)
@@ -105,9 +108,19 @@ def sizes_given(op: str, sizes: tuple[Sizes, ...], size: Sequence[int] | None) -
     return sizes if size is None else (*sizes, size)
 
 
-def empty(*sizes: Sizes, size: Shape | None = None, **options: Unpack[Options]) -> Tensor:
+def empty(
+    *sizes: Sizes,
+    size: Shape | None = None,
+    memory_format: memory_format | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
     """Return a tensor whose values are not set."""
-    return _filled("empty", sizes_given("empty", sizes, size), None, options)
+    if memory_format is preserve_format:
+        raise RuntimeError("empty: there is no format to preserve; use empty_like().")
+    out = _filled("empty", sizes_given("empty", sizes, size), None, options)
+    if memory_format in (None, _layout.contiguous_format):
+        return out
+    return _filled_like("empty", out, None, memory_format, options)
 
 
 def zeros(*sizes: Sizes, size: Shape | None = None, **options: Unpack[Options]) -> Tensor:
@@ -126,19 +139,35 @@ def full(size: Sequence[int], fill_value: Operand, **options: Unpack[Options]) -
     return _filled("full", [size], number, options, dtype=dtype_of_kind(kind_of(number)))
 
 
-def new_empty(input: Tensor, *size: Sizes, **options: Unpack[Options]) -> Tensor:
+def scalar_tensor(s: Number, **options: Unpack[Options]) -> Tensor:
+    """Return a 0-d tensor, of the default floating dtype whatever the type of the number."""
+    return _filled("scalar_tensor", [()], s, options)
+
+
+def linked_zero(x: Tensor) -> Tensor:
+    """Return a 0 that gives `x` a gradient of zeros, whatever its values are."""
+    return x[None][:0].sum().to(x.dtype)
+
+
+def new_empty(
+    input: Tensor, *sizes: Sizes, size: Shape | None = None, **options: Unpack[Options]
+) -> Tensor:
     """Like `empty`, with this tensor's dtype and device."""
-    return _filled("new_empty", size, None, options, input)
+    return _filled("new_empty", sizes if size is None else (*sizes, size), None, options, input)
 
 
-def new_zeros(input: Tensor, *size: Sizes, **options: Unpack[Options]) -> Tensor:
+def new_zeros(
+    input: Tensor, *sizes: Sizes, size: Shape | None = None, **options: Unpack[Options]
+) -> Tensor:
     """Like `zeros`, with this tensor's dtype and device."""
-    return _filled("new_zeros", size, 0, options, input)
+    return _filled("new_zeros", sizes if size is None else (*sizes, size), 0, options, input)
 
 
-def new_ones(input: Tensor, *size: Sizes, **options: Unpack[Options]) -> Tensor:
+def new_ones(
+    input: Tensor, *sizes: Sizes, size: Shape | None = None, **options: Unpack[Options]
+) -> Tensor:
     """Like `ones`, with this tensor's dtype and device."""
-    return _filled("new_ones", size, 1, options, input)
+    return _filled("new_ones", sizes if size is None else (*sizes, size), 1, options, input)
 
 
 def new_full(
@@ -220,21 +249,81 @@ def arange(
     return finish(values.to(dtype), options)
 
 
-def linspace(start: Number, end: Number, steps: int, **options: Unpack[Options]) -> Tensor:
+@overload
+def linspace(
+    start: Operand,
+    end: Operand,
+    steps: int,
+    *,
+    endpoint: bool = True,
+    retstep: Literal[False] = False,
+    **options: Unpack[Options],
+) -> Tensor: ...
+@overload
+def linspace(
+    start: Operand,
+    end: Operand,
+    steps: int,
+    *,
+    endpoint: bool = True,
+    retstep: Literal[True],
+    **options: Unpack[Options],
+) -> tuple[Tensor, Operand]: ...
+def linspace(
+    start: Operand,
+    end: Operand,
+    steps: int,
+    *,
+    endpoint: bool = True,
+    retstep: bool = False,
+    **options: Unpack[Options],
+) -> Tensor | tuple[Tensor, Operand]:
     """Return `steps` evenly spaced values, from `start` to exactly `end`.
 
-    For an integer dtype the ends are truncated first.
+    For an integer dtype the ends are truncated first. As in NumPy, `endpoint=False` stops one step
+    short of `end`, and `retstep` also returns the step.
     """
-    start, end = as_number("linspace", start), as_number("linspace", end)
-    kind = max(kind_of(start), kind_of(end), dtypes.Kind.FLOAT)
-    backend, dtype = resolve("linspace", options, dtype_of_kind(kind))
-    (steps,) = new_shape("linspace", [steps])
-    if not dtype.is_inexact or (kind is dtypes.Kind.COMPLEX and not dtype.is_complex):
-        start, end = fit_number("linspace", start, dtype), fit_number("linspace", end, dtype)
+    values, step, dtype = _evenly_spaced("linspace", start, end, steps, endpoint, options)
+    out = finish(values.to(dtype), options)
+    return (out, step) if retstep else out
+
+
+def logspace(
+    start: Operand, end: Operand, steps: int, base: float = 10.0, **options: Unpack[Options]
+) -> Tensor:
+    """Return `base` to the powers that `linspace` gives."""
+    exponents, _, dtype = _evenly_spaced("logspace", start, end, steps, True, options)
+    return finish((base**exponents).to(dtype), options)
+
+
+def _evenly_spaced(
+    op: str, start: Operand, end: Operand, steps: int, endpoint: bool, options: Options
+) -> tuple[Tensor, Operand, dtypes.dtype]:
+    """Return the values in double precision, the step, and the dtype that is wanted."""
+    ends = [each if is_tensor(each) else as_number(op, each) for each in (start, end)]
+    kinds = [each.dtype.kind if is_tensor(each) else kind_of(each) for each in ends]
+    backend, dtype = resolve(op, options, dtype_of_kind(max(*kinds, dtypes.Kind.FLOAT)))
+    first, last = (_end_of_range(op, each, backend, dtype) for each in ends)
+    (steps,) = new_shape(op, [steps])
+    gaps = steps - 1 if endpoint else steps
     places = positions(steps, backend, dtypes.float64)
-    stride = (end - start) / (steps - 1) if steps > 1 else 0
-    from_start, from_end = start + places * stride, end - (steps - 1 - places) * stride
-    return finish(from_start.where(places < max(steps // 2, 1), from_end).to(dtype), options)
+    stride = (last - first) / gaps if gaps > 0 else 0
+    from_start, from_end = first + places * stride, last - (gaps - places) * stride
+    values = from_start.where(places < max(steps // 2, 1), from_end)
+    return values, stride if gaps > 0 else math.nan, dtype
+
+
+def _end_of_range(op: str, end: Any, backend: Backend, dtype: dtypes.dtype) -> Any:
+    if not is_tensor(end):
+        is_narrowed = not dtype.is_inexact or (type(end) is complex and not dtype.is_complex)
+        return fit_number(op, end, dtype) if is_narrowed else end
+    if end.numel() != 1 or (end.dtype.is_complex and not dtype.is_complex):
+        raise RuntimeError(
+            f"{op}: got an end of {end.dtype.name} and shape {end._array.shape}; pass one value "
+            f"that {dtype.name} can hold."
+        )
+    wide = end.detach().reshape(()).to(backend.device, promote_types(end.dtype, dtypes.float64))
+    return wide if dtype.is_inexact else wide.trunc()
 
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 from autograd_core._state import is_tensor, state
 from autograd_core.autograd._mutation import write
 from autograd_core.backends.layout import broadcasts_to
-from autograd_core.ops._arguments import Operand, check_same_device
+from autograd_core.ops._arguments import Operand, check_same_device, check_tensor
 from autograd_core.ops._promotion import can_cast, fit_number
 from autograd_core.ops.transfers import transfer_into
 
@@ -73,6 +73,12 @@ def fill_(input: Tensor, value: Operand) -> Tensor:
     elif value.ndim:
         raise RuntimeError(f"fill_: the value has shape {value._array.shape}; use copy_().")
     return copy_(input, value)
+
+
+def fill(input: Tensor, value: Operand) -> Tensor:
+    """Return a copy with every element set to one value."""
+    check_tensor("fill", input)
+    return fill_(input.clone(), value)
 
 
 def zero_(input: Tensor) -> Tensor:

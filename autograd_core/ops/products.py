@@ -19,6 +19,7 @@ from autograd_core.ops._arguments import (
 from autograd_core.ops._autocast import autocasts, run_autocast
 from autograd_core.ops._primitive import Bilinear, align_batched, apply
 from autograd_core.ops._promotion import as_number, common_dtype, fit_number, kind_of, widened
+from autograd_core.ops.creation import linked_zero
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -220,8 +221,8 @@ def _scaled_sum(op: str, addend: Tensor, product: Tensor, beta: Number, alpha: N
         )
     if alpha != 1:
         product = product * fit_number(op, alpha, product.dtype)
-    if beta == 0:  # A sum of no elements ignores NaN, and still gives the input a gradient.
-        addend = addend[None][:0].sum().to(product.dtype)
+    if beta == 0:
+        addend = linked_zero(addend)
     elif beta != 1:
         addend = addend * fit_number(op, beta, product.dtype)
     return product + addend

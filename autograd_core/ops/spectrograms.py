@@ -6,7 +6,6 @@ import warnings
 from typing import TYPE_CHECKING
 
 from autograd_core.ops._arguments import check_inexact, check_same_device, check_tensor
-from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.complex_numbers import view_as_real
 from autograd_core.ops.fourier import complex_to_complex, complex_to_real, real_to_complex, resized
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 _SMALLEST_ENVELOPE = 1e-11
 
 
-@autocasts
 def stft(
     input: Tensor,
     n_fft: int,

@@ -97,7 +97,7 @@ def test_numpy_operands_give_tensors():
     ("x", "text"),
     [
         (ag.tensor(3), "tensor(3)"),
-        (ag.tensor([1.0, np.inf]), "tensor([ 1., inf])"),
+        (ag.tensor([1.0, np.inf]), "tensor([1., inf])"),
         (ag.tensor([1, 2.5]), "tensor([1.0000, 2.5000])"),
         (ag.tensor([1 + 2j]), "tensor([1.+2.j])"),
         (ag.tensor([[1, 2], [3, 4]]), "tensor([[1, 2],\n        [3, 4]])"),
@@ -106,7 +106,7 @@ def test_numpy_operands_give_tensors():
         (ag.ones(1, requires_grad=True), "tensor([1.], requires_grad=True)"),
         (-ag.ones(1, requires_grad=True), "tensor([-1.], grad_fn=<NegBackward>)"),
         (ag.ones(1, device="numpy"), "tensor([1.], device='numpy')"),
-        (ag.arange(5000), "tensor([   0,    1,    2, ..., 4997, 4998, 4999])"),
+        (ag.arange(5000), "tensor([   0,    1,    2,  ..., 4997, 4998, 4999])"),
     ],
 )
 def test_printing(x, text):
