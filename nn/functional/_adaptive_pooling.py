@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from autograd_core import Tensor, arange
+from autograd_core import Tensor
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
+from autograd_core.nn.functional._maxima import maxima
 from autograd_core.nn.functional._pooling import (
     average_format,
     max_pooled,
@@ -19,9 +19,10 @@ from autograd_core.nn.functional._resampling import Axis, Taps, ragged_taps, res
 from autograd_core.nn.functional._windows import check_spatial, named, per_dimension
 from autograd_core.ops._arguments import check_inexact, check_real
 from autograd_core.ops._fused import Fused
-from autograd_core.ops.indexing import gather_checked
 
 OutputSize: TypeAlias = int | Sequence[int | None]
+
+_MOST_BY_TABLES = 1 << 14  # Up to here, the several ops of `mean` cost more than its speed saves.
 
 
 def _counts(op: str, x: Tensor, rank: int, output_size: Any) -> Shape:
@@ -51,39 +52,18 @@ def _means(length: int, count: int) -> Taps:
     return ragged_taps(starts, sizes, np.ones((count, sizes.max())))
 
 
-def _members(length: int, count: int) -> Taps:
-    """Lay the windows end to end, each repeating its last element up to the longest."""
-    return Taps(_means(length, count).sources.reshape(-1, 1))
-
-
 def _axes(rule: Callable[[int, int], Taps], x: Tensor, counts: Shape) -> tuple[Axis, ...]:
     shape = x._array.shape
     return tuple([Axis(dim, rule, (shape[dim], n)) for dim, n in enumerate(counts, -len(counts))])
 
 
 def _adaptive_avg_pool_by_ops(x: Tensor, counts: Shape) -> Tensor:
-    if set(counts) == {1}:
+    if set(counts) == {1} and x.numel() > _MOST_BY_TABLES:
         return x.mean(tuple(range(-len(counts), 0)), keepdim=True)
     return resample(x, _axes(_means, x, counts))
 
 
 _adaptive_avg_pool = Fused("adaptive_avg_pool", _adaptive_avg_pool_by_ops, reads=[[]])
-
-
-def _places_of_maxima(x: Tensor, counts: Shape) -> Tensor:
-    """Return the row-major place within its plane of each window's first largest element."""
-    rank, axes = len(counts), _axes(_members, x, counts)
-
-    def windows(planes: Tensor) -> Tensor:
-        out = resample(planes, axes)
-        for count in counts:
-            out = out.unflatten(-rank, (count, out.size(-rank) // count)).movedim(-rank, -1)
-        return out.flatten(-rank)
-
-    plane = x.shape[-rank:]
-    places = windows(arange(math.prod(plane), device=x.device).view(plane))
-    taps = windows(x.detach()).argmax(-1, keepdim=True)
-    return gather_checked(places.expand(*taps.shape[:-1], -1), -1, taps).squeeze(-1)
 
 
 def _avg_pool_of_rank(rank: int) -> Callable[..., Tensor]:
@@ -112,9 +92,8 @@ def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
             return (out, out.long()) if return_indices else out
         if not return_indices and (window := _tiling(input, counts)):
             return max_pooled(input, window).contiguous(layout)
-        places = _places_of_maxima(input, counts)
-        out = gather_checked(input.flatten(-rank), -1, places.flatten(-rank))
-        out = out.view(places.shape).contiguous(layout)
+        out, places = maxima(input, _axes(_means, input, counts))
+        out = out.contiguous(layout)
         return (out, places.contiguous(layout)) if return_indices else out
 
     return named(op, pool)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from autograd_core import Tensor, arange, stack, where
 from autograd_core.nn.functional._interpolation import cubic_weights
+from autograd_core.nn.functional._resampling import Axis, Taps, resample
 from autograd_core.ops._arguments import (
     check_inexact,
     check_real,
@@ -137,6 +141,18 @@ def grid_sample(
     return out.contiguous()
 
 
+def _corners(rank: int) -> Taps:
+    """Multiply by (x, y[, z], 1) at each corner."""
+    points = np.array([(*signs[::-1], 1) for signs in itertools.product((-1, 1), repeat=rank)])
+    return Taps(np.broadcast_to(np.arange(rank + 1), points.shape), points)
+
+
+def _ramp(length: int, align_corners: bool) -> Taps:
+    """Go from the value at -1 to that at 1, by the coordinates of `length` pixels."""
+    coordinates = np.arange(1 - length, length, 2)[:, None] / max(length - align_corners, 1)
+    return Taps(np.broadcast_to([0, 1], (length, 2)), (1 + coordinates * [-1, 1]) / 2)
+
+
 @autocasts
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:
     """Return the grid for `grid_sample` that maps images of shape `size` by affine matrices."""
@@ -153,10 +169,8 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
     if len(theta) != shape[0]:
         raise RuntimeError(f"affine_grid: got {len(theta)} matrices for size={shape}.")
     aligned = _alignment("affine_grid", align_corners)
-    matrices = widened(theta)[(slice(None), *[None] * rank)]
-    grid = matrices[..., -1]
-    for dim, length in enumerate(shape[2:], -rank):
-        steps = arange(1 - length, length, 2, dtype=grid.dtype, device=grid.device)
-        coordinates = steps / max(length - aligned, 1)
-        grid = grid + coordinates.view(length, *[1] * -dim) * matrices[..., -1 - dim]
+    # The map is affine, so its values at the corners give all the others.
+    corners = resample(widened(theta).mT, (Axis(-2, _corners, (rank,)),))
+    axes = [Axis(-1 - dim, _ramp, (shape[-dim], aligned)) for dim in range(1, rank + 1)]
+    grid = resample(corners.reshape(shape[0], *[2] * rank, rank), tuple(axes))
     return grid.to(theta.dtype).contiguous()

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Sequence
 
 import numpy as np
 
 from autograd_core import Tensor
+from autograd_core.backends.layout import Shape
 from autograd_core.nn.functional._resampling import Axis, Taps, resample
 from autograd_core.ops._arguments import check_tensor, integers
 from autograd_core.ops._autocast import cast_for
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import suggested_format
+from autograd_core.ops._promotion import fit_number
 
 _MODES = ("constant", "reflect", "replicate", "circular")
-_CROP_FIRST = ("constant", "circular")
 
 
 def pad(
@@ -24,43 +28,52 @@ def pad(
     A negative width crops. `mode` is "constant", "reflect", "replicate" or "circular".
     """
     check_tensor("pad", input)
-    widths = integers("pad", [pad])
-    if len(widths) % 2 or len(widths) > 2 * input.ndim:
-        raise RuntimeError(
-            f"pad: got widths {widths} for shape {tuple(input.shape)}; give at most one pair for "
-            "each dimension."
-        )
     if mode not in _MODES or (value and mode != "constant"):
         raise RuntimeError(
             f"pad: got mode={mode!r} and value={value}; use one of {_MODES}, and a value only "
             "with 'constant'."
         )
-    margins = {-1 - place: widths[2 * place : 2 * place + 2] for place in range(len(widths) // 2)}
-    for dim, margin in margins.items():
-        crops = [min(width, 0) for width in margin] if mode in _CROP_FIRST else margin
-        if input.size(dim) + sum(crops) < 0:
-            raise RuntimeError(
-                f"pad: {margin} crops more than the {input.size(dim)} elements there."
-            )
-    if mode == "constant" or not margins:
-        out = _pad_with_constant(input, margins, value or 0)
+    before, shape, axes = _plan(input._array.shape, integers("pad", [pad]), mode)
+    if axes:
+        out = resample(cast_for(f"{mode}_pad{len(axes)}d", input), axes)
     else:
-        shape = input._array.shape
-        axes = [Axis(dim, _sources, (mode, shape[dim], *margins[dim])) for dim in margins]
-        out = resample(cast_for(f"{mode}_pad{len(margins)}d", input), tuple(axes))
+        fill = _pad_by_ops if input.dtype.is_half else _pad  # A copy needs no widening.
+        out = fill(input, before, shape, fit_number("pad", value, input.dtype) if value else 0)
     return out.contiguous(suggested_format(input))
 
 
-def _pad_with_constant(x: Tensor, margins: dict[int, tuple[int, ...]], value: float) -> Tensor:
-    shape, inside = list(x.shape), [slice(None)] * x.ndim
-    for dim, (before, after) in margins.items():
-        if before < 0 or after < 0:
-            x = x.narrow(dim, max(-before, 0), shape[dim] + min(before, 0) + min(after, 0))
-        shape[dim] += before + after
-        inside[dim] = slice(max(before, 0), max(before, 0) + x.size(dim))
+@functools.lru_cache(maxsize=256)
+def _plan(given: Shape, widths: Shape, mode: str) -> tuple[Shape, Shape, tuple[Axis, ...]]:
+    """Return the margin before each dimension, the new shape, and any axes to resample."""
+    if len(widths) % 2 or len(widths) > 2 * len(given):
+        raise RuntimeError(
+            f"pad: got widths {widths} for shape {given}; give at most one pair for each dimension."
+        )
+    before, shape, axes = [0] * len(given), list(given), []
+    for dim in range(-1, -1 - len(widths) // 2, -1):
+        margin = widths[-2 - 2 * dim : -2 * dim]
+        # The other modes can copy from what they crop.
+        crops = [min(width, 0) for width in margin] if mode in ("constant", "circular") else margin
+        if given[dim] + sum(crops) < 0:
+            raise RuntimeError(f"pad: {margin} crops more than the {given[dim]} elements there.")
+        before[dim], shape[dim] = margin[0], given[dim] + sum(margin)
+        if mode != "constant":
+            axes.append(Axis(dim, _sources, (mode, given[dim], *margin)))
+    return tuple(before), tuple(shape), tuple(axes)
+
+
+def _pad_by_ops(x: Tensor, before: Shape, shape: Shape, value: float) -> Tensor:
+    read, written = [], []
+    for size, start, total in zip(x.shape, before, shape, strict=True):
+        read.append(slice(max(-start, 0), min(size, total - start)))
+        written.append(slice(max(start, 0), min(start + size, total)))
+    is_cropped = any(map(operator.ne, read, [slice(0, size) for size in x.shape]))
     out = x.new_full(shape, value)
-    out[tuple(inside)] = x
+    out[tuple(written)] = x[tuple(read)] if is_cropped else x
     return out
+
+
+_pad = Fused("pad", _pad_by_ops, reads=[[]])
 
 
 def _sources(mode: str, size: int, before: int, after: int) -> Taps:

@@ -8,10 +8,14 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from autograd_core import Tensor, arange, int64, where
+import numpy as np
+
+from autograd_core import Tensor, arange, int64
 from autograd_core.backends.generic.indexing import Complaint
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
+from autograd_core.nn.functional._maxima import maxima
+from autograd_core.nn.functional._resampling import Axis, Taps
 from autograd_core.nn.functional._windows import (
     check_spatial,
     named,
@@ -30,7 +34,7 @@ from autograd_core.ops._arguments import (
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import contiguous_format, memory_format, suggested_format
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.indexing import checked_index, gather_checked
+from autograd_core.ops.indexing import checked_index
 
 
 def _window(
@@ -53,29 +57,28 @@ def _window(
     return slide(op, x._array.shape[-rank:], size, steps, (widths, widths), gaps, bool(ceil_mode))
 
 
-def _places_of_maxima(x: Tensor, window: Window) -> Tensor:
-    """Return the row-major place within its plane of each window's first largest element."""
+def _members(length: int, size: int, stride: int, padding: int, gap: int, count: int) -> Taps:
+    """Return the elements of each window. Taps in the padding repeat the nearest real one."""
+    starts = np.arange(count)[:, None] * stride - padding
+    taps = np.arange(size).clip(-(starts // gap), (length - 1 - starts) // gap)
+    return Taps((starts + taps * gap).clip(0, length - 1))
+
+
+def _maxima(x: Tensor, window: Window) -> tuple[Tensor, Tensor]:
     rank = len(window.size)
-    plane = x.shape[-rank:]
-    places = windows_of(arange(plane.numel(), device=x.device).view(plane), window, -1)
-    places = places.flatten(-rank)
-    values = x.detach() if x.is_floating_point() else x.double()
-    taps = windows_of(values, window, -math.inf).flatten(-rank).argmax(-1, keepdim=True)
-    chosen = gather_checked(places.expand(*taps.shape[:-1], -1), -1, taps)
-    # Padding wins only a tie at -inf, which belongs to the first real element.
-    first_real = gather_checked(places, -1, (places >= 0).argmax(-1, keepdim=True))
-    return where(chosen < 0, first_real, chosen).squeeze(-1)
-
-
-def _values_at(x: Tensor, places: Tensor, rank: int) -> Tensor:
-    values = gather_checked(x.flatten(-rank), -1, places.flatten(-rank).clamp_min(0))
-    values = values.view(places.shape)
+    plane = x._array.shape[-rank:]
+    members = enumerate(zip(plane, *window, strict=True), -rank)
+    values, places = maxima(x, tuple([Axis(dim, _members, each) for dim, each in members]))
+    if not any(window.padding) or max(window.dilation) == 1:
+        return values, places
     # Dilation can make a window miss the data altogether.
-    return where(places < 0, -math.inf, values) if x.is_floating_point() else values
+    misses = windows_of(places.new_ones(plane), window).flatten(-rank).sum(-1) == 0
+    values = values.masked_fill(misses, -math.inf) if x.is_floating_point() else values
+    return values, places.masked_fill(misses, -1)
 
 
 def _max_pool_by_ops(x: Tensor, window: Window) -> Tensor:
-    return _values_at(x, _places_of_maxima(x, window), len(window.size))
+    return _maxima(x, window)[0]
 
 
 def _avg_pool_by_ops(
@@ -130,8 +133,7 @@ def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
         layout = result_format(input, rank)
         if not return_indices:
             return max_pooled(input, window).contiguous(layout)
-        places = _places_of_maxima(input, window)
-        return _values_at(input, places, rank).contiguous(layout), places.contiguous(layout)
+        return tuple(each.contiguous(layout) for each in _maxima(input, window))
 
     return named(op, pool)
 

@@ -15,6 +15,7 @@ from autograd_core.nn.functional._windows import (
     windows_of,
 )
 from autograd_core.ops._arguments import Sizes, check_tensor
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import contiguous_format, suggested_format
 
 
@@ -28,6 +29,20 @@ def _window(
     return slide(op, lengths, size, steps, (widths, widths), gaps)
 
 
+def _to_columns_by_ops(x: Tensor, window: Window) -> Tensor:
+    """Return shape (..., *size, *output)."""
+    return windows_of(x, window).movedim((-2, -1), (-4, -3)).clone(memory_format=contiguous_format)
+
+
+def _from_columns_by_ops(columns: Tensor, window: Window, lengths: Shape) -> Tensor:
+    out = overlap_added(columns.movedim((-4, -3), (-2, -1)), window, lengths)
+    return out.clone(memory_format=contiguous_format)
+
+
+_to_columns = Fused("to_columns", _to_columns_by_ops, reads=[[]])
+_from_columns = Fused("from_columns", _from_columns_by_ops, reads=[[]])
+
+
 def unfold(
     input: Tensor, kernel_size: Sizes, dilation: Sizes = 1, padding: Sizes = 0, stride: Sizes = 1
 ) -> Tensor:
@@ -35,8 +50,8 @@ def unfold(
     check_spatial("unfold", input, 2)
     *batch, channels, height, width = input._array.shape
     window = _window("unfold", (height, width), kernel_size, dilation, padding, stride)
-    columns = windows_of(input, window).movedim((-2, -1), (-4, -3))
-    columns = columns.clone(memory_format=contiguous_format)
+    copy = _to_columns_by_ops if input.dtype.is_half else _to_columns  # It needs no widening.
+    columns: Tensor = copy(input, window)
     return columns.view(*batch, channels * math.prod(window.size), math.prod(window.output))
 
 
@@ -60,8 +75,8 @@ def fold(
             f"kernel_size={window.size} it must be ([batch,] a multiple of {taps}, {places})."
         )
     windows = input.reshape(*batch, rows // taps, *window.size, *window.output)
-    out = overlap_added(windows.movedim((-4, -3), (-2, -1)), window, lengths)
-    return out.clone(memory_format=contiguous_format)
+    out: Tensor = _from_columns(windows, window, lengths)
+    return out
 
 
 def _rearranged(x: Tensor, kept: int, split: Shape, order: Shape, merged: Shape) -> Tensor:

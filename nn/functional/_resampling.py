@@ -63,7 +63,10 @@ _resample = Fused("resample", _resample_by_ops, reads=[[]])
 
 def resample(x: Tensor, axes: tuple[Axis, ...]) -> Tensor:
     """Return a new tensor, mapped along each of one or more axes."""
-    out: Tensor = _resample(x, *tables_for(x, axes))
+    tables = tables_for(x, axes)
+    if x.dtype.is_half and all(weights is None for weights in tables[2::3]):
+        return _resample_by_ops(x, *tables)  # A copy needs no widening.
+    out: Tensor = _resample(x, *tables)
     return out
 
 

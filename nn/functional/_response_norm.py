@@ -33,7 +33,7 @@ def local_response_norm(
             "(batch, channels, *space) and a size of at least 1."
         )
     if not input.numel():
-        return input
+        return input.clone()
     x = widened(input)
     axis = Axis(1 - x.ndim, _neighbours, (x.size(1), size))
     means = resample(x * x, (axis,))

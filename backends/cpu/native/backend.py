@@ -22,6 +22,7 @@ from autograd_core.backends.cpu.native import (
     optimizers,
     pooling,
     products,
+    rearranging,
     recurrent,
     resampling,
     runtime,
@@ -70,7 +71,7 @@ class NativeBackend(NumPyBackend):
             self.kernels[kernel.__name__] = functools.partial(kernel, self.kernels[kernel.__name__])
         self.kernels.update(self.replaced, accumulate=self._accumulate)
         self.fused |= products.FUSED | norms.FUSED | losses.FUSED | lookups.FUSED
-        self.fused |= convolution.FUSED | pooling.FUSED | resampling.FUSED
+        self.fused |= convolution.FUSED | pooling.FUSED | rearranging.FUSED | resampling.FUSED
         self.fused |= attention.FUSED | recurrent.FUSED | optimizers.FUSED
 
     @property

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu.native._arrays import dense, empty, takes
 from autograd_core.backends.cpu.native._images import has_channels_last
@@ -50,6 +52,15 @@ def _resample_backward(
     return None if out is None else (out,)
 
 
+def _places_of_maxima(*operands: Array) -> tuple[Array, None] | None:
+    *tables, x = operands
+    if not takes(x):
+        return None
+    out = empty((*x.shape[: -len(tables)], *map(len, tables)), np.int64)
+    done = _tables.places_of_maxima(dense(x), *[None] * (3 - len(tables)), *map(dense, tables), out)
+    return (out, None) if done else None
+
+
 def _grid_sample(
     x: Array, grid: Array, taps: int, padding: str, align_corners: bool
 ) -> tuple[Array, None] | None:
@@ -84,5 +95,6 @@ def _grid_sample_backward(
 
 FUSED = {
     "resample": FusedKernel(_resample, _resample_backward),
+    "places_of_maxima": FusedKernel(_places_of_maxima),
     "grid_sample": FusedKernel(_grid_sample, _grid_sample_backward),
 }

@@ -48,7 +48,7 @@ struct Reach {
   Ints places[Taps], is_inside[Taps];
   Sloped weights[Taps];
 
-  NEVER_INLINE Reach(const Axis& axis, Vec coordinate) {
+  ALWAYS_INLINE Reach(const Axis& axis, Vec coordinate) {
     Sloped at = axis.position(coordinate);
     if (Taps < 4) at = axis.padded(at);  // Bicubic sampling pads each tap instead.
     const Vec below = Taps == 1 ? rint(at.value) : floor(at.value), t = at.value - below, u = 1 - t;
@@ -60,7 +60,7 @@ struct Reach {
       weights[0] = outer_weight(t, u, at.slope), weights[1] = inner_weight(t, at.slope);
       weights[3] = outer_weight(u, t, -at.slope), weights[2] = inner_weight(u, -at.slope);
     }
-    for (int tap = 0; tap < Taps; ++tap) {
+    UNROLLED for (int tap = 0; tap < Taps; ++tap) {
       Vec place = below + float(tap - (Taps - 1) / 2);
       if (Taps == 4) place = axis.padded({place, Vec{}}).value;
       is_inside[tap] = (place >= 0) & (place < axis.length);

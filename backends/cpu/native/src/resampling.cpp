@@ -1,4 +1,4 @@
-// Resampling one dimension by a table of taps, and the transpose of that.
+// Resampling one dimension by a table of taps, the transpose of that, and searches by such tables.
 //
 // The kernels combine rows, a row being all that follows the dimension. Where nothing follows it, a
 // few lines at a time are turned on their side, so that they fill the lanes.
@@ -108,6 +108,57 @@ bool resample(Dense<const float> x, Dense<const int64_t> sources, Optional<const
   return true;
 }
 
+// The place of the first NaN, or else the first largest element, among some columns of some lines.
+ALWAYS_INLINE Index first_largest(const float* plane, const Index* starts, Index lines,
+                                  const int64_t* columns, Index count) {
+  Index winner = *starts + *columns;
+  float best = -kInfinity;
+  for (Index line = 0; line < lines; ++line) {
+    for (Index column = 0; column < count; ++column) {
+      const Index place = starts[line] + columns[column];
+      const float value = plane[place];
+      if (value != value) return place;
+      winner ^= (winner ^ place) & -Index(value > best);  // A branch would be mispredicted.
+      best = larger(best, value);
+    }
+  }
+  return winner;
+}
+
+// The tables list the members of the windows along each of the last dimensions.
+bool places_of_maxima(Dense<const float> x, Optional<const int64_t> along_z,
+                      Optional<const int64_t> along_y, Dense<const int64_t> along_x,
+                      Dense<int64_t> out) {
+  static constexpr int64_t kOnly = 0;
+  const auto taps_of = [](const Dense<const int64_t>& table) {
+    return table.data ? Taps{table.data, nullptr, table.size(0), table.size(1)}
+                      : Taps{&kOnly, nullptr, 1, 1};
+  };
+  const Taps z = taps_of(along_z), y = taps_of(along_y), row = taps_of(along_x);
+  const Index width = x.size(-1), height = along_y ? x.size(-2) : 1;
+  const Index plane = width * height * (along_z ? x.size(-3) : 1), lines = z.each * y.each;
+  const Index rows = z.count * y.count;
+  parallel_for(x.count() / plane * rows, 4 * lines * row.count * row.each,
+               [&](Index begin, Index end) {
+                 const Scratch<Index> starts(lines);
+                 for (Index task = begin; task < end; ++task) {
+                   const int64_t* const layers = z.sources + task % rows / y.count * z.each;
+                   const int64_t* const heights = y.sources + task % y.count * y.each;
+                   for (Index layer = 0, line = 0; layer < z.each; ++layer) {
+                     for (Index down = 0; down < y.each; ++down) {
+                       starts[line++] = (layers[layer] * height + heights[down]) * width;
+                     }
+                   }
+                   for (Index window = 0; window < row.count; ++window) {
+                     out.data[task * row.count + window] =
+                         first_largest(x.data + task / rows * plane, starts, lines,
+                                       row.sources + window * row.each, row.each);
+                   }
+                 }
+               });
+  return true;
+}
+
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(resample))
+EXPORT_KERNELS(KERNEL(resample), KERNEL(places_of_maxima))
