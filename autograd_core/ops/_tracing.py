@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,19 +23,28 @@ if TYPE_CHECKING:
 def evaluate_in_one_pass(formula: Formula, *operands: Any) -> Tensor:
     """Return `formula(*operands)`, from one kernel if the first operand's backend can make it."""
     first = operands[0]
-    backend = first._backend
     if (
-        first.dtype is dtypes.float32
-        and not state.grad_enabled
+        not state.grad_enabled
+        and first.dtype is dtypes.float32
         and state.mode is None
-        and backend.would_fuse(first._array)
-        and (arrays := _float32_arrays(operands)) is not None
+        and first._backend.would_fuse(first._array)
+        and (result := try_one_pass(formula, operands)) is not None
+    ):
+        return result
+    out: Tensor = formula(*operands)
+    return out
+
+
+def try_one_pass(formula: Formula, operands: Sequence[Any]) -> Tensor | None:
+    """Return a float32 formula from one kernel, with no history, or None if there is no kernel."""
+    backend = operands[0]._backend
+    if (
+        (arrays := _float32_arrays(operands)) is not None
         and (code := _trace(formula, (False,) * len(operands))) is not None
         and (result := backend.map_code(code, *arrays)) is not None
     ):
         return wrap(result, dtypes.float32, backend)
-    out: Tensor = formula(*operands)
-    return out
+    return None
 
 
 def evaluate_widened(formula: Formula, *operands: Any) -> Tensor:
@@ -50,7 +60,7 @@ def evaluate_widened(formula: Formula, *operands: Any) -> Tensor:
     return evaluate_in_one_pass(formula, *map(widened, operands))
 
 
-def _float32_arrays(operands: Args) -> list[Any] | None:
+def _float32_arrays(operands: Sequence[Any]) -> list[Any] | None:
     """Return the operands for a kernel, or None if a tensor has another dtype, as a mask does."""
     arrays = []
     for operand in operands:

@@ -1,18 +1,26 @@
-"""Activation functions."""
+"""Smooth activation functions."""
 
 from __future__ import annotations
 
 import math
 
-from autograd_core import Tensor, dtype, where
-from autograd_core.ops._arguments import check_inexact, check_tensor
+from autograd_core import Tensor, where
+from autograd_core.nn.functional._pointwise import Pointwise
+from autograd_core.ops._arguments import check_inexact, check_real, check_tensor
 from autograd_core.ops._autocast import autocasts
-from autograd_core.ops._elementwise import Defined, apply_unary
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.inplace import in_place
 
 _CUBIC = 0.044715
 _SLOPE = math.sqrt(2 / math.pi)
+SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
+
+def check_floating(op: str, x: Tensor) -> None:
+    if not (isinstance(x, Tensor) and x.dtype.is_floating_point):
+        check_tensor(op, x)
+        check_inexact(op, x)
+        check_real(op, x)
 
 
 def _normal_cdf(x: Tensor) -> Tensor:
@@ -29,126 +37,139 @@ def _approximate_gelu_slope(g: Tensor, x: Tensor) -> Tensor:
     return g * (cdf + x * cdf * (1 - cdf) * (2 * _SLOPE + 6 * _SLOPE * _CUBIC * (x * x)))
 
 
-def _silu_slope(g: Tensor, x: Tensor) -> Tensor:
-    gate = x.sigmoid()
-    return g * (gate * (1 + x * (1 - gate)))
-
-
 _GELUS = {
-    "none": Defined(
+    "none": Pointwise(
         "gelu",
         "x",
         lambda x: x * _normal_cdf(x),
         lambda g, x: g * (_normal_cdf(x) + x * (-0.5 * (x * x)).exp() * (_SLOPE / 2)),
     ),
-    "tanh": Defined("gelu_tanh", "x", lambda x: x * _approximate_cdf(x), _approximate_gelu_slope),
+    "tanh": Pointwise("gelu_tanh", "x", lambda x: x * _approximate_cdf(x), _approximate_gelu_slope),
 }
-_silu = Defined("silu", "x", lambda x: x * x.sigmoid(), _silu_slope)
-
-
-def _working(op: str, x: Tensor) -> Tensor:
-    """Return a floating input, half types in float32 so that a formula rounds only once."""
-    check_tensor(op, x)
-    check_inexact(op, x)
-    return widened(x)
-
-
-def _log_sigmoid(x: Tensor) -> Tensor:
-    negative = x < 0
-    return where(negative, x, 0) - where(negative, x, -x).exp().log1p()
-
-
-def relu(input: Tensor, inplace: bool = False) -> Tensor:
-    """Return `max(input, 0)`."""
-    return Tensor.relu_(input) if inplace else Tensor.relu(input)
 
 
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     """Return `input` times the normal distribution function, or with "tanh" an approximation."""
     if approximate not in _GELUS:
         raise RuntimeError(f"gelu: approximate={approximate!r}; use 'none' or 'tanh'.")
-    return apply_unary(_GELUS[approximate], input)
+    return _GELUS[approximate](input)
+
+
+def _silu_slope(g: Tensor, x: Tensor) -> Tensor:
+    gate = x.sigmoid()
+    return g * (gate * (1 + x * (1 - gate)))
+
+
+_silu = Pointwise("silu", "x", lambda x: x * x.sigmoid(), _silu_slope)
 
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     """Return `input * sigmoid(input)`."""
-    return in_place(silu)(input) if inplace else apply_unary(_silu, input)
-
-
-def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
-    """Return `input` where it is positive, and `negative_slope * input` elsewhere."""
     if inplace:
-        return in_place(leaky_relu)(input, negative_slope)
-    x = _working("leaky_relu", input)
-    return where(x > 0, x, x * negative_slope).to(input.dtype)
+        return in_place(silu)(input)
+    check_tensor("silu", input)
+    check_inexact("silu", input)
+    return _silu.on_any_dtype(input)
+
+
+def _elu_slope(g: Tensor, x: Tensor, depth: float, rate: float, gain: float) -> Tensor:
+    # The exponential that is not chosen must not overflow, or a second derivative would be NaN.
+    return g * where(x > 0, gain, (where(x > 0, 0, x) * rate).exp() * (depth * rate))
+
+
+_elu = Pointwise(
+    "elu",
+    "x depth rate gain",
+    lambda x, depth, rate, gain: where(x > 0, x * gain, (x * rate).expm1() * depth),
+    _elu_slope,
+)
 
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """Return `input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
-    if inplace:
-        return in_place(elu)(input, alpha)
-    x = _working("elu", input)
-    positive = x > 0
-    return where(positive, x, alpha * where(positive, 0, x).expm1()).to(input.dtype)
+    return elu_(input, alpha) if inplace else _elu(input, float(alpha), 1.0, 1.0)
 
 
-def hardtanh(
-    input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
-) -> Tensor:
-    """Clamp to a range. The gradient at its ends is 0."""
-    if min_val > max_val:
-        raise ValueError(f"hardtanh: min_val={min_val} is greater than max_val={max_val}.")
-    check_tensor("hardtanh", input)
-    if inplace:
-        return in_place(hardtanh)(input, min_val, max_val)
-    return where(input <= min_val, min_val, where(input >= max_val, max_val, input)).to(input.dtype)
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """Return `input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
+    check_floating("celu", input)
+    if alpha == 0:
+        raise RuntimeError("celu: alpha cannot be 0; use relu, which is the limit.")
+    return celu_(input, alpha) if inplace else _elu(input, float(alpha), 1 / alpha, 1.0)
 
 
-def relu6(input: Tensor, inplace: bool = False) -> Tensor:
-    """Clamp to the range from 0 to 6."""
-    return hardtanh(input, 0, 6, inplace)
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """Return the multiple of `elu` that keeps a mean of 0 and a variance of 1."""
+    check_floating("selu", input)
+    return selu_(input) if inplace else _elu(input, SELU_ALPHA * SELU_SCALE, 1.0, SELU_SCALE)
+
+
+elu_, celu_, selu_ = in_place(elu), in_place(celu), in_place(selu)
+
+
+def log_one_plus_exp(x: Tensor) -> Tensor:
+    """Return `log(1 + exp(x))` without overflow, and with every derivative right at 0."""
+    return where(x > 0, x, 0) + where(x > 0, -x, x).exp().log1p()
+
+
+_softplus = Pointwise(
+    "softplus",
+    "x beta limit",
+    lambda x, beta, limit: where(x * beta > limit, x, log_one_plus_exp(x * beta) / beta),
+    lambda g, x, beta, limit: where(x * beta > limit, g, g * (x * beta).sigmoid()),
+)
 
 
 @autocasts
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """Return `log(1 + exp(beta * input)) / beta`, or `input` past `threshold / beta`."""
-    x = _working("softplus", input)
-    scaled = x * beta
-    return where(scaled > threshold, x, -_log_sigmoid(-scaled) / beta).to(input.dtype)
+    return _softplus(input, float(beta), float(threshold))
 
 
 def logsigmoid(input: Tensor) -> Tensor:
     """Return `log(sigmoid(input))` without underflow."""
-    return _log_sigmoid(_working("logsigmoid", input)).to(input.dtype).contiguous()
+    check_floating("logsigmoid", input)
+    return _softplus(input, -1.0, math.inf).contiguous()
+
+
+def _mish_slope(g: Tensor, x: Tensor) -> Tensor:
+    gate = log_one_plus_exp(x).tanh()
+    return g * (gate + x * x.sigmoid() * (1 - gate.square()))
+
+
+_mish = Pointwise("mish", "x", lambda x: x * log_one_plus_exp(x).tanh(), _mish_slope)
 
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """Return `input * tanh(softplus(input))`."""
-    if inplace:
-        return in_place(mish)(input)
-    x = _working("mish", input)
-    return (x * softplus(x).tanh()).to(input.dtype)
+    return in_place(mish)(input) if inplace else _mish(input)
+
+
+_softsign = Pointwise(
+    "softsign", "x", lambda x: x / (x.abs() + 1), lambda g, x: g / (x.abs() + 1).square()
+)
+_tanhshrink = Pointwise(
+    "tanhshrink", "x", lambda x: x - x.tanh(), lambda g, x: g * x.tanh().square()
+)
+
+
+def softsign(input: Tensor) -> Tensor:
+    """Return `input / (1 + abs(input))`."""
+    return _softsign.on_any_dtype(input)
+
+
+def tanhshrink(input: Tensor) -> Tensor:
+    """Return `input - tanh(input)`."""
+    return _tanhshrink.on_any_dtype(input)
 
 
 def glu(input: Tensor, dim: int = -1) -> Tensor:
     """Split a dimension in two, and multiply the first half by the sigmoid of the second."""
-    x = _working("glu", input)
+    check_floating("glu", input)
+    if input.ndim == 0:
+        raise RuntimeError("glu: a tensor with no dimensions cannot be split in two.")
     if input.size(dim) % 2:
         raise RuntimeError(f"glu: dimension {dim} has the odd size {input.size(dim)}.")
+    x = widened(input)
     values, gates = x.unflatten(dim, (2, x.size(dim) // 2)).unbind(dim % x.ndim)
     return (values * gates.sigmoid()).to(input.dtype)
-
-
-def _implicit_dim(x: Tensor) -> int:
-    """Return the dimension that PyTorch takes when none is given."""
-    return 0 if x.ndim in (0, 1, 3) else 1
-
-
-def softmax(input: Tensor, dim: int | None = None, *, dtype: dtype | None = None) -> Tensor:
-    """Return `exp(input)`, scaled to sum to 1 along a dimension."""
-    return input.softmax(_implicit_dim(input) if dim is None else dim, dtype)
-
-
-def log_softmax(input: Tensor, dim: int | None = None, *, dtype: dtype | None = None) -> Tensor:
-    """Return the logarithm of `softmax`, without its overflow or underflow."""
-    return input.log_softmax(_implicit_dim(input) if dim is None else dim, dtype)

@@ -7,7 +7,7 @@ from typing import Any
 
 from autograd_core import Tensor, where
 from autograd_core.backends import dtypes
-from autograd_core.nn.functional._losses import check_pair, reduce, rounded
+from autograd_core.nn.functional._reduction import check_pair, chosen_reduction, reduced, rounded
 from autograd_core.ops._arguments import (
     check_inexact,
     check_same_device,
@@ -73,7 +73,7 @@ def _negative_likelihood(
         spread = (log_probs if weight is None else log_probs * weight).sum(-1)
         losses = (1 - smoothing) * losses - smoothing / classes * spread
     losses = where(counted, losses, 0)
-    return losses.sum() / shares.sum() if reduction == "mean" else reduce(losses, reduction)
+    return losses.sum() / shares.sum() if reduction == "mean" else reduced(losses, reduction)
 
 
 _nll_loss = Fused(
@@ -85,12 +85,13 @@ def nll_loss(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    *,
+    size_average: bool | None = None,
     ignore_index: int = -100,
+    reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
     """Return minus the log-probability of each label. `weight` has one value for each class."""
-    op = "nll_loss"
+    op, reduction = "nll_loss", chosen_reduction(size_average, reduce, reduction)
     check_pair(op, input, target, reduction)
     _check_classes(op, input, weight)
     _check_labels(op, input, target)
@@ -109,13 +110,14 @@ def cross_entropy(
     input: Tensor,
     target: Tensor,
     weight: Tensor | None = None,
-    *,
+    size_average: bool | None = None,
     ignore_index: int = -100,
+    reduce: bool | None = None,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
     """Return `nll_loss` of `log_softmax(input)`. The target is labels, or probabilities."""
-    op = "cross_entropy"
+    op, reduction = "cross_entropy", chosen_reduction(size_average, reduce, reduction)
     check_pair(op, input, target, reduction)
     _check_classes(op, input, weight)
     if not 0 <= label_smoothing <= 1:
@@ -133,4 +135,4 @@ def cross_entropy(
     if weight is not None:
         shares = shares * weight.view(-1, *[1] * (input.ndim - dim - 1))
     losses = -(widened(input).log_softmax(dim) * shares).sum(dim)
-    return rounded(reduce(losses, reduction), input, target)
+    return rounded(reduced(losses, reduction), input, target)

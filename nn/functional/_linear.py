@@ -1,14 +1,13 @@
-"""Linear maps and lookups."""
+"""Linear and bilinear maps."""
 
 from __future__ import annotations
 
-from autograd_core import Tensor, arange, no_grad, where
+from autograd_core import Tensor
 from autograd_core._state import state
-from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import check_same_device, check_same_dtype, check_tensor
-from autograd_core.ops._autocast import run_autocast
+from autograd_core.ops._autocast import autocasts, run_autocast
 from autograd_core.ops._fused import Fused
-from autograd_core.ops.indexing import checked_index, take_along
+from autograd_core.ops._promotion import widened
 
 
 def _linear_by_ops(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -42,46 +41,26 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return out
 
 
-def embedding(
-    input: Tensor,
-    weight: Tensor,
-    padding_idx: int | None = None,
-    max_norm: float | None = None,
-    norm_type: float = 2.0,
-    scale_grad_by_freq: bool = False,
-    sparse: bool = False,
-) -> Tensor:
-    """Return the rows of `weight` at these indices. The row `padding_idx` gets no gradient.
-
-    With `max_norm`, the rows that are used are first scaled down to that norm, in place.
-    """
-    check_tensor("embedding", input)
-    check_same_device("embedding", input, weight)
-    if sparse:
-        raise NotImplementedError("embedding: there are no sparse gradients; pass sparse=False.")
-    if weight.ndim != 2:
-        raise RuntimeError(f"embedding: the weight has shape {tuple(weight.shape)}; use a matrix.")
-    count, width = weight.shape
-    if padding_idx is not None and not -count <= padding_idx < count:
-        raise IndexError(f"embedding: padding_idx={padding_idx} is not one of the {count} rows.")
-    index = checked_index("embedding", input.reshape(-1), count)
-    if max_norm is not None:
-        with no_grad():
-            rows = take_along(weight, index, -2)
-            norms = rows.norm(norm_type, 1, keepdim=True)
-            weight[index] = where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
-    rows = take_along(weight, index, -2)
-    if scale_grad_by_freq:
-        uses = index.new_zeros(count).index_add(0, index, index.new_ones(index.shape))
-        fixed = rows.detach()
-        rows = fixed + (rows - fixed) / take_along(uses, index, -1)[:, None]
-    if padding_idx is not None:
-        rows = where((index == padding_idx % count)[:, None], rows.detach(), rows)
-    return rows.view(*input.shape, width)
-
-
-def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
-    """Return a last dimension that is 1 at each label. By default it fits the largest label."""
-    count = int(tensor.max()) + 1 if num_classes == -1 else num_classes
-    labels = checked_index("one_hot", tensor, count)
-    return (labels[..., None] == arange(count, device=tensor.device)).to(dtypes.int64)
+@autocasts
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Return `input1 @ weight[k] @ input2 + bias[k]` for each k, over the last dimensions."""
+    op = "bilinear"
+    for operand in (input1, input2, weight) if bias is None else (input1, input2, weight, bias):
+        check_tensor(op, operand)
+        check_same_device(op, input1, operand)
+        check_same_dtype(op, input1, operand)
+    if (
+        weight.ndim != 3
+        or input1.shape[:-1] != input2.shape[:-1]
+        or weight.shape[1:] != (*input1.shape[-1:], *input2.shape[-1:])
+        or (bias is not None and bias.shape != weight.shape[:1])
+    ):
+        given = (input1, input2, weight, bias)
+        shapes = ", ".join(str(tuple(each.shape)) for each in given if each is not None)
+        raise RuntimeError(
+            f"{op}: got shapes {shapes}; they must be (..., in1), (..., in2), (out, in1, in2) and "
+            "for a bias (out,)."
+        )
+    halfway = linear(widened(input2), widened(weight).flatten(0, 1)).unflatten(-1, weight.shape[:2])
+    out = (halfway * input1.unsqueeze(-2)).sum(-1)
+    return (out if bias is None else out + bias).to(input1.dtype)

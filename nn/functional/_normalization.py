@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from autograd_core import Tensor, finfo, float32, no_grad, stack
@@ -191,8 +192,39 @@ def _centre_and_scale(x: Tensor, mean: Tensor, scale: Tensor, shift: Tensor) -> 
     return (x - mean) * scale + shift
 
 
+def _by_running_statistics(
+    op: str,
+    x: Tensor,
+    mean: Tensor | None,
+    variance: Tensor | None,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    eps: float,
+) -> Tensor:
+    if mean is None or variance is None:
+        raise RuntimeError(
+            f"{op}: running_mean and running_var are needed, unless the input's own statistics "
+            "are used."
+        )
+    scale = _affine((widened(variance) + eps).rsqrt(), weight, None)
+    shift = scale.new_zeros(scale.shape) if bias is None else bias
+    operands = (_per_channel(widened(each), x) for each in (mean, scale, shift))
+    return evaluate_widened(_centre_and_scale, x, *operands).to(x.dtype)
+
+
 def _move_towards(average: Tensor, value: Tensor, momentum: float) -> None:
     average.copy_(average.to(value.dtype).lerp(value, momentum))
+
+
+def _track(
+    mean: Tensor | None, variance: Tensor | None, statistics: Tensor, count: int, momentum: float
+) -> None:
+    """Move the running statistics towards a mean and a biased variance of `count` values."""
+    with no_grad():
+        if mean is not None:
+            _move_towards(mean, statistics[0], momentum)
+        if variance is not None:
+            _move_towards(variance, statistics[1] * (count / (count - 1)), momentum)
 
 
 def batch_norm(
@@ -213,13 +245,10 @@ def batch_norm(
     channels = _channels_of(op, input)
     running = {"running_mean": running_mean, "running_var": running_var}
     _check_operands(op, input, (channels,), weight=weight, bias=bias, **running)
+    if eps < 0 or (training and eps == 0):
+        raise ValueError(f"{op}: eps={eps} must be positive, or outside training at least 0.")
     if not training:
-        if running_mean is None or running_var is None:
-            raise RuntimeError(f"{op}: running_mean and running_var are needed unless training.")
-        scale = _affine((widened(running_var) + eps).rsqrt(), weight, None)
-        shift = scale.new_zeros(channels) if bias is None else bias
-        operands = (_per_channel(widened(each), input) for each in (running_mean, scale, shift))
-        return evaluate_widened(_centre_and_scale, input, *operands).to(input.dtype)
+        return _by_running_statistics(op, input, running_mean, running_var, weight, bias, eps)
 
     count = input.numel() // max(channels, 1)
     if count == 1:
@@ -230,12 +259,43 @@ def batch_norm(
     if count == 0:
         return input.clone()
     out, statistics = _batch_norm(input, weight, bias, eps)
-    with no_grad():
-        if running_mean is not None:
-            _move_towards(running_mean, statistics[0], momentum)
-        if running_var is not None:
-            _move_towards(running_var, statistics[1] * (count / (count - 1)), momentum)
+    _track(running_mean, running_var, statistics, count, momentum)
     return out.contiguous(suggested_format(input))  # type: ignore[no-any-return]
+
+
+def instance_norm(
+    input: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Standardise each channel of each example, then scale and shift.
+
+    The examples' statistics, averaged, move the running ones by `momentum`.
+    """
+    op = "instance_norm"
+    channels = _channels_of(op, input)
+    running = {"running_mean": running_mean, "running_var": running_var}
+    _check_operands(op, input, (channels,), weight=weight, bias=bias, **running)
+    if not use_input_stats:
+        out = _by_running_statistics(op, input, running_mean, running_var, weight, bias, eps)
+        return out.contiguous()
+    count = math.prod(input.shape[2:])
+    if count == 1:
+        raise ValueError(
+            f"{op}: expected more than 1 spatial element, but the input has shape "
+            f"{tuple(input.shape)}; it must be (batch, channels, ...)."
+        )
+    if input.numel() == 0:
+        return input.clone()
+    out, statistics = _group_norm(input, weight, bias, channels, eps)
+    if running_mean is not None or running_var is not None:
+        _track(running_mean, running_var, statistics.view(2, -1, channels).mean(1), count, momentum)
+    return out.contiguous()
 
 
 @autocasts

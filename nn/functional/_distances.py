@@ -1,0 +1,61 @@
+"""Distances and similarities between vectors."""
+
+from __future__ import annotations
+
+from autograd_core import Tensor, arange, result_type
+from autograd_core.nn.functional._activations import check_floating
+from autograd_core.nn.functional._embedding import segment_numbers
+from autograd_core.nn.functional._normalization import normalize
+from autograd_core.ops._arguments import broadcast_shapes, check_tensors, wrap_dim
+from autograd_core.ops._autocast import autocasts, cast_for
+from autograd_core.ops._promotion import widened
+from autograd_core.ops.indexing import take_along
+
+
+@autocasts
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """Return the cosine of the angle along a dimension, taking each length as at least `eps`."""
+    op = "cosine_similarity"
+    check_tensors(op, x1, x2)
+    if not eps >= 0:
+        raise RuntimeError(f"{op}: eps={eps} must not be negative.")
+    dtype, shape = result_type(x1, x2), broadcast_shapes(op, [x1.shape, x2.shape])
+
+    def direction(x: Tensor) -> Tensor:
+        x = widened(x.to(dtype))
+        check_floating(op, x)
+        # Only `dim` is broadcast, so that comparing all pairs normalises each vector once.
+        sizes = [*[1] * (len(shape) - x.ndim), *x.shape]
+        if shape:
+            sizes[wrap_dim(op, dim, len(shape))] = shape[dim]
+        return normalize(x.expand(sizes), 2, dim, eps)
+
+    return (direction(x1) * direction(x2)).sum(dim).to(dtype)
+
+
+def pairwise_distance(
+    x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
+) -> Tensor:
+    """Return the p-norm of `x1 - x2 + eps` over the last dimension."""
+    check_tensors("pairwise_distance", x1, x2)
+    x1, x2 = cast_for("norm", (x1, x2))
+    distance = (widened(x1) - widened(x2) + float(eps)).norm(p, -1, keepdim)
+    dtype = result_type(x1, x2)
+    return distance.to(dtype) if dtype.is_half else distance
+
+
+@autocasts
+def pdist(input: Tensor, p: float = 2.0) -> Tensor:
+    """Return the p-norm distance between each row and every later one, in a vector."""
+    check_floating("pdist", input)
+    if input.ndim != 2 or not p >= 0:
+        raise RuntimeError(
+            f"pdist: got shape {tuple(input.shape)} and p={p}; pass a matrix, and p of at least 0."
+        )
+    count = len(input)
+    pairs, rows = count * (count - 1) // 2, arange(count, device=input.device)
+    starts = rows * (2 * count - 1 - rows) // 2
+    first = segment_numbers(starts, pairs)
+    second = arange(pairs, device=input.device) + take_along(rows + 1 - starts, first, -1)
+    x = widened(input)
+    return (take_along(x, first, -2) - take_along(x, second, -2)).norm(p, -1).to(input.dtype)
