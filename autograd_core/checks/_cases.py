@@ -104,6 +104,10 @@ def group_norm(shape: Shape, groups: int, layout: Layout = "dense") -> Case:
     )
 
 
+def normalize(shape: Shape) -> Case:
+    return lambda given: F.normalize(given.leaf(*shape))
+
+
 def _moments_by_ops(x: Tensor, groups: None) -> Tensor:
     dims = 0, *range(2, x.ndim)
     return ag.stack([x.mean(dims), x.var(dims, correction=0)])
@@ -144,9 +148,17 @@ def class_loss(loss: Callable[..., Tensor], shape: Shape, **options: Any) -> Cas
     return case
 
 
-def mse_loss(shape: Shape, reduction: str = "mean", layout: Layout = "dense") -> Case:
-    return lambda given: F.mse_loss(
+def paired_loss(
+    loss: Callable[..., Tensor], shape: Shape, reduction: str = "mean", layout: Layout = "dense"
+) -> Case:
+    return lambda given: loss(
         given.leaf(*shape, layout=layout), given.leaf(*shape), reduction=reduction
+    )
+
+
+def embedding(shape: Shape, *index_shape: int, padding_idx: int | None = None) -> Case:
+    return lambda given: F.embedding(
+        given.indices(shape[0], *index_shape), given.leaf(*shape), padding_idx
     )
 
 

@@ -35,6 +35,14 @@ def _class_loss(loss: Callable[..., ag.Tensor], **options: Any) -> Probe:
     return Probe(loss.__name__, [case.class_loss(loss, (6, 200))], more)
 
 
+def _paired_loss(loss: Callable[..., ag.Tensor]) -> Probe:
+    more = [
+        case.paired_loss(loss, (7, 3), "sum", "transposed"),
+        case.paired_loss(loss, (70_001,), layout="shifted"),
+    ]
+    return Probe(loss.__name__, [case.paired_loss(loss, (5, 200))], more)
+
+
 def _pool(name: str, op: Callable[..., Any]) -> Probe:
     more = [
         case.pool(op, (3, 5, 12, 12), "dense", 2),
@@ -106,6 +114,7 @@ PROBES = [
         [case.group_norm((3, 8, 4, 4), 2, "channels_last")],
         [case.group_norm((4, 6, 24, 24), 3)],
     ),
+    Probe("normalize", [case.normalize((5, 200))], [case.normalize((3, 150, 5, 7))]),
     Probe(
         "moments",
         [case.moments((3, 8, 4, 4), "channels_last")],
@@ -119,10 +128,11 @@ PROBES = [
     Probe("lstm", [case.lstm(3, 2, 8, 8)], [case.lstm(4, 19, 10, 37, reverse=True)]),
     _class_loss(F.cross_entropy, label_smoothing=0.1),
     _class_loss(F.nll_loss),
+    *map(_paired_loss, (F.mse_loss, F.l1_loss, F.binary_cross_entropy_with_logits)),
     Probe(
-        "mse_loss",
-        [case.mse_loss((5, 200))],
-        [case.mse_loss((7, 3), "sum", "transposed"), case.mse_loss((70_001,), layout="shifted")],
+        "embedding",
+        [case.embedding((9, 24), 4, 5)],
+        [case.embedding((50, 70), 600, padding_idx=3)],
     ),
     Probe(
         "check_index",

@@ -145,6 +145,8 @@ def _with_wide_gradients(graph: Graph) -> list[Node]:
 def _is_decomposable(node: Node, can_generate: Callable[[Term], bool]) -> bool:
     if node.kind == "cat":
         return True
+    if node.kind.startswith("group_norm") and "moments" not in node.backend.fused:
+        return False
     if node.kind in norms.ROW_RULES and not can_generate(row_sum_term(norms.row_length(node))):
         return False
     refs = [*node.refs(), *(value.ref for value in node.outputs if value)]

@@ -31,7 +31,7 @@ def _statistics(b: Builder, x: Ref, groups: int | None) -> tuple[Ref, Ref]:
     if kernel is not None:
         b.emit("moments", b.replaced.op._replace(kernel=kernel), [x, groups], statistics)
         return _per_channel(statistics.ref, x, 0), _per_channel(statistics.ref, x, 1)
-    assert groups is None, "a backend with a kernel for group norm has one for moments"
+    assert groups is None, "group norm is decomposed only where there is a kernel for moments"
     dims, count = [0, *range(2, len(x.shape))], x.size // x.shape[1]
     # Relative to one of its elements, constant data is centred exactly.
     pivot = x.restrided((1, x.shape[1], *[1] * (len(x.shape) - 2)), x.strides)

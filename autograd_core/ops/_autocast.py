@@ -56,7 +56,7 @@ def _table(**ops: str) -> dict[str, Policy]:
 
 _PRODUCTS = """
     matmul mm bmm addmm addbmm baddbmm
-    linear conv1d conv2d conv3d scaled_dot_product_attention lstm
+    linear conv1d conv2d conv3d scaled_dot_product_attention lstm prelu
     conv_transpose1d conv_transpose2d conv_transpose3d
 """
 
@@ -77,12 +77,12 @@ POLICIES = {
         FLOAT32="""
             loss prod sum cumsum cumprod norm normalize logsumexp softmax log_softmax softplus
             interpolate lp_pool1d lp_pool2d lp_pool3d local_response_norm
-            layer_norm group_norm rms_norm
+            layer_norm group_norm rms_norm cosine_similarity pdist
             cdist
             pow square reciprocal rsqrt exp expm1 log log1p log2 log10 tan asin acos sinh cosh
             erfinv
         """,
-        WIDEST="dot vdot tensordot inner addcmul addcdiv atan2 scatter_add grid_sample",
+        WIDEST="bilinear dot vdot tensordot inner addcmul addcdiv atan2 scatter_add grid_sample",
     ),
 }
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from autograd_core import Tensor, arange, result_type
+from autograd_core import Tensor, result_type, triu_indices
 from autograd_core.nn.functional._activations import check_floating
-from autograd_core.nn.functional._embedding import segment_numbers
 from autograd_core.nn.functional._normalization import normalize
 from autograd_core.ops._arguments import broadcast_shapes, check_tensors, wrap_dim
 from autograd_core.ops._autocast import autocasts, cast_for
@@ -52,10 +51,6 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
         raise RuntimeError(
             f"pdist: got shape {tuple(input.shape)} and p={p}; pass a matrix, and p of at least 0."
         )
-    count = len(input)
-    pairs, rows = count * (count - 1) // 2, arange(count, device=input.device)
-    starts = rows * (2 * count - 1 - rows) // 2
-    first = segment_numbers(starts, pairs)
-    second = arange(pairs, device=input.device) + take_along(rows + 1 - starts, first, -1)
+    first, second = triu_indices(len(input), len(input), 1, device=input.device).unbind(0)
     x = widened(input)
     return (take_along(x, first, -2) - take_along(x, second, -2)).norm(p, -1).to(input.dtype)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import warnings
 
 from autograd_core import Tensor, arange, cat, no_grad, ones_like, where
 from autograd_core.backends import dtypes
 from autograd_core.nn.functional._activations import check_floating
 from autograd_core.ops._arguments import check_same_device, check_same_dtype, check_tensors
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.indexing import checked_index, gather_checked, refuse_if_any, take_along
 
@@ -42,6 +45,10 @@ def _limit_norms(op: str, input: Tensor, weight: Tensor, max_norm: float, p: flo
         weight[index] = limited.to(weight.dtype)
 
 
+def _counts(index: Tensor, size: int) -> Tensor:
+    return index.new_zeros(size).index_add(0, index, ones_like(index))
+
+
 def _rows_at(
     op: str, weight: Tensor, input: Tensor, padding: int | None = None, shares: bool = False
 ) -> Tensor:
@@ -50,13 +57,16 @@ def _rows_at(
     index = checked_index(op, input.reshape(-1), count)
     rows = take_along(weight, index, -2)
     if shares:
-        uses = index.new_zeros(count).index_add(0, index, ones_like(index))
+        uses = _counts(index, count)
         fixed = rows.detach()
         shared = fixed + (rows - fixed) / take_along(uses, index, -1)[:, None]
         rows = where(fixed.isfinite(), shared, rows)
     if padding is not None:
         rows = where((index == padding)[:, None], rows.detach(), rows)
     return rows.view(*input.shape, width)
+
+
+_embedding = Fused("embedding", functools.partial(_rows_at, "embedding"), reads=[[1]])
 
 
 def embedding(
@@ -76,13 +86,10 @@ def embedding(
     padding = _check_table(op, input, weight, padding_idx, sparse)
     if max_norm is not None:
         _limit_norms(op, input, weight, max_norm, norm_type)
-    return _rows_at(op, weight, input, padding, scale_grad_by_freq)
-
-
-def segment_numbers(starts: Tensor, length: int) -> Tensor:
-    """Return which segment each position is in, given starts that ascend from 0 up to `length`."""
-    begun = starts.new_zeros(length + 1).index_add(0, starts, ones_like(starts))
-    return begun[:length].cumsum(0) - 1
+    if scale_grad_by_freq or weight.dtype.is_half:  # A fused op would widen the whole table.
+        return _rows_at(op, weight, input, padding, scale_grad_by_freq)
+    out: Tensor = _embedding(weight, input, padding)
+    return out
 
 
 def _bags_of(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tensor, int]:
@@ -108,7 +115,8 @@ def _bags_of(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tens
         cat([starts[:1] != 0, starts[1:] < starts[:-1], starts[-1:] > length]),
         f"{op}: offsets must start at 0, and ascend to at most the input's length, {length}.",
     )
-    return segment_numbers(starts.clamp(0, length), length).clamp_min(0), len(starts) - has_end
+    begun = _counts(starts.clamp(0, length), length + 1)[:length].cumsum(0)
+    return (begun - 1).clamp_min(0), len(starts) - has_end
 
 
 def _largest_in_bags(rows: Tensor, bags: Tensor, count: int) -> Tensor:
@@ -141,6 +149,12 @@ def embedding_bag(
     `padding_idx` is left out, and an empty bag gives zeros.
     """
     op = "embedding_bag"
+    check_tensors(op, input, weight)
+    if input.dtype.is_floating_point and weight.dtype is dtypes.int64:
+        warnings.warn(
+            f"{op}: the weight first is deprecated; pass the indices first.", stacklevel=2
+        )
+        input, weight = weight, input
     padding = _check_table(op, input, weight, padding_idx, sparse)
     check_floating(op, weight)
     if mode not in _MODES or (mode == "max" and scale_grad_by_freq):
@@ -164,8 +178,7 @@ def embedding_bag(
     else:
         out = rows.new_zeros(count + 1, rows.size(1)).index_add(0, bags, rows)
     if mode == "mean":
-        sizes = bags.new_zeros(count + 1).index_add(0, bags, ones_like(bags))
-        out = out / sizes.clamp_min(1)[:, None]
+        out = out / _counts(bags, count + 1).clamp_min(1)[:, None]
     return out[:count].to(weight.dtype)
 
 

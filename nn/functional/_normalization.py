@@ -14,6 +14,7 @@ from autograd_core.ops._arguments import (
     check_same_dtype,
     check_tensor,
     integers,
+    wrap_dim,
 )
 from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._fused import Fused
@@ -242,6 +243,9 @@ def batch_norm(
     In training the batch's own statistics are used, and move the running ones by `momentum`.
     """
     op = "batch_norm"
+    check_tensor(op, input)
+    if input._array.shape == (0,):
+        return input.clone()
     channels = _channels_of(op, input)
     running = {"running_mean": running_mean, "running_var": running_var}
     _check_operands(op, input, (channels,), weight=weight, bias=bias, **running)
@@ -298,9 +302,18 @@ def instance_norm(
     return out.contiguous()
 
 
+def _with_unit_norm(x: Tensor, dim: Dims, eps: float, p: float = 2) -> Tensor:
+    return x / x.norm(p, dim, keepdim=True).clamp_min(eps)
+
+
+_normalize = Fused("normalize", _with_unit_norm, reads=[[0]])
+
+
 @autocasts
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
     """Scale to a p-norm of 1 along a dimension, dividing by no less than `eps`."""
     check_tensor("normalize", input)
-    x = widened(input)  # In float16 `eps` is 0.
-    return (x / x.norm(p, dim, keepdim=True).clamp_min(eps)).to(input.dtype)
+    if p == 2 and isinstance(dim, int) and input.ndim:
+        out: Tensor = _normalize(input, wrap_dim("normalize", dim, input.ndim), float(eps))
+        return out
+    return _with_unit_norm(widened(input), dim, eps, p).to(input.dtype)  # In float16 `eps` is 0.

@@ -48,8 +48,8 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
     channels = input.size(1) if input.ndim > 1 else 1
     if weight.ndim > 1 or weight.numel() not in (1, channels):
         raise RuntimeError(
-            f"prelu: the input has shape {tuple(input.shape)} and the weight {tuple(weight.shape)}; "
-            f"give one slope, or a vector with one for each of the {channels} channels."
+            f"prelu: the input has shape {tuple(input.shape)} and the weight "
+            f"{tuple(weight.shape)}; give one slope, or a vector of {channels}."
         )
     shape = (weight.numel(), *[1] * (input.ndim - 2)) if input.ndim else ()
     return _leaky_relu(input, weight.reshape(shape))

@@ -10,7 +10,15 @@ from numpy.testing import assert_array_equal
 
 import autograd_core as ag
 from autograd_core.backends.cpu.native import draws, lookups
-from tests.native.comparison import laid_out, layouts, normal, thread_counts
+from autograd_core.nn import functional as F
+from tests.native.comparison import (
+    assert_matches_float64,
+    laid_out,
+    layouts,
+    never_declining,
+    normal,
+    thread_counts,
+)
 
 shapes = st.lists(st.one_of(st.integers(1, 5), st.integers(15, 20)), min_size=1, max_size=4)
 
@@ -32,6 +40,17 @@ def test_take(shape, place, count, layout, threads):
     dim = place % len(shape) - len(shape)
     x, index = laid_out(normal(0, *shape), layout), indices(count, shape[dim])
     assert_array_equal(lookups.take(unreachable, x, index, dim), x.take(index, dim), strict=True)
+
+
+@given(shapes, st.integers(1, 40), st.sampled_from([None, 0, -1]), layouts, thread_counts)
+@example([20, 20], 130, 3, "dense", 8)
+def test_embedding(shape, width, padding, layout, threads):
+    ag.set_num_threads(threads)
+    index = indices(np.prod(shape[:2]), 9).reshape(shape[:2])
+    with never_declining("embedding"):
+        assert_matches_float64(
+            lambda *pair: F.embedding(*pair, padding), [index, normal(0, 9, width)], layout=layout
+        )
 
 
 @pytest.mark.parametrize("accumulate", [False, True])

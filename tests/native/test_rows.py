@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import autograd_core as ag
@@ -52,6 +52,50 @@ def test_batch_norm(images, channels, space, affine, layout, threads):
         )
 
 
+@given(row_counts, widths, st.booleans(), layouts, thread_counts)
+def test_rms_norm(rows, width, weighted, layout, threads):
+    ag.set_num_threads(threads)
+    with never_declining("rms_norm"):
+        assert_matches_float64(
+            lambda x, weight: F.rms_norm(x, [width], weight, 1e-5),
+            [normal(0, rows, width) + 3, normal(1, width) if weighted else None],
+            layout=layout,
+        )
+
+
+@given(
+    st.integers(1, 5),
+    st.integers(1, 5),
+    st.integers(8, 20),
+    st.lists(st.integers(1, 35), max_size=2),
+    st.booleans(),
+    layouts,
+    thread_counts,
+)
+@example(1, 5, 8, [35, 35], True, "channels_last", 3)
+@example(2, 19, 1, [9, 9], True, "channels_last", 1)
+def test_group_norm(images, groups, size, space, affine, layout, threads):
+    ag.set_num_threads(threads)
+    channels = groups * size
+    parameters = [normal(1, channels), normal(2, channels)] if affine else [None, None]
+    with never_declining("group_norm"):
+        assert_matches_float64(
+            lambda x, *rest: F.group_norm(x, groups, *rest),
+            [normal(0, images, channels, *space) + 3, *parameters],
+            layout=layout,
+        )
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=3), st.integers(0, 2), thread_counts)
+@example([2, 300, 70], 1, 3)
+def test_normalize(shape, place, threads):
+    ag.set_num_threads(threads)
+    with never_declining("normalize"):  # Some lengths are below this eps.
+        assert_matches_float64(
+            lambda x: F.normalize(x, dim=place % len(shape), eps=1.5), [normal(0, *shape)]
+        )
+
+
 @pytest.mark.parametrize("width", [1, 2, 3])
 def test_narrow_rows(width):
     x = normal(0, 50, width) / 10 + np.arange(width, dtype=np.float32)
@@ -66,6 +110,8 @@ def test_norms_with_frozen_inputs(tracked):
     for function in (
         lambda x, *rest: F.layer_norm(x, [20], *rest),
         lambda x, *rest: F.batch_norm(x, None, None, *rest, training=True),
+        lambda x, *rest: F.group_norm(x, 2, *rest),
+        lambda x, weight, bias: F.rms_norm(x, [20], weight) + bias,
     ):
         assert_matches_float64(function, arrays, tracked=tracked)
 
@@ -128,11 +174,12 @@ def test_label_out_of_range_is_never_read(name, label):
         loss.backward()
 
 
+@pytest.mark.parametrize("name", ["mse_loss", "l1_loss", "binary_cross_entropy_with_logits"])
 @given(row_counts, widths, st.sampled_from(["mean", "sum"]), thread_counts)
-def test_mse_loss(rows, width, reduction, threads):
+def test_summed_losses(name, rows, width, reduction, threads):
     ag.set_num_threads(threads)
-    with never_declining("mse_loss"):
+    with never_declining(name):
         assert_matches_float64(
-            lambda *pair: F.mse_loss(*pair, reduction=reduction),
+            lambda *pair: getattr(F, name)(*pair, reduction=reduction),
             [normal(0, rows, width), normal(1, rows, width)],
         )

@@ -106,8 +106,25 @@ def _scatter_backward(
     return [of_x, of_values]
 
 
+def _embedding(table: Array, index: Array, padding: int | None) -> tuple[Array, None] | None:
+    if not (takes(table) and index.size):
+        return None
+    out = empty((*index.shape, table.shape[1]))
+    return (out, None) if _library.take(table, dense(index), -2, out) else None
+
+
+def _embedding_backward(
+    grad: Array, wanted: list[bool], _: None, table: Any, index: Array, padding: int | None
+) -> tuple[Array] | None:
+    gapless: Array = grad if grad.ndim == 2 else dense(grad)
+    rows, out = gapless.reshape((index.size, table.shape[1])), empty(table.shape)
+    done = _library.table_gradient(rows, dense(index), -1 if padding is None else padding, out)
+    return (out,) if done else None
+
+
+REPLACEMENTS: list[Kernel] = [check_index, take, put, argmax]
 FUSED = {
     "gather": FusedKernel(_gather, _gather_backward),
     "scatter": FusedKernel(_scatter, _scatter_backward),
+    "embedding": FusedKernel(_embedding, _embedding_backward),
 }
-REPLACEMENTS: list[Kernel] = [check_index, take, put, argmax]

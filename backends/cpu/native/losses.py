@@ -1,4 +1,4 @@
-"""Softmax, losses over classes and the squared error."""
+"""Softmax, losses over classes, and losses of each element."""
 
 from __future__ import annotations
 
@@ -113,23 +113,23 @@ def _nll_loss_backward(
     return (_with_classes_second(out),) if done else None
 
 
-def _mse_loss(x: Array, target: Array, reduction: str) -> tuple[Array, float] | None:
-    if reduction == "none" or x.shape != target.shape or not takes(x):
-        return None
-    out, scale = empty(()), 1 / x.size if reduction == "mean" else 1.0
-    return (out, scale) if _regression.squared_error(x, target, scale, out) else None
+def _summed(library: Library, name: str) -> FusedKernel:
+    """Return a loss of each element and its target, for the reductions that give one number."""
+    backward_name = f"{name}_backward"
 
-
-def _mse_loss_backward(
-    grad: Array, wanted: list[bool], scale: float, x: Array, target: Array, _: str
-) -> list[Array | None] | None:
-    grads = []
-    for is_wanted, own, other in ((wanted[0], x, target), (wanted[1], target, x)):
-        out = empty(x.shape) if is_wanted else None
-        if is_wanted and not _regression.squared_error_backward(grad, own, other, scale, out):
+    def forward(x: Array, target: Array, reduction: str) -> tuple[Array, float] | None:
+        if reduction == "none" or x.shape != target.shape or not takes(x):
             return None
-        grads.append(out)
-    return grads
+        out, scale = empty(()), 1 / x.size if reduction == "mean" else 1.0
+        return (out, scale) if getattr(library, name)(x, target, scale, out) else None
+
+    def backward(
+        grad: Array, wanted: list[bool], scale: float, x: Array, target: Array, _: str
+    ) -> list[Array | None] | None:
+        grads = [empty(x.shape) if is_wanted else None for is_wanted in wanted]
+        return grads if getattr(library, backward_name)(grad, x, target, scale, *grads) else None
+
+    return FusedKernel(forward, backward)
 
 
 FUSED = {
@@ -137,5 +137,7 @@ FUSED = {
     "log_softmax_backward": _slope("log_softmax_backward"),
     "cross_entropy": FusedKernel(_cross_entropy, _cross_entropy_backward),
     "nll_loss": FusedKernel(_nll_loss, _nll_loss_backward),
-    "mse_loss": FusedKernel(_mse_loss, _mse_loss_backward),
+    "mse_loss": _summed(_regression, "squared_error"),
+    "l1_loss": _summed(_regression, "absolute_error"),
+    "binary_cross_entropy_with_logits": _summed(Library("logistic"), "logistic_loss"),
 }

@@ -4,49 +4,12 @@
 // gives its variance about its own mean while it is in cache, and pieces are merged as doubles.
 
 #include "binding.h"
-#include "simd.h"
+#include "piece.h"
 
 namespace {
 
 using Values = Dense<const float>;
 using Parameter = Optional<const float>;
-
-// Some rows of one channel, or where inner is 1, of a channel in each lane. Per-channel values are
-// vectors either way.
-struct Piece {
-  Index start, rows, pitch, length, channel;
-  int lanes;
-
-  bool is_planar() const { return length > lanes; }
-  Index count() const { return is_planar() ? rows * length : rows; }
-
-  Vec read(const float* from) const { return is_planar() ? constant(*from) : load(from, lanes); }
-
-  template <typename Body>
-  ALWAYS_INLINE void for_each(const Body& body) const {
-    for (Index row = start; row < start + rows * pitch; row += pitch) {
-      for_each_vector(length, [&](Index at, int used) INLINED { body(row + at, used); });
-    }
-  }
-
-  template <typename Term>
-  ALWAYS_INLINE Vec sum(const Term& term) const {
-    Vec even = {}, odd = {};
-    Index row = start;
-    const Index end = start + rows * pitch;
-    if (!is_planar()) {
-      for (; row + pitch < end; row += 2 * pitch) {
-        even += term(row, lanes), odd += term(row + pitch, lanes);
-      }
-      return even + odd + (row < end ? term(row, lanes) : Vec{});
-    }
-    for (; row < end; row += pitch) {
-      even += sum_vectors(
-          length, [&](Index at, int used) INLINED { return first(used, term(row + at, used)); });
-    }
-    return sum_lanes(even);
-  }
-};
 
 class Pieces {
  public:
@@ -106,19 +69,7 @@ bool batch_norm(Values x, Parameter weight, Parameter bias, double eps, Dense<fl
   const float* const from = x.data;
   const Pieces pieces(x);
   const double* const totals = pieces.sum([=](const Piece piece, double* sums) {
-    const Vec pivot = piece.read(from + piece.start);
-    const Vec excess =
-        piece.sum([&](Index at, int lanes) INLINED { return load(from + at, lanes) - pivot; });
-    const Vec shift = excess / float(piece.count());
-    const Vec squares = piece.sum([&](Index at, int lanes) INLINED {
-      const Vec centred = load(from + at, lanes) - pivot - shift;
-      return centred * centred;
-    });
-    for (int lane = 0; lane < piece.lanes; ++lane) {
-      const double mean = double(pivot[lane]) - from[(piece.channel + lane) * inner] + shift[lane];
-      sums[2 * lane] += piece.count() * mean;
-      sums[2 * lane + 1] += piece.count() * mean * mean + squares[lane];
-    }
+    piece.add_moments(from, [&](int lane) { return from[(piece.channel + lane) * inner]; }, sums);
   });
   const Scratch<float> scales(channels);
   const double count = x.size(0) * inner;
@@ -147,15 +98,7 @@ bool batch_norm_backward(Values grad, Values x, Parameter weight, Values statist
   const float *const from = x.data, *const grads = grad.data;
   const Pieces pieces(x);
   const double* const totals = pieces.sum([=](const Piece piece, double* sums) {
-    const Vec mean = piece.read(statistics.data + piece.channel);
-    const Vec products = piece.sum([&](Index at, int lanes) INLINED {
-      return load(grads + at, lanes) * (load(from + at, lanes) - mean);
-    });
-    const Vec plain =
-        piece.sum([&](Index at, int lanes) INLINED { return load(grads + at, lanes); });
-    for (int lane = 0; lane < piece.lanes; ++lane) {
-      sums[2 * lane] += products[lane], sums[2 * lane + 1] += plain[lane];
-    }
+    piece.add_gradients(grads, from, piece.read(statistics.data + piece.channel), sums);
   });
   const Scratch<float> factors(3 * channels);
   float *const shifts = factors, *const slopes = shifts + channels,

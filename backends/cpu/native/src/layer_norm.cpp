@@ -1,4 +1,4 @@
-// Layer normalisation.
+// Layer normalisation, and RMS normalisation, which does not centre.
 //
 // Means are taken relative to the first element, so that constant data is centred exactly, and
 // variances about the mean, in a second pass.
@@ -21,16 +21,18 @@ ALWAYS_INLINE float mean_of_row(Index width, const Term& term) {
 }
 
 // `statistics` gets each row's mean and inverse deviation.
-bool layer_norm(Values x, Parameter weight, Parameter bias, double eps, Dense<float> out,
-                Dense<float> statistics) {
+template <bool kCentres>
+bool row_norm(Values x, Parameter weight, Parameter bias, double eps, Dense<float> out,
+              Dense<float> statistics) {
   const Index rows = statistics.size(0), width = x.count() / rows;
   parallel_for(rows, 2 * width, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const float* from = x.data + row * width;
       float* to = out.data + row * width;
-      const float mean = from[0] + mean_of_row(width, [&](Index at, int lanes) INLINED {
-                           return load(from + at, lanes) - from[0];
-                         });
+      const auto excess = [&](Index at, int lanes) INLINED {
+        return load(from + at, lanes) - from[0];
+      };
+      const float mean = kCentres ? from[0] + mean_of_row(width, excess) : 0;
       const float variance = mean_of_row(width, [&](Index at, int lanes) INLINED {
         const Vec centred = load(from + at, lanes) - mean;
         return centred * centred;
@@ -49,8 +51,9 @@ bool layer_norm(Values x, Parameter weight, Parameter bias, double eps, Dense<fl
 }
 
 // `parameter_grads` is (2, width): the weight's gradient, then the bias's.
-bool layer_norm_backward(Values grad, Values x, Parameter weight, Values statistics,
-                         Optional<float> x_grad, Dense<float> parameter_grads) {
+template <bool kCentres>
+bool row_norm_backward(Values grad, Values x, Parameter weight, Values statistics,
+                       Optional<float> x_grad, Dense<float> parameter_grads) {
   constexpr Index kRowsPerFlush = 128;
   const Index rows = statistics.size(0), width = x.count() / rows, padded = round_up(width, kLanes);
   const Index parts = smaller(threads_for(4 * x.count()), rows);
@@ -68,7 +71,7 @@ bool layer_norm_backward(Values grad, Values x, Parameter weight, Values statist
       const auto weighted = [&](Index at, int lanes) INLINED {
         return load(grads + at, lanes) * load_or(weight, at, lanes, 1);
       };
-      const float shift = mean_of_row(width, weighted);
+      const float shift = kCentres ? mean_of_row(width, weighted) : 0;
       const float slope = mean_of_row(width, [&](Index at, int lanes) INLINED {
         return weighted(at, lanes) * standard(at, lanes);
       });
@@ -76,7 +79,7 @@ bool layer_norm_backward(Values grad, Values x, Parameter weight, Values statist
         const Vec g = load(grads + at, lanes), z = standard(at, lanes);
         const Vec result = (weighted(at, lanes) - shift - z * slope) * scale;
         store(sums + at, load(sums + at) + g * z);
-        store(sums + padded + at, load(sums + padded + at) + g);
+        if (kCentres) store(sums + padded + at, load(sums + padded + at) + g);
         if (x_grad) store(x_grad.data + row * width + at, result, lanes);
       });
       if ((end - 1 - row) % kRowsPerFlush) continue;
@@ -93,6 +96,11 @@ bool layer_norm_backward(Values grad, Values x, Parameter weight, Values statist
   return true;
 }
 
+constexpr auto layer_norm = row_norm<true>, rms_norm = row_norm<false>;
+constexpr auto layer_norm_backward = row_norm_backward<true>;
+constexpr auto rms_norm_backward = row_norm_backward<false>;
+
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(layer_norm), KERNEL(layer_norm_backward))
+EXPORT_KERNELS(KERNEL(layer_norm), KERNEL(layer_norm_backward), KERNEL(rms_norm),
+               KERNEL(rms_norm_backward))

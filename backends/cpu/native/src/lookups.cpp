@@ -224,6 +224,15 @@ bool unscatter(Optional<const float> x, Index dim, OptionalStrided<const int64_t
   return !index.data || visit(out, dim, index, index, [](float& to, Index) { to = 0; }, clear_row);
 }
 
+// The gradient of a table whose rows were taken. The row `padding` gets none, unless it is -1.
+bool table_gradient(Strided<const float> grad, Indices index, Index padding, Dense<float> out) {
+  if (!all_within(index, 0, out.size(0))) return false;
+  start_from({}, out);
+  put(out, index, grad, -2, true);
+  if (padding >= 0) fill(out.data + padding * out.size(1), out.size(1), 0);
+  return true;
+}
+
 // The first NaN, or else the first of the largest.
 Index place_of_largest(const float* row, Index width) {
   constexpr Index kBlock = 32 * kLanes;
@@ -274,4 +283,4 @@ bool argmax(Dense<const float> x, Dense<int64_t> out) {
 }  // namespace
 
 EXPORT_KERNELS(KERNEL(check_index), KERNEL(take), KERNEL(put), KERNEL(gather), KERNEL(scatter),
-               KERNEL(unscatter), KERNEL(argmax))
+               KERNEL(unscatter), KERNEL(table_gradient), KERNEL(argmax))

@@ -1,38 +1,28 @@
-// The squared error, summed.
+// The squared and the absolute error, summed.
 
 #include "binding.h"
-#include "simd.h"
+#include "maths_basic.h"
+#include "summed_loss.h"
 
 namespace {
 
-using Values = Dense<const float>;
+struct Squared {
+  static ALWAYS_INLINE Vec value(Vec x, Vec y) { return (x - y) * (x - y); }
+  static ALWAYS_INLINE Vec slope(Vec x, Vec y) { return 2.0f * (x - y); }
+  static ALWAYS_INLINE Vec target_slope(Vec x, Vec y) { return slope(y, x); }
+};
 
-bool squared_error(Values x, Values target, double scale, Dense<float> out) {
-  const Index parts = threads_for(x.count());
-  const Scratch<float> sums(parts);
-  run_parts(parts, x.count(), [&](Index part, Index begin, Index end) {
-    sums[part] = sum_row(end - begin, [&](Index at, int lanes) INLINED {
-      const Vec error = load(x.data + begin + at, lanes) - load(target.data + begin + at, lanes);
-      return error * error;
-    });
-  });
-  double total = 0;
-  for (Index part = 0; part < parts; ++part) total += sums[part];
-  *out.data = total * scale;
-  return true;
-}
+struct Absolute {
+  static ALWAYS_INLINE Vec value(Vec x, Vec y) { return abs(x - y); }
+  static ALWAYS_INLINE Vec slope(Vec x, Vec y) { return sign(x - y); }
+  static ALWAYS_INLINE Vec target_slope(Vec x, Vec y) { return slope(y, x); }
+};
 
-// The target's gradient is this with the two swapped.
-bool squared_error_backward(Values grad, Values x, Values target, double scale,
-                            Dense<float> x_grad) {
-  const float factor = 2 * scale * *grad.data;
-  parallel_for(x.count(), 1, [&](Index begin, Index end) {
-    for (Index at = begin; at < end; ++at)
-      x_grad.data[at] = (x.data[at] - target.data[at]) * factor;
-  });
-  return true;
-}
+constexpr auto squared_error = summed_loss<Squared>, absolute_error = summed_loss<Absolute>;
+constexpr auto squared_error_backward = summed_loss_backward<Squared>;
+constexpr auto absolute_error_backward = summed_loss_backward<Absolute>;
 
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(squared_error), KERNEL(squared_error_backward))
+EXPORT_KERNELS(KERNEL(squared_error), KERNEL(squared_error_backward), KERNEL(absolute_error),
+               KERNEL(absolute_error_backward))
