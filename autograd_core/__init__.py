@@ -177,7 +177,11 @@ from autograd_core.ops.indexing import (
 )
 from autograd_core.ops.inplace import fill
 from autograd_core.ops.joining import cat, chunk, flip, split, stack, tril, triu, unbind
-from autograd_core.ops.linalg.norms import norm
+from autograd_core.ops.linalg.determinants import det, logdet, slogdet
+from autograd_core.ops.linalg.older_forms import cross, inverse, norm, pinverse, qr, svd
+from autograd_core.ops.linalg.powers import matrix_exp, matrix_power
+from autograd_core.ops.linalg.triangular import cholesky, cholesky_inverse, cholesky_solve
+from autograd_core.ops.linalg.vector_norms import dist, renorm
 from autograd_core.ops.logic import (
     allclose,
     bitwise_and,
@@ -663,6 +667,9 @@ __all__ = [
     "channel_shuffle",
     "channels_last",
     "channels_last_3d",
+    "cholesky",
+    "cholesky_inverse",
+    "cholesky_solve",
     "chunk",
     "clamp",
     "clamp_",
@@ -700,6 +707,7 @@ __all__ = [
     "cosh_",
     "count_nonzero",
     "cov",
+    "cross",
     "cuda",
     "cummax",
     "cummin",
@@ -709,6 +717,7 @@ __all__ = [
     "default_generator",
     "deg2rad",
     "deg2rad_",
+    "det",
     "detach",
     "device",
     "diag",
@@ -718,6 +727,7 @@ __all__ = [
     "diagonal_scatter",
     "diff",
     "digamma",
+    "dist",
     "div",
     "divide",
     "dot",
@@ -819,6 +829,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "inverse",
     "is_anomaly_enabled",
     "is_autocast_enabled",
     "is_complex",
@@ -865,6 +876,7 @@ __all__ = [
     "logaddexp",
     "logaddexp2",
     "logcumsumexp",
+    "logdet",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -880,6 +892,8 @@ __all__ = [
     "masked_scatter",
     "masked_select",
     "matmul",
+    "matrix_exp",
+    "matrix_power",
     "max",
     "max_pool1d",
     "max_pool1d_with_indices",
@@ -931,6 +945,7 @@ __all__ = [
     "outer",
     "permute",
     "pi",
+    "pinverse",
     "pixel_shuffle",
     "pixel_unshuffle",
     "poisson",
@@ -942,6 +957,7 @@ __all__ = [
     "prod",
     "promote_types",
     "put",
+    "qr",
     "quantile",
     "rad2deg",
     "rad2deg_",
@@ -959,6 +975,7 @@ __all__ = [
     "relu",
     "relu_",
     "remainder",
+    "renorm",
     "repeat_interleave",
     "reshape",
     "resolve_conj",
@@ -1001,6 +1018,7 @@ __all__ = [
     "sinh",
     "sinh_",
     "slice_scatter",
+    "slogdet",
     "softmax",
     "sort",
     "special",
@@ -1019,6 +1037,7 @@ __all__ = [
     "sub",
     "subtract",
     "sum",
+    "svd",
     "swapaxes",
     "swapdims",
     "t",

@@ -70,7 +70,7 @@ from autograd_core.ops._arguments import wrap_dim
 from autograd_core.ops._spellings import with_numpy_names
 from autograd_core.ops.inplace import in_place
 from autograd_core.ops.inplace_views import view_in_place
-from autograd_core.ops.linalg import norms
+from autograd_core.ops.linalg import determinants, older_forms, powers, triangular, vector_norms
 
 
 @with_numpy_names
@@ -610,7 +610,23 @@ class Tensor:
     sum_to_size = reductions.sum_to_size
     var = statistics.var
     std = statistics.std
-    norm = norms.norm
+    det = determinants.det
+    logdet = determinants.logdet
+    slogdet = determinants.slogdet
+    cross = older_forms.cross
+    inverse = older_forms.inverse
+    norm = older_forms.norm
+    pinverse = older_forms.pinverse
+    qr = older_forms.qr
+    svd = older_forms.svd
+    matrix_exp = powers.matrix_exp
+    matrix_power = powers.matrix_power
+    cholesky = triangular.cholesky
+    cholesky_inverse = triangular.cholesky_inverse
+    cholesky_solve = triangular.cholesky_solve
+    dist = vector_norms.dist
+    renorm = vector_norms.renorm
+    renorm_ = in_place(vector_norms.renorm)
     logsumexp = statistics.logsumexp
     nansum = statistics.nansum
     nanmean = statistics.nanmean

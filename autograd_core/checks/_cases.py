@@ -40,6 +40,17 @@ def copy(shape: Shape, layout: Layout, to: ag.dtype | None = None) -> Case:
     return case
 
 
+def square_system(op: Callable[..., Tensor], n: int, columns: int | None = None) -> Case:
+    """A stack of well-conditioned matrices, with right-hand sides if `columns` is given."""
+
+    def case(given: Given) -> Tensor:
+        noise = given.leaf(3, n, n, scale=0.1)
+        a = noise + noise.mT + 4 * ag.eye(n, dtype=noise.dtype, device=given.device)
+        return op(a) if columns is None else op(a, given.leaf(3, n, columns))
+
+    return case
+
+
 def draw(*shape: int) -> Case:
     return lambda given: ag.rand(
         shape, generator=given.generator, dtype=given.dtype, device=given.device

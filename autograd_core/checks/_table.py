@@ -51,6 +51,10 @@ def _pool(name: str, op: Callable[..., Any]) -> Probe:
     return Probe(name, [case.pool(op, (2, 8, 7, 7), "channels_last", 3, 2, 1)], more)
 
 
+def _square_systems(name: str, op: Callable[..., ag.Tensor], *columns: int) -> Probe:
+    return Probe(name, [case.square_system(op, n, *columns) for n in (3, 19)], dtypes=_SINGLE)
+
+
 PROBES = [
     Probe(
         LOOPS,
@@ -90,6 +94,11 @@ PROBES = [
         [case.linear((130, 67), 90, "transposed"), case.linear((1, 256), 10, "shifted")],
         (*FLOATS, ag.float64),
     ),
+    _square_systems("lu", lambda a: ag.linalg.slogdet(a.flip(-1)).logabsdet),
+    _square_systems("lu_solve", lambda a, b: ag.linalg.solve(a.flip(-1), b), 5),
+    _square_systems("lu_inverse", ag.inverse),
+    _square_systems("cholesky", ag.cholesky),
+    _square_systems("solve_triangular", lambda a, b: ag.cholesky_solve(b, a), 1),
     _by_rows("softmax", case.along, ag.softmax),
     _by_rows("softmax_backward", case.slope, ag.softmax),
     _by_rows("log_softmax", case.along, ag.log_softmax),

@@ -132,8 +132,9 @@ class Node:
 
     @property
     def checks_indices(self) -> bool:
-        """Whether it may stop the call with an IndexError."""
-        return self.kind in ("check_index", "gather", "scatter", "cross_entropy", "nll_loss")
+        """Whether it may stop the call with an IndexError or a LinAlgError."""
+        checks = "check_index", "check_matrices", "gather", "scatter", "cross_entropy", "nll_loss"
+        return self.kind in checks
 
     def refs(self) -> Iterator[Ref]:
         for arg in self.args:

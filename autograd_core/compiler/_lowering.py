@@ -174,7 +174,7 @@ class Lowering:
             self._lower_natively(node, args)
         except Unplannable:
             self._lower_to_python(node, args)
-        if node.checks_indices and (self.planner is None or self.planner.stops_at_errors):
+        if node.checks_indices and (self.steps[-1].function or self._native().stops_at_errors):
             self._last_check = len(self.steps) - 1
 
     def _is_needless(self, copy: Node, source: Placeholder) -> bool:

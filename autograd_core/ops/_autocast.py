@@ -63,26 +63,31 @@ _PRODUCTS = """
 # As in PyTorch. "loss" stands for every loss. `cat` and `stack` promote with or without autocast.
 POLICIES = {
     "cpu": _table(
-        LOWER=f"{_PRODUCTS} tensordot inner",
+        LOWER=f"{_PRODUCTS} tensordot inner vecdot",
         FLOAT32="""
             polar view_as_complex
             loss prod lstm_cell avg_pool3d max_pool3d adaptive_avg_pool3d
             adaptive_max_pool3d max_unpool1d max_unpool2d max_unpool3d lp_pool3d grid_sample
             reflect_pad1d reflect_pad2d replicate_pad1d replicate_pad2d replicate_pad3d
             cdist
+            cholesky cholesky_ex cholesky_inverse cholesky_solve cond eig eigh eigvals eigvalsh
+            inv inv_ex lstsq matrix_rank pinverse qr solve svd svdvals tensorinv tensorsolve
         """,
     ),
     "cuda": _table(
-        LOWER=f"{_PRODUCTS} mv addmv addr einsum lstm_cell",
+        LOWER=f"{_PRODUCTS} mv addmv addr einsum vecdot multi_dot lstm_cell",
         FLOAT32="""
             loss prod sum cumsum cumprod norm normalize logsumexp softmax log_softmax softplus
             interpolate lp_pool1d lp_pool2d lp_pool3d local_response_norm
             layer_norm group_norm rms_norm cosine_similarity pdist
             cdist
+            dist renorm matrix_norm vector_norm
             pow square reciprocal rsqrt exp expm1 log log1p log2 log10 tan asin acos sinh cosh
             erfinv
         """,
-        WIDEST="bilinear dot vdot tensordot inner addcmul addcdiv atan2 scatter_add grid_sample",
+        WIDEST="""
+            cross bilinear dot vdot tensordot inner addcmul addcdiv atan2 scatter_add grid_sample
+        """,
     ),
 }
 

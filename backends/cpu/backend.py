@@ -10,6 +10,7 @@ import numpy as np
 
 from autograd_core.backends import dtypes, settings
 from autograd_core.backends.base import HostArray
+from autograd_core.backends.cpu import lapack
 from autograd_core.backends.cpu.fourier import FOURIER
 from autograd_core.backends.cpu.fused import FUSED
 from autograd_core.backends.cpu.summation import blocked_sum
@@ -37,6 +38,7 @@ class NumPyBackend(StridedBackend):
         self.kernels.update(put_extreme=_put_extreme, nonzero=_nonzero)
         self.kernels.update(running_max=np.maximum.accumulate, logcumsumexp=_logcumsumexp)
         self.kernels |= FOURIER
+        self.kernels |= {kernel.__name__: kernel for kernel in lapack.KERNELS}
         self.fused |= FUSED
 
     def from_host(self, array: HostArray) -> Array:

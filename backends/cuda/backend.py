@@ -26,7 +26,7 @@ class CudaBackend(StridedBackend):
     def __init__(self, index: int) -> None:
         import cupy
 
-        from autograd_core.backends.cuda import elementwise
+        from autograd_core.backends.cuda import elementwise, linalg
         from autograd_core.backends.cuda.transfers import Transfers
 
         super().__init__(device("cuda", index), cupy)
@@ -46,6 +46,7 @@ class CudaBackend(StridedBackend):
             argsort=functools.partial(sorting.argsort, cupy, order=cupy.argsort),  # Always stable.
             put_extreme=self._put_extreme,
             **{kernel.__name__: kernel for kernel in elementwise.KERNELS},
+            **linalg.KERNELS,
         )
 
     def _new_card(self) -> Card:

@@ -11,6 +11,7 @@ LOWER = """
     matmul mm bmm mv linear attention conv1d conv2d conv3d sum-dtype softmax-dtype
     conv_transpose1d conv_transpose2d conv_transpose3d
     addmm addr einsum einsum-sum
+    vecdot multi_dot
 """
 FLOAT32 = f"""
     exp expm1 log log1p log2 log10 tan asin acos sinh cosh reciprocal rsqrt square pow
@@ -18,6 +19,7 @@ FLOAT32 = f"""
     rms_norm group_norm
     interpolate lp_pool2d local_response_norm
     cdist
+    dist renorm vector_norm
     cat stack atan2 addcmul cross_entropy cross_entropy-soft nll_loss kl_div {LOSSES}
 """
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from autograd_core.backends import dtypes
 from autograd_core.backends.layout import Shape
-from autograd_core.ops._arguments import Dims, check_inexact, check_tensor
+from autograd_core.ops._arguments import Dims, check_inexact, check_tensor, check_tensors, wrap_dim
 from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._promotion import promote_types, widened
 from autograd_core.ops.logic import where
@@ -70,3 +70,24 @@ def vector_norm(
     if isinstance(ord, str | complex):
         raise TypeError(f"{op}: ord must be a real number, but got {ord!r}; see matrix_norm().")
     return p_norm(op, in_dtype(op, x, dtype), ord, reduced_dims(op, x, dim), keepdim)
+
+
+@autocasts
+def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
+    """Return the p-norm of `input - other`."""
+    check_tensors("dist", input, other)
+    difference = input - other
+    return p_norm("dist", difference, p, reduced_dims("dist", difference, None), False)
+
+
+@autocasts
+def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+    """Scale down each slice along `dim` whose p-norm is above `maxnorm`, to that norm."""
+    check_tensor("renorm", input)
+    if isinstance(p, complex) or isinstance(maxnorm, complex) or not (p > 0 and maxnorm >= 0):
+        raise RuntimeError(f"renorm: needs p > 0 and maxnorm >= 0, but got {p} and {maxnorm}.")
+    if input.ndim < 2:
+        raise RuntimeError(f"renorm: needs at least 2 dimensions, but got {input._array.shape}.")
+    x, kept = widened(input), wrap_dim("renorm", dim, input.ndim) - input.ndim
+    norms = p_norm("renorm", x, p, tuple(d for d in range(-x.ndim, 0) if d != kept), True)
+    return (x * where(norms > maxnorm, maxnorm / (norms + 1e-7), 1)).to(input.dtype)

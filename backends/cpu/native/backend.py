@@ -16,6 +16,7 @@ from autograd_core.backends.cpu.native import (
     convolution,
     copies,
     draws,
+    linalg,
     lookups,
     losses,
     norms,
@@ -64,7 +65,7 @@ class NativeBackend(NumPyBackend):
         self.replaced: dict[str, Kernel] = {"matmul": products.matmul}
         for name in ("softmax", "log_softmax"):
             self.replaced[name] = losses.row_kernel(name, self.kernels[name])
-        for kernel in (*lookups.REPLACEMENTS, draws.random):
+        for kernel in (*lookups.REPLACEMENTS, *linalg.REPLACEMENTS, draws.random):
             name = kernel.__name__
             self.replaced[name] = functools.partial(kernel, self.kernels[name])
         for kernel in copies.KERNELS:
