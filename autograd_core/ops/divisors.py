@@ -18,6 +18,7 @@ _fmod = Elementwise(
     "fmod",
     "x y",
     promotion=REAL_NUMERIC,
+    scalar_code="fmod({x}, {y})",
     # Truncating the rounded x / y could count one multiple more than the remainder left out.
     derivatives=[unchanged, lambda g, x, y: -g * ((x - fmod(x, y)) / y).round()],
 )

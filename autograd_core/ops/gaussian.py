@@ -56,6 +56,7 @@ def erfcx(input: Tensor) -> Tensor:
 _erfinv = Elementwise(
     "erfinv",
     promotion=REAL_TO_FLOAT,
+    scalar_code="erfinv({x})",
     derivatives=[lambda g, out: g * ((out * out).exp() / _ERF_SLOPE_AT_0)],
 )
 

@@ -14,7 +14,7 @@ import autograd_core as ag
 from autograd_core.backends.cpu.native import build, toolchain
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.cpu.threads import usable_cpus
-from autograd_core.ops import angles, arithmetic, exponentials, floats, gaussian, maths
+from autograd_core.ops import angles, arithmetic, divisors, exponentials, floats, gaussian, maths
 
 TARGETS = {
     "avx512": ["x86_64-linux-gnu-g++", "-march=x86-64-v4"],
@@ -26,7 +26,7 @@ TARGETS = {
 
 def every_function():
     """Return a source that calls them all, since an inline function is compiled only if used."""
-    modules = angles, arithmetic, exponentials, floats, gaussian, maths
+    modules = angles, arithmetic, divisors, exponentials, floats, gaussian, maths
     declared = [each for module in modules for each in vars(module).values()]
     total = " + ".join(sorted({f"({op.code})" for op in declared if getattr(op, "code", None)}))
     return f'#include "formula.h"\n#include "maths.h"\nEXPORT_FORMULA(3, {total})\n'

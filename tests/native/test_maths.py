@@ -41,8 +41,14 @@ STATED_ERRORS = {
     2: "expm1 sinh cosh erf atan",
     2.5: "sin cos asin asinh acosh atanh",
     3: "sigmoid tanh",
-    4: "tan",
+    4: "tan erfinv",
     5: "erfc",
+}
+BEYOND_NUMPY = {
+    "erf": special.erf,
+    "erfc": special.erfc,
+    "erfinv": lambda x: np.copysign(special.erfinv(x), x),  # SciPy drops the sign of zero.
+    "sigmoid": special.expit,
 }
 ULPS = {name: ulps for ulps, names in STATED_ERRORS.items() for name in names.split()}
 
@@ -50,7 +56,7 @@ ULPS = {name: ulps for ulps, names in STATED_ERRORS.items() for name in names.sp
 @pytest.mark.parametrize("name", ULPS)
 def test_stated_error_holds_across_float32(name):
     exact = (
-        special.expit if name == "sigmoid" else getattr(np, name, None) or getattr(special, name)
+        BEYOND_NUMPY.get(name) or getattr(np, name)
     )
     assert_within(ULPS[name], evaluate(f"{name}(x[0])", SWEEP), exact(SWEEP.astype(float)))
 
@@ -69,7 +75,7 @@ def test_a_huge_angle_does_not_change_its_neighbours():
 
 
 @pytest.mark.parametrize(
-    ("name", "ulps"), [("pow", 0.55), ("atan2", 2), ("hypot", 1.5), ("copysign", 0)]
+    ("name", "ulps"), [("pow", 0.55), ("atan2", 2), ("hypot", 1.5), ("copysign", 0), ("fmod", 0)]
 )
 def test_pairs_of_any_size_and_every_special_case(name, ulps):
     assert_pairs_within(ulps, name, *np.meshgrid(SPECIAL, SPECIAL))

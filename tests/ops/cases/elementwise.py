@@ -83,7 +83,7 @@ BATCHABLE = [
     OpCase(ag.frac, lambda x: x - np.trunc(x), dtypes=DOUBLE),
     named("frexp", lambda x: x.frexp().mantissa, lambda x: np.frexp(x)[0], dtypes=DOUBLE),
     OpCase(ag.nextafter, np.nextafter, pair, DOUBLE),
-    OpCase(ag.fmod, np.fmod, given.division, (ag.float64, ag.int64)),
+    OpCase(ag.fmod, np.fmod, given.division, (*REAL, ag.int64)),
     discrete(ag.gcd, np.gcd, pair, (ag.int64,)),
     discrete(ag.lcm, np.lcm, pair, (ag.int64,)),
     OpCase(ag.erfc, special.erfc, dtypes=REAL),
@@ -98,7 +98,7 @@ BATCHABLE = [
     *[_by_scipy(name) for name in ("erfcx", "ndtr", "log_ndtr", "i0", "i0e", "i1", "i1e")],
     *[_by_scipy(name, POSITIVE, pair) for name in ("xlogy", "xlog1py")],
     *[_by_scipy(name, PROBABILITY) for name in ("logit", "ndtri")],
-    _by_scipy("erfinv", UNIT),
+    analytic(ag.erfinv, special.erfinv, UNIT, REAL),
     _by_scipy("digamma", POSITIVE),
     *[_by_second(name, 2.5) for name in ("zeta", "gammainc", "gammaincc")],
 ]

@@ -129,6 +129,18 @@ ALWAYS_INLINE Vec erfc(Vec x) {
   return select(x < 0, 2.0f - tail, select(x == 0, constant(1), tail));
 }
 
+// 4 ulp. Its ratio to x is smooth in -log(1 - x * x), and in the tails in the root of that.
+ALWAYS_INLINE Vec erfinv(Vec x) {
+  const Vec depth = -log((1.0f - x) * (1.0f + x));
+  const Vec centre = polynomial(depth - 2.5f, 1.50140941f, 0.24664028f, -0.00417738687f,
+                                -0.0012527419f, 0.000218344459f, -4.96334133e-06f, -3.46271122e-06f,
+                                4.66168757e-07f, 2.32332784e-08f, -8.79088446e-09f);
+  const Vec tail = polynomial(sqrt(depth) - 3.0f, 2.83297682f, 1.00167513f, 0.00944564678f,
+                              -0.00763911381f, 0.00568355899f, -0.00358848716f, 0.00149469369f,
+                              -7.37414302e-05f, -0.000317690516f, 0.000127061488f);
+  return x * select(depth < 5.0f, centre, select(depth == kInfinity, depth, tail));
+}
+
 // 2.5 ulp.
 ALWAYS_INLINE Vec asinh(Vec x) {
   const Vec size = abs(x), square = x * x;

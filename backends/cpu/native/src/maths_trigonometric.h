@@ -99,6 +99,20 @@ ALWAYS_INLINE Vec tan(Vec x) {
                                  [](double angle) { return __builtin_tan(angle); });
 }
 
+// Exact. A rounded quotient is at most 1 too large, until it is so large that the C library is due.
+ALWAYS_INLINE Vec fmod(Vec x, Vec y) {
+  const Vec size = abs(x), period = abs(y), turns = trunc(size / period);
+  const Doubles taken =
+      __builtin_convertvector(turns, Doubles) * __builtin_convertvector(period, Doubles);
+  Vec rest = __builtin_convertvector(__builtin_convertvector(size, Doubles) - taken, Vec);
+  rest = select(size < period, size, select(rest < 0, rest + period, rest));
+  if (__builtin_expect(maths::any_above(turns, 0x1p23f), false)) {
+    for (int lane = 0; lane < kLanes; ++lane)
+      rest[lane] = __builtin_fmodf(size[lane], period[lane]);
+  }
+  return copysign(rest, x);
+}
+
 // 1.5 ulp. Powers of 2 bring the squares into range, and round nothing.
 ALWAYS_INLINE Vec hypot(Vec x, Vec y) {
   const Vec larger = maximum(abs(x), abs(y));
