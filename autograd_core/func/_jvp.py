@@ -81,7 +81,8 @@ class ForwardMode(Mode):
             return
         incoming = target.new_zeros(()) if incoming is None else incoming
         # A sum rather than a copy, so that under vmap it is batched if either part is.
-        updated = (zeros_like(base) if old is None else old) + incoming.new_zeros(())
+        zero = incoming.new_zeros((), dtype=base.dtype)
+        updated = (zeros_like(base) if old is None else old) + zero
         write_through(updated, view.steps(), incoming)
         self.set_tangent(base, updated)
 
