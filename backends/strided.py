@@ -85,7 +85,7 @@ class StridedBackend(Backend):
         *steps, last = array.strides
         moves = [step for step, size in zip(steps, array.shape, strict=False) if size > 1]
         is_aligned = math.gcd(self.address(array), *moves) % (2 * array.itemsize) == 0
-        return array.size == 0 or (last == array.itemsize and is_aligned)
+        return bool(array.size == 0 or (last == array.itemsize and is_aligned))
 
     def compute(self, name: str, *args: Any) -> Array:
         result = self.xp.asarray(self.call(name, *args))

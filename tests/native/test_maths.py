@@ -55,9 +55,7 @@ ULPS = {name: ulps for ulps, names in STATED_ERRORS.items() for name in names.sp
 
 @pytest.mark.parametrize("name", ULPS)
 def test_stated_error_holds_across_float32(name):
-    exact = (
-        BEYOND_NUMPY.get(name) or getattr(np, name)
-    )
+    exact = BEYOND_NUMPY.get(name) or getattr(np, name)
     assert_within(ULPS[name], evaluate(f"{name}(x[0])", SWEEP), exact(SWEEP.astype(float)))
 
 
