@@ -102,32 +102,35 @@ class Elementwise(Primitive):
         return self.scalar_code and self.scalar_code.format(**names)
 
     def evaluate(self, args: Args) -> Tensor:
-        tensors = [arg for arg in args if is_tensor(arg)]
-        backend, dtype = tensors[-1]._backend, tensors[-1].dtype
+        operands = []
+        for arg in args:
+            if isinstance(arg, _tensor.Tensor):
+                backend, dtype, arg = arg._backend, arg.dtype, arg._array
+            operands.append(arg)
         result_dtype = self.retype(dtype) if self.retype else self.result_dtype or dtype
         try:
-            return wrap(self._compute(backend, dtype, result_dtype, args), result_dtype, backend)
+            if dtype.is_half:
+                result = self._compute_half(backend, result_dtype, args, operands)
+            else:
+                result = backend.map(self.kernel, self.code, dtype, *operands)
         except ValueError:
-            broadcast_shapes(self.name, [tensor._array.shape for tensor in tensors])
+            broadcast_shapes(self.name, [arg._array.shape for arg in args if is_tensor(arg)])
             raise
+        return wrap(result, result_dtype, backend)
 
-    def _compute(
-        self, backend: Backend, dtype: dtypes.dtype, result_dtype: dtypes.dtype, args: Args
+    def _compute_half(
+        self, backend: Backend, result_dtype: dtypes.dtype, args: Args, operands: list[Any]
     ) -> Array:
-        if result_dtype.is_half and self.code:
-            arrays = [arg._array if is_tensor(arg) else arg for arg in args]
-            if (result := backend.map_half(self.code, result_dtype, *arrays)) is not None:
-                return result
-        compute_dtype = dtypes.float32 if dtype.is_half else dtype
-        operands = [
-            arg
-            if not is_tensor(arg)
-            else backend.cast(arg._array, compute_dtype)
-            if arg.dtype.is_half
-            else arg._array
-            for arg in args
+        code = self.code if result_dtype.is_half else None
+        if code and (result := backend.map_half(code, result_dtype, *operands)) is not None:
+            return result
+        wide = [
+            backend.cast(operand, dtypes.float32)
+            if is_tensor(arg) and arg.dtype.is_half
+            else operand
+            for arg, operand in zip(args, operands, strict=True)
         ]
-        result = backend.map(self.kernel, self.code, compute_dtype, *operands)
+        result = backend.map(self.kernel, self.code, dtypes.float32, *wide)
         return backend.cast(result, result_dtype) if result_dtype.is_half else result
 
     def pull_back(self, rule: Rule, grad: Tensor, values: dict[int, Any]) -> Any:
@@ -224,6 +227,8 @@ def apply_promoted(op: Elementwise, *given: Any, condition: Tensor | None = None
 
     A `condition` goes first and keeps its dtype.
     """
+    if (ready := _needing_no_promotion(op, given, condition)) is not None:
+        return apply(op, *ready)
     policy = op.promotion
     operands = [as_operand(op.name, operand) for operand in given]
     dtype = _promotion.common_dtype(operands)
@@ -252,6 +257,27 @@ def apply_promoted(op: Elementwise, *given: Any, condition: Tensor | None = None
         operands[-1] = anchor.new_full((), operands[-1], dtype=compute_dtype)
     out = apply(op, *[each.to(anchor.device) for each in leading], *operands)
     return out if compute_dtype is dtype or policy.gives_bool else out.to(dtype)
+
+
+def _needing_no_promotion(
+    op: Elementwise, given: Args, condition: Tensor | None
+) -> list[Any] | None:
+    """Return the op's arguments, if they are real numbers and tensors of one direct dtype."""
+    ready: list[Any] = [] if condition is None else [condition]
+    first = None
+    for operand in given:
+        if isinstance(operand, _tensor.Tensor):
+            first = operand if first is None else first
+            if operand.dtype is not first.dtype or operand._backend is not first._backend:
+                return None
+        elif type(operand) is int:
+            operand = float(operand)
+        elif type(operand) is not float:
+            return None
+        ready.append(operand)
+    if first is None or first.dtype not in op.direct:
+        return None
+    return ready if condition is None or condition._backend is first._backend else None
 
 
 def polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:

@@ -18,8 +18,7 @@ from autograd_core.ops._elementwise import (
     apply_promoted,
     apply_unary,
 )
-from autograd_core.ops._primitive import apply
-from autograd_core.ops._promotion import fit_number, wrap_number
+from autograd_core.ops._promotion import fit_number
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -166,15 +165,6 @@ def where(
             "`x != 0`."
         )
     for number, tensor in ((input, other), (other, input)):
-        if (
-            type(number) in (int, float)
-            and is_tensor(tensor)
-            and tensor.dtype is dtypes.float32
-            and tensor._backend is condition._backend
-        ):  # As in `masked_fill` and the derivatives, with nothing to promote or move.
-            value = wrap_number(number, tensor.dtype)
-            operands = (value, other) if tensor is other else (input, value)
-            return apply(_where, condition, *operands)
         if (
             type(number) is int
             and number

@@ -22,7 +22,7 @@ from autograd_core.backends.strided import StridedBackend
 
 _ndarray = np.ndarray
 # Kernels that are not ufuncs, and so need their numbers typed.
-_NEED_TYPED_NUMBERS = frozenset({"where", "pow", "floor_divide", "remainder", "fmod", "complex"})
+_NEED_TYPED_NUMBERS = frozenset({"pow", "floor_divide", "remainder", "fmod", "complex"})
 
 
 class NumPyBackend(StridedBackend):
