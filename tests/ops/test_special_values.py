@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 
 import autograd_core as ag
-from tests.ops import cases, sampling
+from tests.ops import sampling
 from tests.ops.arrays import assert_close, assert_equal, placed
+from tests.ops.cases import core
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 AWKWARD = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0, 1, -1, 0.1, 0.5, -2.5, 3, 1e-9, 1e9])
 ELEMENTWISE = [
     case
-    for case in (*cases.ARITHMETIC, *cases.MATHS, *cases.LOGIC)
+    for case in (*core.ARITHMETIC, *core.MATHS, *core.LOGIC)
     if ag.float64 in case.dtypes
     and case.arguments in (sampling.unary, sampling.binary, sampling.division)
 ]
