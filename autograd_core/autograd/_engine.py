@@ -45,6 +45,9 @@ class Backward:
         else:
             self._find_routes(self.targets)
 
+    def reaches_any(self, leaves: Iterable[Tensor]) -> bool:
+        return any(leaf in self._waiting for leaf in leaves)
+
     def _find_all(self) -> None:
         waiting = self._waiting
         nodes: set[Node] = set()

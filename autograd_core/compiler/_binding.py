@@ -143,7 +143,8 @@ class Binding:
         if plan.structure is not None or len(self._made) != 1 or self._other_grads:
             return finish
         slot, dtype, backend, history, view, *_ = self._made[0][1]
-        if view or history is History.LIVE or plan.new_flags or plan.origins[0] != (False, 0, ()):
+        is_tracked = history in (History.LIVE, History.LEAF)
+        if view or is_tracked or plan.new_flags or plan.origins[0] != (False, 0, ()):
             return finish
 
         def finish_with_one_tensor(arguments: Sequence[Tensor], table: Table) -> Tensor:
@@ -184,6 +185,8 @@ class Binding:
                 tensor._version = (made[sibling] if source is None else sources[source])._version
             if history is History.SPENT:
                 attach_node(SpentNode, (), tensor).saved = None
+            elif history is History.LEAF:
+                tensor._requires_grad = True
         if plan.executable.seed_slots:
             self._attach_backward(sources, table, made)
         tensors = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import enum
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._engine import Backward
@@ -20,6 +20,7 @@ class History(enum.Enum):
     NONE = enum.auto()
     SPENT = enum.auto()  # It requires grad, but backward through it is an error.
     LIVE = enum.auto()
+    LEAF = enum.auto()  # It requires grad, and its history starts with itself.
 
 
 class Made(NamedTuple):
@@ -59,7 +60,18 @@ class Leftovers:
                 self._seen.append(tensor)
                 is_alone = bases[id(base_of(tensor))] == 1
                 self.origins.append(self._origin(tensor, is_alone, keeps_history))
+        self._check_leaves_are_apart()
         return [self._numbers[id(tensor)] for tensor in tensors]
+
+    def _check_leaves_are_apart(self) -> None:
+        """A replay's backward leads only to the sources, so no result may depend on a new leaf."""
+        leaves = [each.tensor for each in self.made if each.history is History.LEAF]
+        roots: list[Any] = [each.tensor._node for each in self.made if each.history is History.LIVE]
+        if leaves and roots and Backward(roots).reaches_any(leaves):
+            raise Unreplayable(
+                "it returns a new leaf that requires grad, and a result that depends on it; "
+                "return a detach() of either"
+            )
 
     def _origin(self, tensor: Tensor, is_alone: bool, keeps_history: bool) -> Origin:
         view = live_view(tensor)
@@ -93,11 +105,13 @@ def _has_hooks(tensor: Tensor) -> bool:
 
 def _history_of(tensor: Tensor, keeps_history: bool) -> History:
     edge = edge_of(tensor)
-    if edge is tensor or type(tensor) is not Tensor or tensor._grad is not None or vars(tensor):
+    if type(tensor) is not Tensor or tensor._grad is not None or tensor._hooks or vars(tensor):
         raise Unreplayable(
-            "it returns a new leaf that requires grad, or a tensor with a .grad or attributes of "
-            "its own; return a detach() of it"
+            "it returns a tensor with a .grad, a hook or attributes of its own; return a detach() "
+            "of it"
         )
+    if edge is tensor:
+        return History.LEAF
     if edge is None:
         return History.NONE
     try:

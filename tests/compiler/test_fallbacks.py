@@ -44,8 +44,22 @@ CAUSES = [
     ("writes to a NumPy array", lambda x: x + ag.from_numpy(shared_array).zero_()),
     ("starts a thread", lambda x: _thread.start_new_thread(int, ()) and x),
     ("data_ptr", lambda x: x + 0 * x.data_ptr()),
-    ("new leaf", lambda x: x.clone().requires_grad_()),
 ]
+
+
+def test_a_new_leaf_is_replayed_with_its_views():
+    step = ag.compile(lambda x: (x * 2).requires_grad_().unbind(), fullgraph=True)
+    for value in (1.0, 2.0, 3.0):
+        first, second = step(ag.full((2,), value))
+        leaf = first._view.base
+        (first * second).backward()
+        assert leaf.is_leaf and leaf.grad.tolist() == [2 * value] * 2
+
+
+def test_a_new_leaf_is_refused_beside_a_result_that_depends_on_it():
+    step = ag.compile(lambda x: (leaf := x.clone().requires_grad_(), leaf * 2), fullgraph=True)
+    with pytest.raises(RuntimeError, match="new leaf"):
+        step(ag.ones(2))
 
 
 @pytest.mark.parametrize(("cause", "function"), CAUSES)
