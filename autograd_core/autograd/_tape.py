@@ -173,7 +173,7 @@ class Patch(NamedTuple):
 class ViewOf:
     """How a view comes from its base, and how far it has followed the base's history."""
 
-    __slots__ = ("base", "base_node", "chain", "refusal", "version")
+    __slots__ = ("base", "base_array", "base_node", "chain", "refusal", "version")
 
     def __init__(self, source: Tensor, step: Step | None, refusal: str | None = None) -> None:
         outer = live_view(source)
@@ -183,7 +183,7 @@ class ViewOf:
             self.chain = (self.chain, step)
         # Why the tape cannot follow a write through this view, if it cannot.
         self.refusal: str | None = refusal or (outer.refusal if outer else None)
-        self.base_node = self.base._node
+        self.base_array, self.base_node = self.base._array, self.base._node
         self.version = source._version[0]
 
     def steps(self) -> list[Step]:
@@ -199,8 +199,11 @@ def live_view(tensor: Tensor) -> ViewOf | None:
     view = tensor._view
     if view is None or view.base._version is not tensor._version:
         return None
-    if view.base._view is not None and (moved := live_view(view.base)):
-        view.base = moved.base  # An op such as `t_` has made the base a view of its former self.
+    if view.base._array is not view.base_array:
+        # An op such as `t_` has made the base a view of its former self, unless it is detached.
+        if (moved := live_view(view.base)) is None:
+            return None
+        view.base = moved.base
     return view
 
 

@@ -71,7 +71,8 @@ def checked_parts(op: str, tensors: Sequence[Tensor]) -> list[Tensor]:
         raise TypeError(f"{op}: expected a list or tuple of tensors, but got one tensor.")
     parts = list(tensors)
     if not parts:
-        raise ValueError(f"{op}: expected a non-empty list of tensors.")
+        error = ValueError if op == "cat" else RuntimeError  # As in PyTorch.
+        raise error(f"{op}: expected a non-empty list of tensors.")
     for part in parts:
         check_tensor(op, part)
         check_same_device(op, parts[0], part)

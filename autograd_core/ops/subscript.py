@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from autograd_core._state import is_tensor
+from autograd_core._state import is_tensor, state
+from autograd_core.autograd._mutation import write
 from autograd_core.backends import dtypes
 from autograd_core.backends.generic.indexing import out_of_range
 from autograd_core.backends.layout import Order, Shape, broadcasts_to, dense_strides, result_order
@@ -92,8 +93,8 @@ def assign(x: Tensor, key: Any, value: Tensor, accumulate: bool) -> None:
     view, indices = _apply_basic(x, key)
     if not indices:
         view.copy_(_fitted(value, view._array.shape))
-    elif not accumulate and (mask := _mask_to_fill(view, indices, value)) is not None:
-        view.masked_fill_(mask, value.to(view))
+    elif (written := _through_mask(view, indices, value, accumulate)) is not None:
+        write(view, written, is_result=True)
     else:
         selection = _select(view, indices)
         put_along_(selection.view, selection.dims, *selection.paired_with(value), accumulate)
@@ -102,20 +103,30 @@ def assign(x: Tensor, key: Any, value: Tensor, accumulate: bool) -> None:
 def assigned(x: Tensor, key: tuple[Tensor, ...], value: Tensor, accumulate: bool) -> Tensor:
     """Like `assign` into a copy, for a key of tensors that index the leading dimensions."""
     view, indices = _apply_basic(x, key)
-    if not accumulate and (mask := _mask_to_fill(view, indices, value)) is not None:
-        return view.masked_fill(mask, value.to(view)).view(x.shape)
+    if (written := _through_mask(view, indices, value, accumulate)) is not None:
+        return written.view(x.shape)
     selection = _select(view, indices)
     merged = view.flatten(0, selection.dims.stop - 1)
     return put_along(merged, *selection.paired_with(value), -merged.ndim, accumulate).view(x.shape)
 
 
-def _mask_to_fill(view: Tensor, indices: dict[int, Tensor], value: Tensor) -> Tensor | None:
-    """Return a lone mask for one value. Finding its elements would make a GPU wait."""
-    (dim, first), *others = indices.items()
-    if first.dtype is not dtypes.bool or others or value.ndim:
+def _through_mask(
+    view: Tensor, indices: dict[int, Tensor], value: Tensor, accumulate: bool
+) -> Tensor | None:
+    """Return the view after a write by a lone mask, if every chosen slice gets the same value.
+
+    Finding the true elements would make a GPU wait, and no transform or plan could follow it.
+    """
+    (dim, mask), *others = indices.items()
+    rest = view._array.shape[dim + mask.ndim :]
+    if mask.dtype is not dtypes.bool or others or not broadcasts_to(value._array.shape, rest):
         return None
-    _check_mask(first, view, dim)
-    return first.view(*first.shape, *[1] * (view.ndim - dim - first.ndim))
+    if value.ndim and state.mode is None:  # Touching only the chosen slices is cheaper.
+        return None
+    _check_mask(mask, view, dim)
+    value = value.to(view)
+    written = view + value if accumulate else value
+    return written.where(mask.view(*mask.shape, *[1] * len(rest)), view)
 
 
 def _fitted(value: Tensor, shape: Shape) -> Tensor:

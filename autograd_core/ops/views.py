@@ -352,14 +352,19 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     """Return the view of `length` elements from `start` along a dimension."""
     check_tensor("narrow", input)
+    if not input.ndim:
+        raise RuntimeError("narrow: a 0-d tensor has no dimension to narrow; unsqueeze() it.")
     dim = wrap_dim("narrow", dim, input.ndim)
-    size = input.size(dim)
+    size, (start, length) = input._array.shape[dim], integers("narrow", (start, length))
+    if not -size <= start <= size:
+        raise IndexError(f"narrow: start={start} is outside dimension {dim} of size {size}.")
     first = start + size if start < 0 else start
-    if first < 0 or length < 0 or first + length > size:
+    if length < 0 or first + length > size:
         raise RuntimeError(
             f"narrow: {length} elements from {start} do not fit dimension {dim} of size {size}."
         )
-    return input[(*[slice(None)] * dim, slice(first, first + length))]
+    part = slice(first, first + length) if length else slice(0, 0)
+    return basic_index(input, (*[slice(None)] * dim, part))
 
 
 def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
