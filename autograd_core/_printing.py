@@ -11,7 +11,6 @@ import numpy as np
 from autograd_core import _tensor
 from autograd_core._defaults import dtype_of_kind, get_default_device, get_default_dtype
 from autograd_core.backends.base import HostArray
-from autograd_core.ops._layout import Example
 from autograd_core.ops.conversion import host_values
 from autograd_core.ops.joining import cat
 
@@ -64,7 +63,7 @@ def set_printoptions(
 
 def describe(x: Tensor) -> str:
     """Return the values, then whatever about the tensor is not the default."""
-    if type(x._array) is Example:
+    if not x._is_plain():
         return f"BatchedTensor({x._array.batch!r})"
     kind = type(x)
     is_ours = kind is _tensor.Tensor or kind.__module__.startswith("autograd_core.")

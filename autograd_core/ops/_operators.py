@@ -33,7 +33,7 @@ def binary(op: Callable[[Any, Any], Tensor]) -> tuple[Operator, Operator, Operat
 
 
 def reflected_matmul(self: Tensor, other: Any, /) -> Tensor:
-    return other @ self if is_tensor(other) else NotImplemented  # type: ignore[no-any-return]
+    return other @ self if is_tensor(other) else NotImplemented
 
 
 # The ufuncs behind NumPy's operators, and the method that answers when a tensor is on the right.

@@ -34,29 +34,34 @@ _DOUBLE_EPS = 2**-52
 
 def _slopes(x: Tensor, y: Tensor, out: Tensor, p: float) -> Iterator[tuple[slice, Tensor]]:
     """Yield blocks of the rows of `x`, with the derivative of each distance by each feature."""
+    others, norms = y[..., None, :, :], out if p in (0, 1) else out.masked_fill(out == 0, 1)
     for rows in row_blocks(x.shape, y.shape):
-        gaps = x[..., rows, None, :] - y[..., None, :, :]
-        distances = out[..., rows, :, None]
+        gaps = x[..., rows, None, :] - others
+        distances = norms[..., rows, :, None]
         if p in (0, 1):
             yield rows, gaps.sign() if p else gaps * 0
         elif p == math.inf:
             yield rows, gaps.sign() * (gaps.abs() == distances)
         else:
-            ratios = gaps / distances.masked_fill(distances == 0, 1)
+            ratios = gaps / distances
             if p != 2:
                 sizes = ratios.abs() if p > 2 else ratios.abs().masked_fill(ratios == 0, 1)
                 ratios = gaps.sign() * sizes ** (p - 1)
             yield rows, ratios
 
 
+def _joined(blocks: list[Tensor]) -> Tensor:
+    return blocks[0] if len(blocks) == 1 else cat(blocks, -3)
+
+
 def _pull_back(g: Tensor, x: Tensor, y: Tensor, out: Tensor, p: float) -> Tensor:
     blocks = [g[..., rows, None, :] @ slopes for rows, slopes in _slopes(x, y, out, p)]
-    return cat(blocks, -3).squeeze(-2)
+    return _joined(blocks).squeeze(-2)
 
 
 def _push_forward(t: Tensor, x: Tensor, y: Tensor, out: Tensor, p: float) -> Tensor:
     blocks = [slopes @ t[..., rows, :, None] for rows, slopes in _slopes(x, y, out, p)]
-    return cat(blocks, -3).squeeze(-1)
+    return _joined(blocks).squeeze(-1)
 
 
 def _batch(batched: Sequence[bool], size: int, x: Tensor, y: Tensor, p: float) -> Tensor:
@@ -100,7 +105,9 @@ def cdist(
     stack = broadcast_shapes("cdist", [left[:-2], right[:-2]])
     if p == 2 and max(left[-2], right[-2]) > _ROWS_FOR_PRODUCT[compute_mode]:
         return _euclidean_by_product(x1, x2).to(x1.dtype)
-    x, y = (widened(each).expand(*stack, -1, -1) for each in (x1, x2))
+    x, y = widened(x1), widened(x2)
+    if left[:-2] != right[:-2]:
+        x, y = x.expand(*stack, -1, -1), y.expand(*stack, -1, -1)
     return apply(_cdist, x, y, float(p)).to(x1.dtype)
 
 

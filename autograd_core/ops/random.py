@@ -279,7 +279,8 @@ def normal_values(
         refuse_if_any(~(std >= 0), f"{op}: std must not be negative or NaN.")
     elif not std >= 0:
         raise RuntimeError(f"{op}: std={std} must not be negative.")
-    return (standard_normal(op, backend, dtype, shape, generator) * std + mean).to(dtype)
+    values: Tensor = standard_normal(op, backend, dtype, shape, generator) * std + mean
+    return values.to(dtype)
 
 
 def uniform_(

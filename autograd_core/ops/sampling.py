@@ -213,7 +213,8 @@ def random_(
     given += [*bounds, named.pop("to")] if "to" in named else bounds
     if named or len(given) > 2:
         raise TypeError("random_: call it as random_(), random_(to) or random_(from, to).")
-    start, stop = ([0, None], [0, *given], given)[len(given)]
+    start = given[0] if len(given) == 2 else 0
+    stop = given[-1] if given else None
     check_real("random_", input)
     if stop is None:
         stop = exact_integers(input.dtype).stop

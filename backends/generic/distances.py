@@ -7,7 +7,7 @@ import math
 from autograd_core.backends.generic import Array, Kernel, Namespace
 from autograd_core.backends.layout import Shape
 
-_DIFFERENCES_AT_ONCE = 2**21
+_DIFFERENCES_AT_ONCE = 2**18
 
 
 def row_blocks(x_shape: Shape, y_shape: Shape) -> list[slice]:
