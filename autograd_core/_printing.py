@@ -83,7 +83,8 @@ def _remarks(x: Tensor) -> list[str]:
     remarks = []
     if x.device != get_default_device():
         remarks.append(f"device='{x.device}'")
-    if not x.numel() and x.ndim > 1:
+    hides_shape = _options.edgeitems == 0 if x.numel() else x.ndim > 1
+    if hides_shape:
         remarks.append(f"size={tuple(x.shape)}")
     if x.dtype is not (dtype_of_kind(x.dtype.kind) if x.numel() else get_default_dtype()):
         remarks.append(f"dtype={x.dtype}")

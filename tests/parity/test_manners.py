@@ -118,6 +118,7 @@ def same_text(monkeypatch):
     [
         {},
         {"profile": "short"},
+        {"edgeitems": 0},
         {"precision": 7, "linewidth": 50, "sci_mode": False},
         {"threshold": 10, "edgeitems": 1, "sci_mode": True},
     ],
