@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -141,6 +142,13 @@ def may_overlap(shape: Shape, strides: Shape) -> bool:
             return True
         reach += (size - 1) * stride
     return False
+
+
+@functools.lru_cache(maxsize=4096)
+def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
+    """Return the shape after reducing some dimensions, counted from the end."""
+    sizes = [(size, dim in dims) for dim, size in enumerate(shape, -len(shape))]
+    return tuple([1 if is_reduced else n for n, is_reduced in sizes if keepdim or not is_reduced])
 
 
 def broadcasts_to(shape: Shape, target: Shape) -> bool:

@@ -108,6 +108,20 @@ PROBES = [
         for op in (ag.amax, ag.amin, ag.argmax, ag.argmin)
     ],
     _by_rows("cumsum", case.along, ag.cumsum, dtypes=_NUMBERS),
+    Probe("sum", [case.along(ag.sum, (3, 9000))], [case.along(ag.sum, (300, 130), 0)], _SINGLE),
+    _by_rows("argsort", case.along, ag.argsort, dtypes=_SINGLE, is_exact=True),
+    *[
+        _by_rows(name, case.slope, op, dtypes=_SINGLE)
+        for name, op in [
+            ("extreme_backward", ag.amax),
+            ("spread", ag.std),
+            ("logsumexp", ag.logsumexp),
+            ("cumsum_backward", ag.cumsum),
+            ("cumprod", lambda x, dim: (1 + x / 100).cumprod(dim)),
+            ("prod_backward", lambda x, dim: (1 + x / 100).prod(dim)),
+            ("recurrence", ag.logcumsumexp),
+        ]
+    ],
     Probe(
         "layer_norm",
         [case.layer_norm((5, 200))],

@@ -70,16 +70,23 @@ def _slopes(y: Tensor, steps: Operand, edge_order: int) -> Tensor:
     secants = diff(y) / steps
     if y.size(-1) == 2:
         return cat([secants, secants], -1)
-    if is_tensor(steps) and steps.ndim:
-        before, after = steps[:-1], steps[1:]
-        leans = before / (before + after)
-        inner = secants[..., :-1] * (1 - leans) + secants[..., 1:] * leans
-    else:
-        inner = (y[..., 2:] - y[..., :-2]) / (2 * steps)
+    before, after = secants[..., :-1], secants[..., 1:]
     first, last = secants[..., :1], secants[..., -1:]
-    if edge_order == 2:  # A parabola's secant is the mean of its slopes at both ends.
-        first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
+    ends: tuple[Operand, Operand]
+    if is_tensor(steps) and steps.ndim:
+        leans = steps[:-1] / (steps[:-1] + steps[1:])
+        inner, ends = before * (1 - leans) + after * leans, (leans[0], 1 - leans[-1])
+    else:
+        inner, ends = (y[..., 2:] - y[..., :-2]) / (2 * steps), (0.5, 0.5)
+    if edge_order == 2:
+        first = first + (first - after[..., :1]) * ends[0]
+        last = last + (last - before[..., -1:]) * ends[1]
     return cat([first, inner, last], -1)
+
+
+def _gaps(coordinates: Tensor, dim: int) -> Tensor:
+    """Narrow or unsigned integers would wrap round."""
+    return diff(coordinates if coordinates.dtype.is_inexact else coordinates.long(), dim=dim)
 
 
 def _steps_for(spacing: Operand, length: int) -> Operand:
@@ -90,7 +97,7 @@ def _steps_for(spacing: Operand, length: int) -> Operand:
             f"gradient: coordinates of shape {spacing._array.shape} do not suit a dimension of "
             f"size {length}; give a vector of that size, or a number."
         )
-    return diff(spacing) if spacing.ndim else spacing
+    return _gaps(spacing, 0) if spacing.ndim else spacing
 
 
 def gradient(
@@ -139,7 +146,7 @@ def _integral(op: str, y: Tensor, x: Tensor | None, dx: float | None, dim: int) 
                 f"{op}: x has {x.size(dim)} {x.dtype.name} values for {y.size(dim)} samples; "
                 "give a number for each."
             )
-        widths = diff(x, dim=dim)
+        widths = _gaps(x, dim)
 
     def integrate(y: Tensor, widths: Operand) -> Tensor:
         areas = (but_last(y, dim) + but_first(y, dim)) * (widths / 2)

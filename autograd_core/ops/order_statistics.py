@@ -20,7 +20,7 @@ from autograd_core.ops.creation import positions
 from autograd_core.ops.indexing import gather_checked, refuse_if_any
 from autograd_core.ops.joining import cat
 from autograd_core.ops.logic import where
-from autograd_core.ops.reductions import ValuesAndIndices, chosen_at, pick
+from autograd_core.ops.reductions import ValuesAndIndices, chosen_at
 from autograd_core.ops.scans import last_place_where
 from autograd_core.ops.sorting import leading_places
 
@@ -97,7 +97,7 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> ValuesAndIndice
     order = leading_places("mode", input, dim, False)
     if length > 1:
         order = order.movedim(dim, -1)
-        ordered = pick(input.detach().movedim(dim, -1), -1, order)
+        ordered = gather_checked(input.detach().movedim(dim, -1), -1, order)
         is_new = ordered != cat([ordered[..., :1], ordered[..., :-1]], -1)
         repeats = positions(length, input._backend) - last_place_where(is_new, -1)
         order = gather_checked(order, -1, repeats.argmax(-1, keepdim=True)).movedim(-1, dim)
@@ -124,7 +124,7 @@ def _interpolated(rows: Tensor, ranks: Tensor, interpolation: str) -> Tensor:
     order = leading_places("quantile", rows, -1, False)
 
     def at(whole: Tensor) -> Tensor:
-        return pick(rows, -1, gather_checked(order, -1, whole.long()))
+        return gather_checked(rows, -1, gather_checked(order, -1, whole.long()))
 
     if interpolation == "nearest":
         return at(ranks.round())

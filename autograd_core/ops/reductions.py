@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, overload
 
 from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
-from autograd_core.backends.layout import Shape, broadcasts_to
+from autograd_core.backends.layout import Shape, broadcasts_to, reduced_shape
 from autograd_core.ops._arguments import (
     Dims,
     Sizes,
@@ -25,6 +24,7 @@ from autograd_core.ops._promotion import widened
 from autograd_core.ops.arithmetic import maximum, minimum
 from autograd_core.ops.indexing import gather_checked
 from autograd_core.ops.joining import cat
+from autograd_core.ops.views import _expand, _view
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -46,7 +46,13 @@ class MinAndMax(NamedTuple):
 
 def with_dims(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
     """Give a reduced tensor its lost dimensions back, with size 1."""
-    return reduced.view([1 if dim in dims else size for dim, size in enumerate(shape, -len(shape))])
+    kept = reduced_shape(shape, dims, True)
+    return reduced if reduced._array.shape == kept else apply(_view, reduced, kept)
+
+
+def _pull_sum(g: Tensor, x_shape: Shape, dims: Shape) -> Tensor:
+    are_leading = not dims or dims[-1] == len(dims) - len(x_shape) - 1
+    return apply(_expand, g if are_leading else with_dims(g, x_shape, dims), x_shape)
 
 
 def _shares(x: Tensor, extreme: Tensor, dims: Shape) -> Tensor:
@@ -86,28 +92,28 @@ _extreme_slope = Fused(
     "extreme_backward", lambda g, x, out, dims: with_dims(g, x.shape, dims) * _shares(x, out, dims)
 )
 _prod_slope = Fused(
-    "prod_backward", lambda g, x, dims: with_dims(g, x.shape, dims) * _cofactors(x, dims).conj()
+    "prod_backward", lambda g, x, _, dims: with_dims(g, x.shape, dims) * _cofactors(x, dims).conj()
 )
 _sum = Linear(
     "sum",
     "x",
     "dims keepdim",
-    pullbacks=[lambda g, x_shape, dims: with_dims(g, x_shape, dims).expand(x_shape)],
+    pullbacks=[_pull_sum],
     widens=True,
 )
 _prod = Primitive(
     "prod",
     "x",
     "dims keepdim",
-    pullbacks=[lambda g, x, dims: _prod_slope(g, x, dims)],
+    pullbacks=[lambda g, x, out, dims: _prod_slope(g, x, out, dims)],
     pushforwards=[
         lambda t, x, dims, keepdim: apply(_sum, t * _cofactors(widened(x), dims), dims, keepdim)
     ],
     widens=True,
 )
 _amax, _amin = _extreme("amax"), _extreme("amin")
-_argmax = Primitive("argmax", "x", "dim", result_dtype=dtypes.int64, widens=True)
-_argmin = Primitive("argmin", "x", "dim", result_dtype=dtypes.int64, widens=True)
+_argmax = Primitive("argmax", "x", "dims keepdim", result_dtype=dtypes.int64, widens=True)
+_argmin = Primitive("argmin", "x", "dims keepdim", result_dtype=dtypes.int64, widens=True)
 
 
 def reduced_dims(op: str, x: Tensor, dim: Dims) -> Shape:
@@ -159,7 +165,7 @@ def mean(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """Return the mean over some dimensions, or over all."""
-    dims, x = reduced_dims("mean", input, dim), input.to(dtype)
+    dims, x = reduced_dims("mean", input, dim), input if dtype is None else input.to(dtype)
     check_inexact("mean", x)
     if x.dtype.is_half:  # The sum may overflow where the mean does not.
         return mean(x.float(), dim, keepdim).to(x.dtype)
@@ -183,7 +189,7 @@ def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
 def _dims_with_elements(op: str, x: Tensor, dim: Dims) -> Shape:
     dims = reduced_dims(op, x, dim)
     check_real(op, x)
-    if count_of(x, dims) == 0:
+    if 0 in x._array.shape and count_of(x, dims) == 0:
         error = RuntimeError if dim is None else IndexError
         raise error(f"{op}: there are no elements to choose from in shape {x._array.shape}.")
     return dims
@@ -223,14 +229,10 @@ def all(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
 
 
 def _position_of(op: Primitive, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
-    if isinstance(dim, Sequence):
+    if isinstance(dim, tuple | list):
         raise TypeError(f"{op.name}: takes one dimension, but got {dim}; flatten them first.")
     dims = _dims_with_elements(op.name, x, dim)
-    x = x.to(dtypes.uint8) if x.dtype is dtypes.bool else x
-    if dim is None or not dims:
-        return apply(op, x.reshape(-1), -1).view((1,) * x.ndim if keepdim else ())
-    found = apply(op, x, dims[0])
-    return found if keepdim else found.squeeze(dim)
+    return apply(op, x.to(dtypes.uint8) if x.dtype is dtypes.bool else x, dims, keepdim)
 
 
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
@@ -243,23 +245,13 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
     return _position_of(_argmin, input, dim, keepdim)
 
 
-_pick = Fused("pick", lambda x, index, dim: gather_checked(x, dim, index), reads=[(1,)])
-
-
-def pick(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    """Gather by indices that are in range, and that have the shape of `x` except along `dim`."""
-    if x.dtype is not dtypes.float32:  # Half types have no need to be widened.
-        return gather_checked(x, dim, index)
-    out: Tensor = _pick(x, index, dim)
-    return out
-
-
 def chosen_at(x: Tensor, dim: int, index: Tensor, keepdim: bool) -> ValuesAndIndices:
-    """Return one element of each line along a dimension, with its index."""
-    values = pick(x, dim, index)
-    if keepdim:
+    """Return one element of each line along a dimension. `index` has size 1 there."""
+    values, ndim = gather_checked(x, dim, index), x._array.ndim
+    if keepdim or not ndim:
         return ValuesAndIndices(values, index)
-    return ValuesAndIndices(values.squeeze(dim), index.squeeze(dim))
+    shape = reduced_shape(x._array.shape, (int(dim) % ndim - ndim,), False)
+    return ValuesAndIndices(apply(_view, values, shape), apply(_view, index, shape))
 
 
 def _chosen(op: Primitive, x: Tensor, dim: int, keepdim: bool) -> ValuesAndIndices:

@@ -12,9 +12,10 @@ from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Linear, Primitive, apply, with_batch
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.creation import positions
+from autograd_core.ops.indexing import gather_checked
 from autograd_core.ops.joining import cat
 from autograd_core.ops.logic import where
-from autograd_core.ops.reductions import ValuesAndIndices, for_accumulation, pick
+from autograd_core.ops.reductions import ValuesAndIndices, for_accumulation
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -163,7 +164,7 @@ def _running_extreme(op: str, x: Tensor, dim: int, is_largest: bool) -> ValuesAn
     if not is_largest:
         keys = -keys if keys.dtype.is_floating_point else ~keys
     indices = last_place_where((keys == apply(_running_max, keys, dim)) | keys.isnan(), dim)
-    return ValuesAndIndices(pick(x, dim, indices), indices)
+    return ValuesAndIndices(gather_checked(x, dim, indices), indices)
 
 
 def cummax(input: Tensor, dim: int) -> ValuesAndIndices:

@@ -10,7 +10,8 @@ from autograd_core.ops._arguments import check_real, check_tensor, wrap_dim
 from autograd_core.ops._layout import order_for, preserve_format
 from autograd_core.ops._primitive import Primitive, apply
 from autograd_core.ops.conversion import in_order
-from autograd_core.ops.reductions import ValuesAndIndices, pick
+from autograd_core.ops.indexing import gather_checked
+from autograd_core.ops.reductions import ValuesAndIndices
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -53,7 +54,7 @@ def sort(
 ) -> ValuesAndIndices:
     """Return the elements in order along a dimension, and where they came from."""
     indices = leading_places("sort", input, dim, descending)
-    values = pick(input, dim, indices)
+    values = gather_checked(input, dim, indices)
     return ValuesAndIndices(_in_order_of(input, values), _in_order_of(input, indices))
 
 
@@ -74,4 +75,4 @@ def topk(
 ) -> ValuesAndIndices:
     """Return the `k` largest or smallest elements along a dimension, in order, with indices."""
     indices = leading_places("topk", input, dim, largest, k)
-    return ValuesAndIndices(pick(input, dim, indices), indices)
+    return ValuesAndIndices(gather_checked(input, dim, indices), indices)

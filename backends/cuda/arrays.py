@@ -53,11 +53,6 @@ def broadcast(x: Placeholder, shape: Shape) -> Placeholder:
     return x.restrided(shape, (*[0] * (len(shape) - x.ndim), *own))
 
 
-def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
-    sizes = [(size, dim in dims) for dim, size in enumerate(shape, -len(shape))]
-    return tuple([1 if is_reduced else n for n, is_reduced in sizes if keepdim or not is_reduced])
-
-
 def width_for(count: int, *arrays: Placeholder | None) -> int:
     """Return the widest pack that divides `count` and that the arrays are aligned to.
 

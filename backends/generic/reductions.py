@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 from autograd_core.backends.generic import Array, Kernel, Namespace
-from autograd_core.backends.layout import Shape
+from autograd_core.backends.layout import Shape, reduced_shape
 
 
 def sum(xp: Namespace, x: Array, dims: Shape, keepdim: bool) -> Array:
@@ -22,12 +24,21 @@ def amin(xp: Namespace, x: Array, dims: Shape, keepdim: bool) -> Array:
     return (xp.all if x.dtype == xp.bool else xp.min)(x, axis=dims, keepdims=keepdim)
 
 
-def argmax(xp: Namespace, x: Array, dim: int) -> Array:
-    return xp.argmax(x, axis=dim, keepdims=True)
+def _place_of(xp: Namespace, find: Kernel, x: Array, dims: Shape, keepdim: bool) -> Array:
+    """Search along one dimension, or along some last ones in row-major order."""
+    shape = reduced_shape(x.shape, dims, keepdim)
+    if len(dims) != 1:
+        length = math.prod([x.shape[dim] for dim in dims])
+        x, dims = xp.reshape(x, (math.prod(shape), length)), (-1,)
+    return xp.reshape(find(x, axis=dims[0], keepdims=True), shape)
 
 
-def argmin(xp: Namespace, x: Array, dim: int) -> Array:
-    return xp.argmin(x, axis=dim, keepdims=True)
+def argmax(xp: Namespace, x: Array, dims: Shape, keepdim: bool) -> Array:
+    return _place_of(xp, xp.argmax, x, dims, keepdim)
+
+
+def argmin(xp: Namespace, x: Array, dims: Shape, keepdim: bool) -> Array:
+    return _place_of(xp, xp.argmin, x, dims, keepdim)
 
 
 def softmax(xp: Namespace, x: Array, dim: int) -> Array:

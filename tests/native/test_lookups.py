@@ -1,4 +1,4 @@
-"""Indexing, argmax and random draws, bit for bit against NumPy."""
+"""Indexing and random draws, bit for bit against NumPy."""
 
 from unittest import mock
 
@@ -91,15 +91,6 @@ def test_check_index_counts_from_the_end():
     assert lookups.check_index(unreachable, index, 4, True, "op").tolist() == [[0, 3], [3, 0]]
     with pytest.raises(IndexError, match="index -5 "):
         ag.zeros(4)[ag.tensor([-5])]
-
-
-@given(st.integers(1, 200), st.one_of(st.integers(1, 40), st.integers(250, 900)), layouts)
-def test_argmax_finds_the_first_nan_or_the_first_largest(rows, width, layout):
-    x = normal(0, rows, width).round()
-    x[1::4] = -np.inf
-    x[2::4][normal(1, *x[2::4].shape) > 2.3] = np.nan
-    got = lookups.argmax(unreachable, laid_out(x, layout), -1)
-    assert_array_equal(got, x.argmax(-1, keepdims=True), strict=True)
 
 
 @given(

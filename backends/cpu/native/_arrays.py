@@ -20,6 +20,7 @@ from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.placeholders import PLANNER
 
 FLOAT32 = np.dtype(np.float32)
+INT64 = np.dtype(np.int64)
 
 _planner = PLANNER.get
 _empty = np.empty

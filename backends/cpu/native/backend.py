@@ -25,8 +25,11 @@ from autograd_core.backends.cpu.native import (
     products,
     rearranging,
     recurrent,
+    reductions,
     resampling,
     runtime,
+    scans,
+    sorting,
 )
 from autograd_core.backends.cpu.native._arrays import FLOAT32
 from autograd_core.backends.cpu.native.runtime import Library
@@ -65,6 +68,9 @@ class NativeBackend(NumPyBackend):
         self.replaced: dict[str, Kernel] = {"matmul": products.matmul}
         for name in ("softmax", "log_softmax"):
             self.replaced[name] = losses.row_kernel(name, self.kernels[name])
+        along_lines = reductions.REPLACEMENTS | scans.REPLACEMENTS | sorting.REPLACEMENTS
+        for name, kernel in along_lines.items():
+            self.replaced[name] = self.kernels[name] = functools.partial(kernel, self.kernels[name])
         for kernel in (*lookups.REPLACEMENTS, *linalg.REPLACEMENTS, draws.random):
             name = kernel.__name__
             self.replaced[name] = functools.partial(kernel, self.kernels[name])
@@ -73,6 +79,7 @@ class NativeBackend(NumPyBackend):
         self.kernels.update(self.replaced, accumulate=self._accumulate)
         self.fused |= products.FUSED | norms.FUSED | losses.FUSED | lookups.FUSED
         self.fused |= convolution.FUSED | pooling.FUSED | rearranging.FUSED | resampling.FUSED
+        self.fused |= reductions.FUSED | scans.FUSED
         self.fused |= attention.FUSED | recurrent.FUSED | optimizers.FUSED
 
     @property

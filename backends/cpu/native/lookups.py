@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from autograd_core.backends.base import FusedKernel
-from autograd_core.backends.cpu.native._arrays import dense, empty, is_planning, takes
+from autograd_core.backends.cpu.native._arrays import INT64, dense, empty, is_planning, takes
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.layout import Shape
 
 _library = Library("lookups")
-_INT64 = np.dtype(np.int64)
 
 
 def _resized(x: Array, dim: int, size: int) -> Shape:
@@ -27,7 +26,7 @@ def _suits(x: Array, index: Array, dim: int) -> bool:
 
 
 def check_index(fallback: Kernel, index: Array, size: int, wraps: bool, op: str) -> Array:
-    out = empty(index.shape, _INT64)
+    out = empty(index.shape, INT64)
     if _library.check_index(dense(index), size, wraps, out):
         return out
     return fallback(index, size, wraps, op)
@@ -51,14 +50,6 @@ def put(
         and _library.put(x, dense(index), values, dim, accumulate)
     ):
         fallback(x, index, values, dim, accumulate)
-
-
-def argmax(fallback: Kernel, x: Array, dim: int) -> Array:
-    if dim == -1 and x.ndim and takes(x):
-        out = empty(_resized(x, dim, 1), _INT64)
-        if _library.argmax(dense(x), out):
-            return out
-    return fallback(x, dim)
 
 
 def _gathered(x: Array, index: Array, dim: int) -> Array | None:
@@ -122,7 +113,7 @@ def _embedding_backward(
     return (out,) if done else None
 
 
-REPLACEMENTS: list[Kernel] = [check_index, take, put, argmax]
+REPLACEMENTS: list[Kernel] = [check_index, take, put]
 FUSED = {
     "gather": FusedKernel(_gather, _gather_backward),
     "scatter": FusedKernel(_scatter, _scatter_backward),

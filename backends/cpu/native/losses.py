@@ -7,6 +7,7 @@ from typing import Any
 from autograd_core.backends import layout
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu.native._arrays import dense, empty, takes
+from autograd_core.backends.cpu.native.reductions import across_rows
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array, Kernel
 
@@ -15,7 +16,9 @@ _regression = Library("regression")
 
 
 def _along_rows(name: str, dim: int, *arrays: Array) -> Array | None:
-    if dim != -1 or not takes(arrays[0]):
+    if dim != -1:
+        return across_rows(name, dim, *arrays)
+    if not takes(arrays[0]):
         return None
     out = empty(arrays[0].shape)
     return out if getattr(_softmax, name)(*map(dense, arrays), out) else None

@@ -56,9 +56,9 @@ def sum(x: Placeholder, dims: Shape, keepdim: bool) -> Placeholder | None:
         return None if total is None else arrays.dense(total, x.dtype)
     if not (arrays.takes(x) or (x.dtype.kind in "iu" and x.size)):
         return None
-    out = arrays.empty(arrays.reduced_shape(x.shape, dims, keepdim=True), x.dtype)
+    out = arrays.empty(layout.reduced_shape(x.shape, dims, keepdim=True), x.dtype)
     arrays.add_up(out, x)
-    return out.reshape(arrays.reduced_shape(x.shape, dims, keepdim))
+    return out.reshape(layout.reduced_shape(x.shape, dims, keepdim))
 
 
 def cat(dim: int, *parts: Placeholder) -> Placeholder | None:

@@ -104,14 +104,18 @@ def _extreme(is_largest: bool, x: Placeholder, dims: Shape, keepdim: bool) -> Pl
     if not _takes(x):
         return None
     values = _find(_lines_along(x, dims), is_largest, gives_places=False)
-    return values.reshape(arrays.reduced_shape(x.shape, dims, keepdim))
+    return values.reshape(layout.reduced_shape(x.shape, dims, keepdim))
 
 
-def _place_of_extreme(is_largest: bool, x: Placeholder, dim: int) -> Placeholder | None:
+def _place_of_extreme(
+    is_largest: bool, x: Placeholder, dims: Shape, keepdim: bool
+) -> Placeholder | None:
     if not _takes(x):
         return None
-    places = _find(_lines_along(x, (dim,)), is_largest, gives_places=True)
-    return places.reshape(arrays.reduced_shape(x.shape, (dim,), keepdim=True))
+    # Places count in row-major order, and dimensions are merged in their order in memory.
+    lines = _lines_along(x if len(dims) == 1 else arrays.dense(x), dims)
+    places = _find(lines, is_largest, gives_places=True)
+    return places.reshape(layout.reduced_shape(x.shape, dims, keepdim))
 
 
 def _running_sums(x: Placeholder) -> Placeholder:

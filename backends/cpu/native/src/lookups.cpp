@@ -1,4 +1,4 @@
-// Reading and writing by indices, and finding the index of the largest element.
+// Reading and writing by indices.
 //
 // A kernel declines if an index is out of range. One that works in place has then written nothing.
 
@@ -233,54 +233,7 @@ bool table_gradient(Strided<const float> grad, Indices index, Index padding, Den
   return true;
 }
 
-// The first NaN, or else the first of the largest.
-Index place_of_largest(const float* row, Index width) {
-  constexpr Index kBlock = 32 * kLanes;
-  // Only the block that holds the answer is searched for its place.
-  float best = -kInfinity;
-  Index best_start = 0;
-  for (Index start = 0; start < width; start += kBlock) {
-    const auto larger_lanes = [](Vec a, Vec b) INLINED {
-      return select(a > b, a, b);
-    };
-    Vec largest = constant(-kInfinity), unordered = {};
-    for_each_vector(smaller(kBlock, width - start), [&](Index at, int lanes) INLINED {
-      const Vec value = first(lanes, load(row + start + at, lanes), -kInfinity);
-      largest = larger_lanes(value, largest);
-      unordered = select(value != value, value, unordered);
-    });
-    const float found = across_lanes(largest, larger_lanes)[0] + sum_lanes(unordered)[0];
-    if (!(found <= best)) best = found, best_start = start;
-    if (best != best) break;
-  }
-  Ints places = Ints{} + int32_t(kBlock);
-  const auto smaller_lanes = [](Ints a, Ints b) INLINED {
-    return a < b ? a : b;
-  };
-  for_each_vector(smaller(kBlock, width - best_start), [&](Index at, int lanes) INLINED {
-    // Lanes past the end may match, but only after the one that is wanted.
-    const Vec value = load(row + best_start + at, lanes);
-    const Ints own = lane_numbers() + int32_t(at);
-    places = smaller_lanes(places, (value == best) | (value != value) ? own : places);
-  });
-  const auto earlier = [&](Vec a, Vec b) INLINED {
-    return Vec(smaller_lanes(Ints(a), Ints(b)));
-  };
-  return smaller(best_start + Ints(across_lanes(Vec(places), earlier))[0], width - 1);
-}
-
-// Over the last dimension.
-bool argmax(Dense<const float> x, Dense<int64_t> out) {
-  const Index width = x.size(-1);
-  parallel_for(out.count(), width + 2 * kLanes, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      out.data[row] = place_of_largest(x.data + row * width, width);
-    }
-  });
-  return true;
-}
-
 }  // namespace
 
 EXPORT_KERNELS(KERNEL(check_index), KERNEL(take), KERNEL(put), KERNEL(gather), KERNEL(scatter),
-               KERNEL(unscatter), KERNEL(table_gradient), KERNEL(argmax))
+               KERNEL(unscatter), KERNEL(table_gradient))
