@@ -38,12 +38,13 @@ def test_a_kernel_that_declines_has_not_passed(monkeypatch):
 
 def test_every_op_with_a_kernel_has_a_probe():
     main_probes = {probe.name for probe in _survey.PROBES if probe.title is None}
-    assert backend_for("cuda").op_names == main_probes
+    assert backend_for("cuda").op_names <= main_probes
 
 
 @pytest.mark.parametrize("probe", _survey.PROBES, ids=lambda probe: probe.title or probe.name)
 def test_the_cases_of_a_first_use_reach_the_kernels(probe):
-    outcome = compare(backend_for("cuda").trial(), probe, probe.first, probe.dtypes[0])
+    owner = "cuda" if probe.name in backend_for("cuda").op_names else "cpu"
+    outcome = compare(backend_for(owner).trial(), probe, probe.first, probe.dtypes[0])
     assert (outcome.fault, outcome.reached) == (None, len(probe.first))
 
 
