@@ -46,10 +46,11 @@ def recurrence(xp: Namespace, terms: Array, links: Array, dim: int, backwards: b
         totals, links = xp.flip(totals, axis=-1), xp.flip(links, axis=-1)
     totals, reach = xp.asarray(totals, copy=True), 1
     while reach < totals.shape[-1]:
+        if reach > 1:
+            links = links[..., : -reach // 2] * links[..., reach // 2 :]
         earlier = totals[..., :-reach]
         # A product of many links may overflow where there is nothing to carry.
         totals[..., reach:] += xp.where(earlier == 0, earlier, earlier * links)
-        links = links[..., :-reach] * links[..., reach:]
         reach *= 2
     totals = xp.flip(totals, axis=-1) if backwards else totals
     return xp.astype(xp.moveaxis(totals, -1, dim), terms.dtype)
