@@ -313,7 +313,8 @@ _normalize = Fused("normalize", _with_unit_norm, reads=[[0]])
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
     """Scale to a p-norm of 1 along a dimension, dividing by no less than `eps`."""
     check_tensor("normalize", input)
-    if p == 2 and isinstance(dim, int) and input.ndim:
+    # The result has the input's layout, and a kernel's is row-major.
+    if p == 2 and isinstance(dim, int) and input.ndim and input.is_contiguous():
         out: Tensor = _normalize(input, wrap_dim("normalize", dim, input.ndim), float(eps))
         return out
     return _with_unit_norm(widened(input), dim, eps, p).to(input.dtype)  # In float16 `eps` is 0.

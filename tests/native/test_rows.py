@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import autograd_core as ag
 from autograd_core.nn import functional as F
 from tests.native.comparison import (
+    assert_close,
     assert_matches_float64,
     layouts,
     never_declining,
@@ -175,11 +176,35 @@ def test_label_out_of_range_is_never_read(name, label):
 
 
 @pytest.mark.parametrize("name", ["mse_loss", "l1_loss", "binary_cross_entropy_with_logits"])
-@given(row_counts, widths, st.sampled_from(["mean", "sum"]), thread_counts)
-def test_summed_losses(name, rows, width, reduction, threads):
+@given(row_counts, widths, st.sampled_from(["mean", "sum"]), layouts, thread_counts)
+def test_summed_losses(name, rows, width, reduction, layout, threads):
     ag.set_num_threads(threads)
     with never_declining(name):
         assert_matches_float64(
             lambda *pair: getattr(F, name)(*pair, reduction=reduction),
             [normal(0, rows, width), normal(1, rows, width)],
+            layout=layout,
         )
+
+
+def test_kernels_take_the_layouts_that_a_plan_gives_them():
+    def step(x, filters, table, index):
+        images = F.conv2d(x, filters)  # Row-major when eager, and channels-last in a plan.
+        rows = F.embedding(index, table, padding_idx=2)
+        loss = (
+            F.l1_loss(F.group_norm(images, 2), F.normalize(images))
+            + F.binary_cross_entropy_with_logits(images, F.instance_norm(images))
+            + (F.rms_norm(images, [5]) * rows).mean()
+        )
+        return loss, *ag.autograd.grad(loss, [filters, table])
+
+    compiled = ag.compile(step, fullgraph=True)
+    leaves = [
+        ag.tensor(normal(0, *shape), requires_grad=True) for shape in [(16, 16, 3, 3), (9, 5)]
+    ]
+    for seed in range(2):
+        args = ag.tensor(normal(seed, 2, 16, 7, 7)), *leaves, ag.arange(5) + seed
+        for got, expected in zip(compiled(*args), step(*args), strict=True):
+            assert_close(got, expected, 1e-5)
+    with pytest.raises(IndexError, match="embedding: index 9 "):
+        compiled(*args[:3], ag.arange(5) + 5)

@@ -124,13 +124,15 @@ def _summed(library: Library, name: str) -> FusedKernel:
         if reduction == "none" or x.shape != target.shape or not takes(x):
             return None
         out, scale = empty(()), 1 / x.size if reduction == "mean" else 1.0
-        return (out, scale) if getattr(library, name)(x, target, scale, out) else None
+        done = getattr(library, name)(dense(x), dense(target), scale, out)
+        return (out, scale) if done else None
 
     def backward(
         grad: Array, wanted: list[bool], scale: float, x: Array, target: Array, _: str
     ) -> list[Array | None] | None:
         grads = [empty(x.shape) if is_wanted else None for is_wanted in wanted]
-        return grads if getattr(library, backward_name)(grad, x, target, scale, *grads) else None
+        done = getattr(library, backward_name)(grad, dense(x), dense(target), scale, *grads)
+        return grads if done else None
 
     return FusedKernel(forward, backward)
 

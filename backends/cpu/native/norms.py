@@ -142,7 +142,7 @@ def _around(x: Array, dim: int) -> Array:
 
 
 def _normalize(x: Array, dim: int, eps: float) -> tuple[Array, Array] | None:
-    if not (takes(x) and x.flags.c_contiguous):  # The result has the input's layout.
+    if not takes(x):
         return None
     out, norms = empty(x.shape), empty((x.size // x.shape[dim],))
     done = _lengths.normalize(_around(x, dim), eps, _around(out, dim), norms)
