@@ -182,3 +182,11 @@ def test_a_compiled_network_changes_no_layout(route, dtype, tolerance, card, mon
         assert_close(*pair, tolerance)
     assert "(Python)" not in step.explain()
     assert "copy" not in step.explain()
+
+
+@pytest.mark.parametrize("tracked", [None, [0], [1]])
+def test_a_transposed_convolution_runs_on_the_same_kernels(tracked):
+    options = {"stride": 2, "padding": 1, "dilation": (1, 3), "output_padding": (1, 2)}
+    arrays = [normal(0, 2, 16, 4, 3), normal(1, 16, 8, 3, 3), normal(2, 8)]
+    convolve = functools.partial(F.conv_transpose2d, **options)
+    assert_matches_float64(convolve, arrays, ag.float32, "from_columns", tracked=tracked)
