@@ -33,7 +33,7 @@ class _Resize(NamedTuple):
     """How one dimension changes. Positions are worked out in `real`, to round as PyTorch's do."""
 
     length: int
-    count: int
+    outputs: int
     factor: float | None
     align_corners: bool
     real: type[np.floating[Any]]
@@ -42,16 +42,20 @@ class _Resize(NamedTuple):
     def step(self) -> Any:
         """The distance between two outputs, in elements of the input."""
         if self.align_corners:
-            return self.real(self.length - 1) / (self.count - 1) if self.count > 1 else self.real(0)
-        return self.real(1 / self.factor) if self.factor else self.real(self.length) / self.count
+            return (
+                self.real(self.length - 1) / (self.outputs - 1)
+                if self.outputs > 1
+                else self.real(0)
+            )
+        return self.real(1 / self.factor) if self.factor else self.real(self.length) / self.outputs
 
     def centres(self) -> HostArray:
         """Return where the middle of each output lies, from the edge of the input."""
-        return (np.arange(self.count, dtype=self.real) + 0.5) * self.step  # type: ignore[no-any-return]
+        return (np.arange(self.outputs, dtype=self.real) + 0.5) * self.step  # type: ignore[no-any-return]
 
     def positions(self) -> HostArray:
         """Return a column with the place of each output, where input i is at i."""
-        corners = np.arange(self.count, dtype=self.real) * self.step
+        corners = np.arange(self.outputs, dtype=self.real) * self.step
         return np.reshape(corners if self.align_corners else self.centres() - 0.5, (-1, 1))
 
     def within(self, places: HostArray) -> HostArray:
@@ -66,9 +70,9 @@ def cubic_weights(fraction: Any, a: float = -0.75) -> list[Any]:
 
 
 def _nearest(resize: _Resize) -> Taps:
-    if resize.count in (resize.length, 2 * resize.length):  # Whatever the factor, in PyTorch.
+    if resize.outputs in (resize.length, 2 * resize.length):  # Whatever the factor, in PyTorch.
         resize = resize._replace(factor=None)
-    return Taps(resize.within(np.arange(resize.count, dtype=resize.real) * resize.step)[:, None])
+    return Taps(resize.within(np.arange(resize.outputs, dtype=resize.real) * resize.step)[:, None])
 
 
 def _nearest_exact(resize: _Resize) -> Taps:
@@ -76,7 +80,7 @@ def _nearest_exact(resize: _Resize) -> Taps:
 
 
 def _linear(resize: _Resize) -> Taps:
-    if resize.count == resize.length:
+    if resize.outputs == resize.length:
         return _nearest(resize)
     positions = resize.positions().clip(0, None)
     below = resize.within(positions)
@@ -91,7 +95,8 @@ def _cubic(resize: _Resize) -> Taps:
 
 def _smooth_cubic(distance: HostArray) -> HostArray:
     outer, inner, _, _ = cubic_weights(distance % 1, a=-0.5)
-    return np.where(distance < 1, inner, outer)
+    weights: HostArray = np.where(distance < 1, inner, outer)
+    return weights
 
 
 # The radius of each filter, and its weight at a distance below that.
@@ -104,7 +109,7 @@ _FILTERS: dict[str, tuple[int, Callable[[HostArray], HostArray]]] = {
 
 def _antialiased(resize: _Resize, mode: str) -> Taps:
     """Stretch the filter by as much as the image shrinks, so that every input counts."""
-    if resize.count == resize.length:
+    if resize.outputs == resize.length:
         return _nearest(resize)
     radius, weigh = _FILTERS[mode]
     stretch, centres = max(resize.step, 1), resize.centres()

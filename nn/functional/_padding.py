@@ -62,7 +62,7 @@ def _plan(given: Shape, widths: Shape, mode: str) -> tuple[Shape, Shape, tuple[A
     return tuple(before), tuple(shape), tuple(axes)
 
 
-def _pad_by_ops(x: Tensor, before: Shape, shape: Shape, value: float) -> Tensor:
+def _pad_by_ops(x: Tensor, before: Shape, shape: Shape, value: complex) -> Tensor:
     read, written = [], []
     for size, start, total in zip(x.shape, before, shape, strict=True):
         read.append(slice(max(-start, 0), min(size, total - start)))

@@ -196,16 +196,15 @@ def _lp_pool_of_rank(rank: int) -> Callable[..., Tensor]:
         if norm_type == 0:
             raise ValueError(f"{op}: norm_type must not be 0.")
         if math.isinf(norm_type):
-            sizes = input.abs()
-            out = max_pooled(sizes, window) if norm_type > 0 else -max_pooled(-sizes, window)
+            sign = 1 if norm_type > 0 else -1
+            out: Tensor = max_pooled(input.abs() * sign, window) * sign
             return out.contiguous(result_format(input, rank))
         powers = widened(input) ** norm_type
         # As in PyTorch, a window that `ceil_mode` cuts short is scaled up to the full size.
         totals = avg_pooled(powers, window, True, None) * math.prod(window.size)
-        out = totals.masked_fill(totals == 0, 0) ** (1 / norm_type)
-        return (out.to(input.dtype) if input.dtype.is_half else out).contiguous(
-            average_format(input, rank)
-        )
+        roots: Tensor = totals.masked_fill(totals == 0, 0) ** (1 / norm_type)
+        roots = roots.to(input.dtype) if input.dtype.is_half else roots
+        return roots.contiguous(average_format(input, rank))
 
     return named(op, pool)
 

@@ -96,7 +96,7 @@ def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
             f"pixel_shuffle: got shape {shape} and upscale_factor={r}; the factor must be "
             "positive, and its square must divide the channels in (..., channels, H, W)."
         )
-    channels, height, width = shape[-3] // (r * r), *shape[-2:]
+    channels, height, width = shape[-3] // (r * r), shape[-2], shape[-1]
     split, merged = (channels, r, r, height, width), (channels, height * r, width * r)
     return _rearranged(input, len(shape) - 3, split, (0, 3, 1, 4, 2), merged)
 

@@ -7,7 +7,7 @@ matrix, a table carries a NaN only to the outputs that read it.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class Axis(NamedTuple):
 
     dim: int
     rule: Callable[..., Taps]
-    arguments: tuple[Hashable, ...]
+    arguments: tuple[Any, ...]  # Hashable, as they find the cached tables.
 
 
 def ragged_taps(starts: HostArray, counts: HostArray, weights: HostArray) -> Taps:

@@ -170,6 +170,6 @@ def _trial(
 FUSED = {
     "convolution": FusedKernel(gemm.as_cudnn_op(_convolve), gemm.as_cudnn_op(_convolve_backward)),
     "transposed_convolution": FusedKernel(
-        *map(gemm.as_cudnn_op, (_transpose, _transpose_backward))
+        gemm.as_cudnn_op(_transpose), gemm.as_cudnn_op(_transpose_backward)
     ),
 }
