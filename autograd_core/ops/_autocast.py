@@ -63,7 +63,7 @@ _PRODUCTS = """
 # As in PyTorch. "loss" stands for every loss. `cat` and `stack` promote with or without autocast.
 POLICIES = {
     "cpu": _table(
-        LOWER=f"{_PRODUCTS} tensordot inner vecdot",
+        LOWER=f"{_PRODUCTS} tensordot inner vecdot multi_dot",
         FLOAT32="""
             polar view_as_complex
             loss prod lstm_cell avg_pool3d max_pool3d adaptive_avg_pool3d

@@ -18,6 +18,11 @@ def _reporting(kernel: Kernel, *args: Any) -> Array:
         return kernel(*args)
 
 
+def _lu(x: Array) -> Array:
+    """CuPy's `slogdet` factors the transpose, which may miss a zero pivot that `solve` meets."""
+    return linalg.with_slogdet(cupy, x, *cupy.linalg.slogdet(x.mT))
+
+
 def _svdvals(x: Array) -> Array:
     return linalg.iterated(cupy, lambda a: [cupy.linalg.svd(a, compute_uv=False)], x, x.real.dtype)
 
@@ -46,6 +51,7 @@ _CAN_FAIL: dict[str, Kernel] = {
     },
 }
 KERNELS: dict[str, Kernel] = {
+    "lu": _lu,
     "solve_triangular": _solve_triangular,
     **{name: functools.partial(_reporting, kernel) for name, kernel in _CAN_FAIL.items()},
 }

@@ -64,7 +64,10 @@ def _packed(xp: Namespace, batch: tuple[int, ...], parts: Sequence[Array], dtype
 
 
 def lu(xp: Namespace, x: Array) -> Array:
-    sign, logarithm = xp.linalg.slogdet(x)
+    return with_slogdet(xp, x, *xp.linalg.slogdet(x))
+
+
+def with_slogdet(xp: Namespace, x: Array, sign: Array, logarithm: Array) -> Array:
     regular = _replaced(xp, x, sign == 0, xp.eye(x.shape[-1], dtype=x.dtype))
     return _packed(xp, x.shape[:-2], [regular, sign, logarithm], x.dtype)[..., None, :]
 
@@ -159,12 +162,12 @@ def iterated(
     try:
         out = _packed(xp, batch, factorise(_replaced(xp, x, is_bad, zero)), dtype)
     except np.linalg.LinAlgError:  # It does not say which matrix failed, so try each half.
-        count = math.prod(batch)
-        if count == 1:
+        if not batch:
             return iterated(xp, factorise, xp.full_like(x, math.nan), dtype)
-        stack = xp.reshape(x, (count, *x.shape[-2:]))
-        halves = stack[: count // 2, ...], stack[count // 2 :, ...]
-        out = xp.concat([iterated(xp, factorise, half, dtype) for half in halves])
+        stack, half = xp.reshape(x, (-1, *x.shape[-2:])), math.prod(batch) // 2
+        # A lone matrix is tried once more as such, for which CuPy has sturdier algorithms.
+        parts = [stack[:half, ...], stack[half:, ...]] if half else [stack[0, ...]]
+        out = xp.concat([iterated(xp, factorise, part, dtype) for part in parts])
         return xp.reshape(out, (*batch, -1))
     return xp.where(is_bad[..., None], _nan(xp, out), out)
 

@@ -135,6 +135,12 @@ def test_derivatives_of_det_at_singular_matrices(rank):
         assert_close(got, expected.detach())
 
 
+def test_the_gradient_of_det_at_a_singular_matrix_on_each_device(any_device):
+    x = ag.tensor(SINGULAR, dtype=ag.float64, device=any_device, requires_grad=True)
+    x.det().backward()
+    assert_close(x.grad, [[4, -2], [-2, 1]])
+
+
 @pytest.mark.parametrize(
     "values",
     [linalg.svdvals, linalg.eigvalsh, lambda x: linalg.svd(x).S, lambda x: linalg.eig(x)[0].real],

@@ -142,9 +142,8 @@ def lstsq(
     is_vector = holds_vectors(op, A, B)
     b = B.unsqueeze(-1) if is_vector else B
     check_system(op, A, b)
-    if driver == "gels":  # It takes the rank to be full.
-        rcond = 0
-    elif rcond is not None and rcond < 0:  # LAPACK's way to ask for the machine's precision.
+    # "gels" takes the rank to be full. A negative rcond is LAPACK's way to ask for as much.
+    if driver == "gels" or (rcond is not None and rcond < 0):
         rcond = finfo(A.dtype).eps
     inverse, s, kept = _pseudoinverse(op, A, None, rcond)
     if driver == "gels":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import Dims, check_tensor, wrap_dims
 from autograd_core.ops._autocast import autocasts
-from autograd_core.ops.linalg._matrices import check_matrices, check_stack
+from autograd_core.ops.linalg._matrices import check_matrices, check_square, check_stack
 from autograd_core.ops.linalg.singular_values import singular_values
 from autograd_core.ops.linalg.solvers import inverted
 from autograd_core.ops.linalg.vector_norms import in_dtype, p_norm, vector_norm
@@ -98,7 +98,7 @@ def norm(
 def cond(A: Tensor, p: float | str | None = None) -> Tensor:
     """Return the condition number in a matrix norm, by default 2. It is infinite if singular."""
     op, p = "linalg.cond", 2 if p is None else p
-    check_matrices(op, A)
+    (check_matrices if p in (2, -2) else check_square)(op, A)
     _check_order(op, p)
     if 0 in A.shape[-2:]:
         return A.real.sum((-2, -1))

@@ -149,8 +149,8 @@ def tensorinv(A: Tensor, ind: int = 2) -> Tensor:
     """Invert the matrix whose rows are the first `ind` dimensions, and whose columns the rest."""
     op = "linalg.tensorinv"
     check_tensor(op, A)
-    if ind < 1:
-        raise RuntimeError(f"{op}: ind must be positive, but got {ind}.")
+    if not 1 <= ind <= A.ndim:
+        raise RuntimeError(f"{op}: ind={ind} is not from 1 to the number of dimensions, {A.ndim}.")
     return inverted(op, _as_square(op, A, ind)).inverse.view(*A.shape[ind:], *A.shape[:ind])
 
 
