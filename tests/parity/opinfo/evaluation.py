@@ -22,6 +22,8 @@ def resolve(lib, name):
         return lambda x, condition, y: found(condition, x, y)
     if found and name == "polygamma":
         return lambda x, n: found(n, x)
+    if found and name == "einsum":
+        return lambda operands, equation: found(equation, operands)
     return found
 
 
