@@ -151,7 +151,9 @@ PROBES = [
     Probe("lstm", [case.lstm(3, 2, 8, 8)], [case.lstm(4, 19, 10, 37, reverse=True)]),
     _class_loss(F.cross_entropy, label_smoothing=0.1),
     _class_loss(F.nll_loss),
-    *map(_paired_loss, (F.mse_loss, F.l1_loss, F.binary_cross_entropy_with_logits)),
+    _paired_loss(F.mse_loss),
+    _paired_loss(F.l1_loss),
+    _paired_loss(F.binary_cross_entropy_with_logits),
     Probe(
         "embedding",
         [case.embedding((9, 24), 4, 5)],

@@ -39,7 +39,12 @@ from autograd_core.nn.functional._convolution import (
     conv_transpose3d,
 )
 from autograd_core.nn.functional._ctc import ctc_loss
-from autograd_core.nn.functional._distances import cosine_similarity, pairwise_distance, pdist
+from autograd_core.nn.functional._distances import (
+    cosine_similarity,
+    normalize,
+    pairwise_distance,
+    pdist,
+)
 from autograd_core.nn.functional._dropout import (
     alpha_dropout,
     dropout,
@@ -81,7 +86,6 @@ from autograd_core.nn.functional._normalization import (
     group_norm,
     instance_norm,
     layer_norm,
-    normalize,
     rms_norm,
 )
 from autograd_core.nn.functional._padding import pad

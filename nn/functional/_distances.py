@@ -1,14 +1,38 @@
-"""Distances and similarities between vectors."""
+"""Lengths of vectors, and distances and similarities between them."""
 
 from __future__ import annotations
 
 from autograd_core import Tensor, result_type, triu_indices
 from autograd_core.nn.functional._activations import check_floating
-from autograd_core.nn.functional._normalization import normalize
-from autograd_core.ops._arguments import broadcast_shapes, check_tensors, wrap_dim
+from autograd_core.ops._arguments import (
+    Dims,
+    broadcast_shapes,
+    check_tensor,
+    check_tensors,
+    wrap_dim,
+)
 from autograd_core.ops._autocast import autocasts, cast_for
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.indexing import take_along
+
+
+def _with_unit_norm(x: Tensor, dim: Dims, eps: float, p: float = 2) -> Tensor:
+    return x / x.norm(p, dim, keepdim=True).clamp_min(eps)
+
+
+_normalize = Fused("normalize", _with_unit_norm, reads=[[0]])
+
+
+@autocasts
+def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
+    """Scale to a p-norm of 1 along a dimension, dividing by no less than `eps`."""
+    check_tensor("normalize", input)
+    # The result has the input's layout, and a kernel's is row-major.
+    if p == 2 and isinstance(dim, int) and input.ndim and input.is_contiguous():
+        out: Tensor = _normalize(input, wrap_dim("normalize", dim, input.ndim), float(eps))
+        return out
+    return _with_unit_norm(widened(input), dim, eps, p).to(input.dtype)  # In float16 `eps` is 0.
 
 
 @autocasts

@@ -30,7 +30,7 @@ def _check_table(
         raise error(f"{op}: the weight has shape {tuple(weight.shape)}; use a matrix.")
     if padding_idx is None:
         return None
-    count = weight._array.shape[0]
+    count = len(weight)
     if not -count <= padding_idx < count:
         raise IndexError(f"{op}: padding_idx={padding_idx} is not one of the {count} rows.")
     return int(padding_idx) % count

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 
 from autograd_core import Tensor, finfo, float32, no_grad, stack
 from autograd_core.ops._arguments import (
-    Dims,
     check_inexact,
     check_real,
     check_same_device,
     check_same_dtype,
     check_tensor,
     integers,
-    wrap_dim,
 )
 from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._fused import Fused
@@ -287,7 +285,7 @@ def instance_norm(
     _check_operands(op, input, (channels,), weight=weight, bias=bias, **running)
     if not use_input_stats:
         out = _by_running_statistics(op, input, running_mean, running_var, weight, bias, eps)
-        return out.contiguous()
+        return out.contiguous()  # type: ignore[no-any-return]
     count = math.prod(input.shape[2:])
     if count == 1:
         raise ValueError(
@@ -299,22 +297,4 @@ def instance_norm(
     out, statistics = _group_norm(input, weight, bias, channels, eps)
     if running_mean is not None or running_var is not None:
         _track(running_mean, running_var, statistics.view(2, -1, channels).mean(1), count, momentum)
-    return out.contiguous()
-
-
-def _with_unit_norm(x: Tensor, dim: Dims, eps: float, p: float = 2) -> Tensor:
-    return x / x.norm(p, dim, keepdim=True).clamp_min(eps)
-
-
-_normalize = Fused("normalize", _with_unit_norm, reads=[[0]])
-
-
-@autocasts
-def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
-    """Scale to a p-norm of 1 along a dimension, dividing by no less than `eps`."""
-    check_tensor("normalize", input)
-    # The result has the input's layout, and a kernel's is row-major.
-    if p == 2 and isinstance(dim, int) and input.ndim and input.is_contiguous():
-        out: Tensor = _normalize(input, wrap_dim("normalize", dim, input.ndim), float(eps))
-        return out
-    return _with_unit_norm(widened(input), dim, eps, p).to(input.dtype)  # In float16 `eps` is 0.
+    return out.contiguous()  # type: ignore[no-any-return]
