@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _ALL = slice(None)
 # For each wanted rank, the keys that give it to a tensor of 0, 1 and 2 dimensions.
-_PADDINGS = {
+_PADDINGS: dict[int, list[tuple[slice | None, ...]]] = {
     1: [(None,)],
     2: [(None, None), (None, _ALL)],
     3: [(None, None, None), (None, _ALL, None), (_ALL, _ALL, None)],

@@ -84,6 +84,10 @@ def _on_diagonal(g: Tensor, x_shape: Shape) -> Tensor:
     return flat.view(x_shape)
 
 
+def _reversed_copy(g: Tensor, key: tuple[Any, ...]) -> Tensor:
+    return apply(_reverse, g, key).clone()
+
+
 _view: View = View(
     "view",
     "shape",
@@ -106,7 +110,7 @@ _index: View = View(
 _reverse: View = View(
     "index",
     "key",  # Whole slices of step 1 or -1, so it is its own transpose.
-    transpose=lambda g, key: apply(_reverse, g, key).clone(),
+    transpose=_reversed_copy,
     batch=lambda _, size, x, key: apply(_reverse, x, (slice(None), *key)),
 )
 _diagonal = View("diagonal", transpose=_on_diagonal)

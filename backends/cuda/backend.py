@@ -184,7 +184,7 @@ class CudaBackend(StridedBackend):
     ) -> Array:
         # CuPy's atomics pass over NaN and round float64 to float32, so compare integers instead.
         xp, keys = self.xp, np.dtype(np.int64 if x.itemsize == 8 else np.int32)
-        limits = np.iinfo(keys)
+        limits = xp.iinfo(keys)
 
         def mirrored(bits: Array) -> Array:
             """Turn the bits of floats into integers of the same order, or those back."""

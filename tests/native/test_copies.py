@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
 
 import autograd_core as ag
 from autograd_core.backends.cpu.native import _arrays
@@ -40,3 +41,15 @@ def test_in_order(order):
     out = _arrays.in_order(x, order)
     assert out.transpose(order or range(4)).flags.c_contiguous
     np.testing.assert_array_equal(out, x)
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_large_copies_by_ops(dim):
+    values = normal(0, 300, 501)
+    x = ag.tensor(values)
+    assert_array_equal(x.flip(dim).numpy(), np.flip(values, dim))
+    joined = ag.cat([x, x.narrow(dim, 0, 0), x.flip(0)], dim)
+    assert_array_equal(joined.numpy(), np.concatenate([values, values[::-1]], dim))
+    x[1:] = x[:-1]
+    assert_array_equal(x[1:].numpy(), values[:-1])
+    assert_array_equal(x.copy_(ag.tensor(values[0])).numpy(), np.tile(values[0], (300, 1)))

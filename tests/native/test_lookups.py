@@ -71,6 +71,37 @@ def test_put(accumulate, shape, place, count, layout, values_layout, threads):
     assert_array_equal(x, expected)
 
 
+@pytest.mark.parametrize("name", ["gather", "scatter", "scatter_add"])
+@given(shapes, st.integers(0, 3), st.integers(1, 9), st.booleans(), layouts, thread_counts)
+@example([30, 700], 0, 60, False, "dense", 8)
+@example([3, 40, 300], 1, 50, True, "flipped", 8)
+@example([90, 40], 1, 500, False, "reversed", 2)
+def test_along_a_dimension(name, shape, place, count, is_expanded, layout, threads):
+    ag.set_num_threads(threads)
+    dim, own = place % len(shape), [max(size - 1, 1) for size in shape]
+    own[dim] = count
+    index = np.random.default_rng(0).integers(shape[dim], size=own)
+
+    def function(x, index, values):
+        index = index[..., :1].expand(own) if is_expanded else index
+        if name == "gather":
+            return x.gather(dim, index) * values
+        return getattr(x, name)(dim, index, values)
+
+    with never_declining(name.removesuffix("_add")):
+        assert_matches_float64(function, [normal(0, *shape), index, normal(1, *own)], layout=layout)
+
+
+@pytest.mark.parametrize("call", [ag.gather, lambda *args: ag.scatter(*args, 1.0)])
+def test_gather_and_scatter_check_each_index(call):
+    step = ag.compile(lambda x, index: (call(x, 0, index), x + 1)[1], fullgraph=True)
+    step(ag.zeros(4, 2), ag.tensor([[0, 3]]))
+    for outside in (-1, 4, 2**40):
+        for run in (step, lambda x, index: call(x, 0, index[:, 1:].expand(1, 2))):
+            with pytest.raises(IndexError, match=f"index {outside} "):
+                run(ag.zeros(4, 2), ag.tensor([[0, outside]]))
+
+
 def test_put_reads_overlapping_values_first():
     x = ag.arange(6.0)
     x[ag.tensor([1, 2, 3])] = x[:3]

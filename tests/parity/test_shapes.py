@@ -73,7 +73,7 @@ PROGRAMS = {
     "take_along_dim": lambda lib, x, y: x[:1].take_along_dim(y.argsort(1), 1),
     "aliases": lambda lib, x, y: lib.row_stack([lib.concatenate([x, y]).swapdims(0, 1).ravel()]),
     "narrow_copy": lambda lib, x, y: x.moveaxis(0, 1).narrow_copy(0, -3, 2).detach(),
-    "adjoint": lambda lib, x, y: lib.complex(x, y).H.imag,
+    "adjoint": lambda lib, x, y: lib.complex(x, y).H.imag * 1,
 }
 each_program = pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
 
@@ -155,7 +155,7 @@ def test_strides_reach_memory_outside_a_detached_slice():
 
 
 @pytest.mark.parametrize(
-    "names", itertools.permutations(["uint8", "bfloat16", "float32", "complex64"], 2), ids=str
+    "names", [*itertools.permutations(["uint8", "bfloat16", "float32", "complex64"], 2)], ids=str
 )
 def test_view_as_another_dtype(names):
     def run(lib):
