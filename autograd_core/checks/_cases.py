@@ -267,6 +267,18 @@ def transposed_convolution(
     return case
 
 
+def spatial(op: Callable[..., Any], shape: Shape, layout: Layout = "dense", **options: Any) -> Case:
+    return lambda given: op(given.leaf(*shape, layout=layout), **options)
+
+
+def grid_sample(shape: Shape, points: Shape, mode: str, padding: str) -> Case:
+    def case(given: Given) -> Tensor:
+        operands = given.leaf(*shape), given.leaf(shape[0], *points, len(points))
+        return F.grid_sample(*operands, mode, padding, align_corners=False)
+
+    return case
+
+
 def pool(op: Callable[..., Any], shape: Shape, layout: Layout, *window: int) -> Case:
     return lambda given: op(given.leaf(*shape, layout=layout), *window)
 

@@ -215,6 +215,34 @@ PROBES = [
         ],
         has_routes=True,
     ),
+    Probe(
+        "resample",
+        [case.spatial(F.interpolate, (2, 5, 7, 9), scale_factor=2, mode="bilinear")],
+        [
+            case.spatial(F.interpolate, (2, 19, 7, 9), "channels_last", size=(4, 13)),
+            case.spatial(F.adaptive_avg_pool1d, (3, 5, 1000), output_size=3),
+        ],
+    ),
+    Probe(
+        "grid_sample",
+        [case.grid_sample((2, 3, 5, 4), (3, 7), "bilinear", "zeros")],
+        [
+            case.grid_sample((2, 3, 5, 4), (3, 7), "bicubic", "reflection"),
+            case.grid_sample((1, 2, 3, 4, 5), (2, 3, 4), "nearest", "border"),
+        ],
+    ),
+    Probe(
+        "pad",
+        [case.spatial(F.pad, (2, 3, 5, 19), pad=(1, 2, -1, 3), value=2)],
+        [case.spatial(F.pad, (2, 3, 5, 19), "channels_last", pad=(2, -1))],
+        is_exact=True,
+    ),
+    Probe("to_columns", [case.spatial(F.unfold, (2, 3, 6, 19), kernel_size=3, padding=1)]),
+    Probe(
+        "from_columns",
+        [case.spatial(F.fold, (2, 8, 6), output_size=(4, 6), kernel_size=2, stride=2)],
+    ),
+    Probe("places_of_maxima", [case.spatial(F.adaptive_max_pool2d, (2, 3, 7, 9), output_size=4)]),
     _pool("max_pool", F.max_pool2d),
     _pool("avg_pool", F.avg_pool2d),
     Probe(
