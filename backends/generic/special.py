@@ -13,7 +13,7 @@ from autograd_core.backends.generic.elementwise import refuse_integer_zero
 
 _FROM_NUMPY = "cbrt exp2 fmax fmin gcd lcm"
 _FROM_SCIPY = """
-    digamma erf erfc erfcx erfinv gammainc gammaincc i0 i0e i1 i1e log_ndtr ndtri zeta
+    digamma erf erfc erfcx erfinv gammainc gammaincc i0e i1e log_ndtr ndtri zeta
 """
 
 
@@ -38,6 +38,9 @@ def kernels_of(xp: Namespace, special: str) -> dict[str, Kernel]:
     def lgamma(x: Array) -> Array:
         return xp.where(xp.isinf(x), xp.abs(x), scipy.call("gammaln", x))  # Not -inf at -inf.
 
+    def bessel(name: str, x: Array) -> Array:
+        return scipy.call(name, xp.clip(x, -1000, 1000))  # It overflows there, but is NaN at inf.
+
     def fmod(x: Array, y: Array) -> Array:
         refuse_integer_zero(xp, "fmod", y)
         return xp.fmod(x, y)
@@ -52,6 +55,7 @@ def kernels_of(xp: Namespace, special: str) -> dict[str, Kernel]:
     return (
         {name: getattr(xp, name) for name in _FROM_NUMPY.split()}
         | {name: functools.partial(scipy.call, name) for name in _FROM_SCIPY.split()}
+        | {name: functools.partial(bessel, name) for name in ("i0", "i1")}
         | {kernel.__name__: kernel for kernel in (lgamma, fmod, ldexp, binary_exponent)}
     )
 

@@ -1,6 +1,7 @@
 """In-place forms give the values and gradients of the ops that they are named after."""
 
 import operator
+import re
 
 import numpy as np
 import pytest
@@ -14,6 +15,10 @@ MASK, INDEX = np.array([True, False]), np.array([[1, 0]])
 ARGUMENTS = {
     **dict.fromkeys(["add", "sub", "mul", "div", "floor_divide", "remainder"], (Y,)),
     **dict.fromkeys(["pow", "atan2", "clamp", "clip", "clamp_min", "clamp_max"], (Y,)),
+    **dict.fromkeys(["arctan2", "multiply", "divide", "subtract", "true_divide", "fmod"], (Y,)),
+    **dict.fromkeys(["copysign", "float_power", "hypot", "ldexp"], (Y,)),
+    **dict.fromkeys(["nextafter", "xlogy"], (Y,)),
+    **dict.fromkeys(["mvlgamma", "polygamma"], (2,)),
     **dict.fromkeys(["addcmul", "addcdiv", "lerp"], (Y, Y.T)),
     **dict.fromkeys(["scatter", "scatter_add"], (0, INDEX, Y)),
     "index_add": (0, INDEX[0], Y),
@@ -28,9 +33,15 @@ ARGUMENTS = {
     **dict.fromkeys(["transpose", "swapaxes", "swapdims"], (0, 1)),
     "unsqueeze": (0,),
 }
+# These have no gradient by their target, or return it as it is. The parity tests have them.
+WITHOUT_GRADIENT = re.compile(
+    r"(bitwise|logical)_.*|(greater|less)(_equal)?|not_equal|eq|ne|[lg][te]|gcd|lcm|igammac?"
+    r"|heaviside|conj_physical"
+)
 NAMES = [
     name
     for name in dir(ag.Tensor)
+    if not WITHOUT_GRADIENT.fullmatch(name)
     if hasattr(ag.Tensor, f"{name}_") and name not in ("bernoulli", "detach", "requires_grad")
 ]
 
@@ -39,7 +50,7 @@ NAMES = [
 @pytest.mark.parametrize("name", NAMES)
 def test_in_place_form(name, through_view):
     def run(method):
-        x = ag.tensor(X + (name == "acosh"), requires_grad=True)
+        x = ag.tensor(X + (name in ("acosh", "arccosh")), requires_grad=True)
         rest = [ag.tensor(a) if isinstance(a, np.ndarray) else a for a in ARGUMENTS.get(name, ())]
         leaves = [x, *[a.requires_grad_() for a in rest if getattr(a, "dtype", 0) is ag.float64]]
         target = x.clone().T if through_view else x.clone()

@@ -66,6 +66,18 @@ def test_awkward_pairs(code):
     assert_agree(code, *np.meshgrid(AWKWARD, AWKWARD))
 
 
+def test_the_ops_with_c_code_in_one_loop(device):
+    def program(x, y):
+        odd = x.erfinv() + x.exp2() + x.erfc() + x.hypot(y) + x.fmod(y) + x.copysign(y)
+        return odd + x.fmax(y) - 2 * x.fmin(y) + x.signbit()
+
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 100)).astype(np.float32)
+    fused = ag.compile(lambda x, y: program(x, y) + x.cbrt(), fullgraph=True)
+    got = fused(ag.tensor(x, device=device), ag.tensor(y, device=device))
+    expected = program(torch.tensor(x), torch.tensor(y)).numpy() + np.cbrt(x)
+    np.testing.assert_allclose(got.cpu().numpy(), expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_nextafter_steps_in_a_half_type(device, dtype):
     assert_agree("x.nextafter(y)", *np.meshgrid(AWKWARD, AWKWARD), dtype, device, rtol=0)

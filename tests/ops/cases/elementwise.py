@@ -11,7 +11,6 @@ from tests.ops.case import POSITIVE, UNIT, OpCase, analytic, discrete, named
 
 # Each dtype costs the emulator a build. The parity tests have the others.
 DOUBLE = (ag.float64,)
-REAL = (ag.float64, ag.float32)
 PROBABILITY = (0.1, 0.9)
 pair = given.broadcast(2)
 
@@ -69,24 +68,24 @@ BATCHABLE = [
         DOUBLE,
         domain=POSITIVE,
     ),
-    OpCase(ag.hypot, np.hypot, pair, REAL),
+    OpCase(ag.hypot, np.hypot, pair, DOUBLE),
     OpCase(ag.angle, lambda x: np.angle(x + 0.0), dtypes=DOUBLE),
     OpCase(ag.sinc, _sinc, dtypes=DOUBLE),
-    OpCase(ag.exp2, np.exp2, dtypes=REAL),
-    OpCase(ag.cbrt, np.cbrt, dtypes=REAL, domain=POSITIVE),
+    OpCase(ag.exp2, np.exp2, dtypes=DOUBLE),
+    OpCase(ag.cbrt, np.cbrt, dtypes=DOUBLE, domain=POSITIVE),
     OpCase(ag.logaddexp, np.logaddexp, pair, DOUBLE),
     OpCase(ag.logaddexp2, np.logaddexp2, pair, DOUBLE),
     discrete(ag.signbit, np.signbit, dtypes=DOUBLE),
-    OpCase(ag.copysign, np.copysign, given.binary, REAL),
+    OpCase(ag.copysign, np.copysign, given.binary, DOUBLE),
     OpCase(ag.fmax, np.fmax, pair, DOUBLE),
     OpCase(ag.fmin, np.fmin, pair, DOUBLE),
     OpCase(ag.frac, lambda x: x - np.trunc(x), dtypes=DOUBLE),
     named("frexp", lambda x: x.frexp().mantissa, lambda x: np.frexp(x)[0], dtypes=DOUBLE),
     OpCase(ag.nextafter, np.nextafter, pair, DOUBLE),
-    OpCase(ag.fmod, np.fmod, given.division, (*REAL, ag.int64)),
+    OpCase(ag.fmod, np.fmod, given.division, (ag.float64, ag.int64)),
     discrete(ag.gcd, np.gcd, pair, (ag.int64,)),
     discrete(ag.lcm, np.lcm, pair, (ag.int64,)),
-    OpCase(ag.erfc, special.erfc, dtypes=REAL),
+    OpCase(ag.erfc, special.erfc, dtypes=DOUBLE),
     OpCase(
         ag.lgamma,
         lambda x: special.gammaln(np.where(x == -np.inf, 0, x)),
@@ -95,10 +94,12 @@ BATCHABLE = [
     ),
     OpCase(ag.special.entr, _entr, dtypes=DOUBLE, domain=POSITIVE),
     named("trigamma", lambda x: x.polygamma(1), _trigamma, dtypes=DOUBLE, domain=POSITIVE),
-    *[_by_scipy(name) for name in ("erfcx", "ndtr", "log_ndtr", "i0", "i0e", "i1", "i1e")],
+    *[_by_scipy(name) for name in ("erfcx", "ndtr", "log_ndtr", "i0e", "i1e")],
+    OpCase(ag.i0, lambda x: special.i0(np.clip(x, -1e5, 1e5)), dtypes=DOUBLE),
+    OpCase(ag.special.i1, lambda x: special.i1(np.clip(x, -1e5, 1e5)), dtypes=DOUBLE),
     *[_by_scipy(name, POSITIVE, pair) for name in ("xlogy", "xlog1py")],
     *[_by_scipy(name, PROBABILITY) for name in ("logit", "ndtri")],
-    analytic(ag.erfinv, special.erfinv, UNIT, REAL),
+    analytic(ag.erfinv, special.erfinv, UNIT, DOUBLE),
     _by_scipy("digamma", POSITIVE),
     *[_by_second(name, 2.5) for name in ("zeta", "gammainc", "gammaincc")],
 ]
