@@ -228,21 +228,21 @@ def all(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     return _truth(_amin, input, dim, keepdim)
 
 
-def _position_of(op: Primitive, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+def _position_of(name: str, op: Primitive, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if isinstance(dim, tuple | list):
-        raise TypeError(f"{op.name}: takes one dimension, but got {dim}; flatten them first.")
-    dims = _dims_with_elements(op.name, x, dim)
+        raise TypeError(f"{name}: takes one dimension, but got {dim}; flatten them first.")
+    dims = _dims_with_elements(name, x, dim)
     return apply(op, x.to(dtypes.uint8) if x.dtype is dtypes.bool else x, dims, keepdim)
 
 
 def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Return the index of the first largest element. NaN counts as largest."""
-    return _position_of(_argmax, input, dim, keepdim)
+    return _position_of("argmax", _argmax, input, dim, keepdim)
 
 
 def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """Return the index of the first smallest element. NaN counts as smallest."""
-    return _position_of(_argmin, input, dim, keepdim)
+    return _position_of("argmin", _argmin, input, dim, keepdim)
 
 
 def chosen_at(x: Tensor, dim: int, index: Tensor, keepdim: bool) -> ValuesAndIndices:
@@ -255,7 +255,7 @@ def chosen_at(x: Tensor, dim: int, index: Tensor, keepdim: bool) -> ValuesAndInd
 
 
 def _chosen(op: Primitive, x: Tensor, dim: int, keepdim: bool) -> ValuesAndIndices:
-    return chosen_at(x, dim, _position_of(op, x, dim, keepdim=True), keepdim)
+    return chosen_at(x, dim, _position_of(op.name.removeprefix("arg"), op, x, dim, True), keepdim)
 
 
 def _paired(op: str, dim: Tensor | int | None, keepdim: bool, other: Tensor | None) -> Tensor:
