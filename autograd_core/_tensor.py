@@ -540,7 +540,7 @@ class Tensor:
     unfold = views.unfold
     broadcast_to = views.expand
     swapaxes = views.transpose
-    split = joining.split
+    split = joining.split_method
     chunk = joining.chunk
     unbind = joining.unbind
     flip = joining.flip

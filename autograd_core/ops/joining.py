@@ -199,6 +199,13 @@ def split(
     return split_into(tensor, sizes, dim)
 
 
+def split_method(
+    input: Tensor, split_size: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """Like `split`, whose second argument has another name as a method."""
+    return split(input, split_size, dim)
+
+
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     """Split into at most `chunks` views of equal length, but for a shorter last."""
     check_tensor("chunk", input)
@@ -214,9 +221,9 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     return _pieces(input, wrap_dim("unbind", dim, input.ndim), range(input.size(dim)))
 
 
-def repeat(input: Tensor, *repeats: Sizes) -> Tensor:
+def repeat(input: Tensor, *given: Sizes, repeats: Sequence[int] | None = None) -> Tensor:
     """Tile the tensor this many times along each dimension."""
-    counts = new_shape("repeat", repeats)
+    counts = new_shape("repeat", given if repeats is None else (*given, repeats))
     if len(counts) < input.ndim:
         raise RuntimeError(
             f"repeat: got {counts} for shape {input._array.shape}; give one count per dimension."

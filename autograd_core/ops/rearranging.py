@@ -39,11 +39,12 @@ def roll(input: Tensor, shifts: Sizes, dims: Sizes | None = None) -> Tensor:
         return roll(input.reshape(-1), steps, 0).view(input.shape)
     if not steps or len(steps) != len(named):
         raise RuntimeError(f"roll: got shifts {steps} for dims {named}; give one for each.")
+    wanted = _layout.suggested_format(input)
     for step, dim in zip(steps, named, strict=True):
         size = input.size(dim)
         moved = step % size if size else 0
         input = cat(split_into(input, [size - moved, moved], dim)[::-1], dim)
-    return input
+    return input if input.ndim < 4 else input.contiguous(wanted)
 
 
 def fliplr(input: Tensor) -> Tensor:

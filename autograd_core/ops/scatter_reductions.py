@@ -114,7 +114,7 @@ def _reduced(
         neutral = x.new_full((), int(reduce == "prod"))
         x = put_along(x, index, neutral.expand(values.shape), dim)
     if reduce == "prod":
-        return _multiplied(x, index, values, dim).to(dtype)
+        return _multiplied(x, index, values, dim).contiguous().to(dtype)
     total = put_along(x, index, values, dim, accumulate=True)
     return (total if reduce == "sum" else _averaged(total, index, dim, include_self)).to(dtype)
 

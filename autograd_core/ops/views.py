@@ -225,11 +225,11 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     return view(input, (*shape[:dim], *parts, *shape[dim + 1 :]))
 
 
-def squeeze(input: Tensor, dim: Sizes | None = None) -> Tensor:
+def squeeze(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     """Drop the dimensions of size 1, or those of them that `dim` names."""
     check_tensor("squeeze", input)
     shape = input._array.shape
-    dims = wrap_dims("squeeze", dim, len(shape))
+    dims = wrap_dims("squeeze", integers("squeeze", (dim, *more)) if more else dim, len(shape))
     kept = [size for place, size in enumerate(shape) if size != 1 or place not in dims]
     return apply(_view, input, tuple(kept))
 
@@ -303,13 +303,13 @@ def movedim(input: Tensor, source: Sizes, destination: Sizes) -> Tensor:
     return apply(_permute, input, tuple(dims))
 
 
-def expand(input: Tensor, *sizes: Sizes) -> Tensor:
+def expand(input: Tensor, *sizes: Sizes, size: Sequence[int] | None = None) -> Tensor:
     """Broadcast to a shape without copying. A size of -1 keeps that dimension as it is."""
     check_tensor("expand", input)
-    own, given = input._array.shape, integers("expand", sizes)
+    own, given = input._array.shape, integers("expand", sizes if size is None else (*sizes, size))
     added = len(given) - len(own)
     shape = tuple(
-        [own[dim] if size == -1 and dim >= 0 else size for dim, size in enumerate(given, -added)]
+        [own[dim] if each == -1 and dim >= 0 else each for dim, each in enumerate(given, -added)]
         if added >= 0
         else given
     )

@@ -73,6 +73,7 @@ PROGRAMS = {
     "take_along_dim": lambda lib, x, y: x[:1].take_along_dim(y.argsort(1), 1),
     "aliases": lambda lib, x, y: lib.row_stack([lib.concatenate([x, y]).swapdims(0, 1).ravel()]),
     "narrow_copy": lambda lib, x, y: x.moveaxis(0, 1).narrow_copy(0, -3, 2).detach(),
+    "keywords": lambda lib, x, y: x.split(split_size=2)[1].expand(size=(1, 1, 2, 6)).squeeze(0, 1),
     "adjoint": lambda lib, x, y: lib.complex(x, y).H.imag * 1,
 }
 each_program = pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
