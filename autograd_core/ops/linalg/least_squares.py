@@ -52,7 +52,7 @@ def _per_matrix(op: str, x: Tensor, tolerance: Tensor | float) -> Tensor:
 def _significant(op: str, x: Tensor, values: Tensor, atol: Tolerance, rtol: Tolerance) -> Tensor:
     """Tell which singular values or eigenvalues of `x` count as other than zero."""
     sizes = values.abs()
-    if 0 in x.shape[-2:]:
+    if not x.numel():
         return sizes > 0
     floor = _per_matrix(op, x, 0 if atol is None else atol)
     if rtol is None:  # Rounding's share, unless an absolute tolerance is given.
