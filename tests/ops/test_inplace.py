@@ -31,8 +31,15 @@ ARGUMENTS = {
     "put": (INDEX, Y[0]),
     "scatter_reduce": (0, INDEX, Y, "amax"),
     **dict.fromkeys(["transpose", "swapaxes", "swapdims"], (0, 1)),
-    "unsqueeze": (0,),
+    **dict.fromkeys(["unsqueeze", "cumsum", "cumprod"], (0,)),
+    "addmm": (Y, Y.T),
+    "addbmm": (Y[None], Y.T[None]),
+    "addr": (Y[0], Y[1]),
+    "addmv": (Y, Y[0]),
+    "baddbmm": (Y[None], Y.T[None]),
+    "renorm": (2, 0, 0.6),
 }
+OTHER_RANKS = {"addmv": 0, "baddbmm": None}  # The index that gives their target its rank.
 # These have no gradient by their target, or return it as it is. The parity tests have them.
 WITHOUT_GRADIENT = re.compile(
     r"(bitwise|logical)_.*|(greater|less)(_equal)?|not_equal|eq|ne|[lg][te]|gcd|lcm|igammac?"
@@ -42,7 +49,8 @@ NAMES = [
     name
     for name in dir(ag.Tensor)
     if not WITHOUT_GRADIENT.fullmatch(name)
-    if hasattr(ag.Tensor, f"{name}_") and name not in ("bernoulli", "detach", "requires_grad")
+    if hasattr(ag.Tensor, f"{name}_")
+    and name not in ("bernoulli", "copy", "detach", "requires_grad")
 ]
 
 
@@ -54,9 +62,12 @@ def test_in_place_form(name, through_view):
         rest = [ag.tensor(a) if isinstance(a, np.ndarray) else a for a in ARGUMENTS.get(name, ())]
         leaves = [x, *[a.requires_grad_() for a in rest if getattr(a, "dtype", 0) is ag.float64]]
         target = x.clone().T if through_view else x.clone()
+        target = target[OTHER_RANKS[name]] if name in OTHER_RANKS else target
         out = getattr(target, method)(*rest)
         assert (out is target) == method.endswith("_")
-        return out, *ag.autograd.grad(out, leaves, ag.tensor(Y).view(out.shape))
+        return out, *ag.autograd.grad(
+            out, leaves, ag.tensor(Y).flatten()[: out.numel()].view(out.shape)
+        )
 
     for got, expected in zip(run(f"{name}_"), run(name), strict=True):
         assert_equal(got, values_of(expected))

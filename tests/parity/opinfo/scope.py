@@ -25,4 +25,27 @@ SHAPE_FROM_DATA = {
 }
 
 # Operators that do not pass in a mode, and why.
-KNOWN_FAILURES = {}
+_UNREAD_TRIANGLE = (
+    "PyTorch gives a derivative for the triangle of the factor that it never reads. Here it is 0, "
+    "as finite differences have it."
+)
+_ARBITRARY_BASIS = (
+    "With `full_matrices=True`, the vectors that complete a basis are arbitrary, and differ."
+)
+KNOWN_FAILURES = {
+    **{
+        (name, mode): _UNREAD_TRIANGLE
+        for name in ("cholesky_inverse", "cholesky_solve")
+        for mode in MODES
+        if mode != "vmap"
+    },
+    **{("linalg.svd", mode): _ARBITRARY_BASIS for mode in ("grad", "vmap", "compiled")},
+    (
+        "linalg.norm",
+        "gradgrad",
+    ): "At a zero vector PyTorch's second derivative is NaN. Here it is 0.",
+    ("scatter_reduce", "jvp"): (
+        "For `prod`, PyTorch's forward mode gives 0 where finite differences, and its own reverse "
+        "mode, do not."
+    ),
+}
