@@ -236,7 +236,7 @@ def bad_step(optimizer: str, token: int, label: int) -> Case:
     def case(given: Given) -> Tensor:
         weights = given.values(4, 8).requires_grad_()
         try:
-            scores = F.embedding(given.tensor([0, 1]), weights)
+            scores = weights.index_select(0, given.tensor([0, 1]))
             scores = scores + F.embedding(given.tensor([2, token]), weights)
             F.cross_entropy(scores, given.tensor([label, 3])).backward()
             getattr(ag.optim, optimizer)([weights], lr=1).step()

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import math
 
-from autograd_core import Tensor, result_type, where
+from autograd_core import Tensor, where
 from autograd_core.nn.functional._activations import check_floating, log_one_plus_exp, logsigmoid
 from autograd_core.nn.functional._pointwise import Pointwise
-from autograd_core.nn.functional._reduction import check_pair, chosen_reduction, reduced, rounded
+from autograd_core.nn.functional._reduction import (
+    check_pair,
+    chosen_reduction,
+    reduced,
+    rounded,
+    widened_pair,
+)
 from autograd_core.ops._arguments import check_tensor
 from autograd_core.ops._autocast import is_on_for
 from autograd_core.ops._elementwise import Defined, apply_binary
@@ -102,9 +108,7 @@ def binary_cross_entropy_with_logits(
     """Return `binary_cross_entropy` of `sigmoid(input)`, with no loss of precision."""
     reduction = chosen_reduction(size_average, reduce, reduction)
     _check_same_shape("binary_cross_entropy_with_logits", input, target, reduction)
-    x, y = widened(input), widened(target)
-    if x.dtype is not y.dtype:
-        x, y = x.to(result_type(x, y)), y.to(result_type(x, y))
+    x, y = widened_pair(input, target)
     if weight is None and pos_weight is None:
         return rounded(_logistic_loss(x, y, reduction), input, target)
     boost = 1.0 if pos_weight is None else pos_weight.to(x.dtype).expand_as(x)

@@ -5,7 +5,14 @@ from __future__ import annotations
 import warnings
 
 from autograd_core import Tensor, result_type, where
-from autograd_core.nn.functional._reduction import check_pair, chosen_reduction, reduced, rounded
+from autograd_core.nn.functional._pointwise import Pointwise
+from autograd_core.nn.functional._reduction import (
+    check_pair,
+    chosen_reduction,
+    reduced,
+    rounded,
+    widened_pair,
+)
 from autograd_core.ops._arguments import broadcast_shapes, check_tensor
 from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._fused import Fused
@@ -93,10 +100,22 @@ def l1_loss(
     return rounded(_l1_loss(widened(input), widened(target), reduction), input, target)
 
 
-def _huber(error: Tensor, delta: float) -> Tensor:
-    size = error.abs()
-    is_far = size >= delta  # NaN counts as near, where it reaches the gradient.
-    return where(is_far, delta * (size - delta / 2), 0.5 * where(is_far, 0, error).square())
+def _huber_value(x: Tensor, y: Tensor, delta: float, unit: float) -> Tensor:
+    size = (x - y).abs()
+    return where(size >= delta, delta * (size - delta / 2), 0.5 * size.square()) / unit
+
+
+def _huber_slope(g: Tensor, x: Tensor, y: Tensor, delta: float, unit: float) -> Tensor:
+    return g * ((x - y).clamp_min(-delta).clamp_max(delta) / unit)
+
+
+_huber = Pointwise(
+    "huber_loss",
+    "x y delta unit",
+    _huber_value,
+    _huber_slope,
+    lambda g, x, y, delta, unit: _huber_slope(g, y, x, delta, unit),
+)
 
 
 def huber_loss(
@@ -110,7 +129,7 @@ def huber_loss(
     _check_regression("huber_loss", input, target, reduction, weight)
     if not delta > 0:
         raise RuntimeError(f"huber_loss: delta={delta} must be positive.")
-    losses = _huber(_error(input, target), delta)
+    losses = _huber(*widened_pair(input, target), float(delta), 1.0)
     if weight is not None:  # As in PyTorch, this mean is over the elements and not the weights.
         return rounded(reduced(losses * weight, reduction), input, target, weight)
     return rounded(reduced(losses, reduction), input, target)
@@ -129,6 +148,6 @@ def smooth_l1_loss(
     _check_regression("smooth_l1_loss", input, target, reduction)
     if not beta >= 0:
         raise RuntimeError(f"smooth_l1_loss: beta={beta} must not be negative.")
-    error = _error(input, target)
-    losses = _huber(error, beta) / beta if beta else error.abs()
+    x, y = widened_pair(input, target)
+    losses = _huber(x, y, float(beta), float(beta)) if beta else (x - y).abs()
     return rounded(reduced(losses, reduction), input, target)

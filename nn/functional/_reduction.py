@@ -7,7 +7,7 @@ import warnings
 from autograd_core import Tensor
 from autograd_core.ops._arguments import check_tensors
 from autograd_core.ops._autocast import is_on_for
-from autograd_core.ops._promotion import common_dtype
+from autograd_core.ops._promotion import common_dtype, widened
 
 _REDUCTIONS = ("mean", "sum", "none")
 
@@ -34,6 +34,15 @@ def check_pair(op: str, input: Tensor, target: Tensor, reduction: str) -> None:
         check_tensors(op, input, target)
     if reduction not in _REDUCTIONS:
         raise ValueError(f"{op}: reduction={reduction!r}; use one of {_REDUCTIONS}.")
+
+
+def widened_pair(input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the two in their common dtype, with float32 in place of a half type."""
+    x, y = widened(input), widened(target)
+    if x.dtype is y.dtype:
+        return x, y
+    common = common_dtype([x, y])
+    return x.to(common), y.to(common)
 
 
 def reduced(losses: Tensor, reduction: str) -> Tensor:

@@ -1,6 +1,7 @@
 """Activations and the primitives of losses, in float64. The parity tests have the other dtypes."""
 
 import numpy as np
+import scipy.special
 
 import autograd_core as ag
 from autograd_core.nn import functional as F
@@ -43,6 +44,12 @@ BATCHABLE = [
     _case("hardsigmoid", F.hardsigmoid, lambda x: np.clip(x / 6 + 0.5, 0, 1)),
     _case("hardswish", F.hardswish, lambda x: x * np.clip(x / 6 + 0.5, 0, 1)),
     _case("softshrink", F.softshrink, lambda x: x - np.clip(x, -0.5, 0.5)),
+    _case(
+        "smooth_l1_loss",
+        lambda x, y: F.smooth_l1_loss(x, y, reduction="none", beta=2),
+        lambda x, y: scipy.special.huber(2, x - y) / 2,
+        _same_shape(2),
+    ),
     _case(
         "binary_cross_entropy_with_logits",
         lambda x, y, w: F.binary_cross_entropy_with_logits(x, y, reduction="none", pos_weight=w),
