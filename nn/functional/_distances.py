@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from autograd_core import Tensor, result_type, triu_indices
+from autograd_core import Tensor, cdist, float64, result_type, triu_indices
 from autograd_core.nn.functional._activations import check_floating
 from autograd_core.ops._arguments import (
     Dims,
@@ -76,5 +76,8 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
             f"pdist: got shape {tuple(input.shape)} and p={p}; pass a matrix, and p of at least 0."
         )
     first, second = triu_indices(len(input), len(input), 1, device=input.device).unbind(0)
-    x = widened(input)
-    return (take_along(x, first, -2) - take_along(x, second, -2)).norm(p, -1).to(input.dtype)
+    if input.dtype is float64:  # A matrix product loses half the digits of a short distance.
+        distances = cdist(input, input, p, "donot_use_mm_for_euclid_dist")
+    else:
+        distances = cdist(input, input, p)
+    return take_along(distances.flatten(), first * len(input) + second, -1)

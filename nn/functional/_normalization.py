@@ -285,7 +285,7 @@ def instance_norm(
     _check_operands(op, input, (channels,), weight=weight, bias=bias, **running)
     if not use_input_stats:
         out = _by_running_statistics(op, input, running_mean, running_var, weight, bias, eps)
-        return out.contiguous()  # type: ignore[no-any-return]
+        return out.contiguous()
     count = math.prod(input.shape[2:])
     if count == 1:
         raise ValueError(
