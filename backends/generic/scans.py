@@ -39,19 +39,30 @@ def running_max(xp: Namespace, x: Array, dim: int) -> Array:
     return _by_doubling(xp, xp.maximum, x, dim)
 
 
+def _solved(xp: Namespace, terms: Array, links: Array) -> Array:
+    """Solve a recurrence along the last dimension, from one half as long for the odd places."""
+
+    def carried(totals: Array, links: Array) -> Array:
+        # A product of many links may overflow where there is nothing to carry.
+        return xp.where(totals == 0, totals, totals * links)
+
+    out, length = xp.asarray(terms, copy=True), terms.shape[-1]
+    if length > 1:
+        odd = terms[..., 1::2] + carried(terms[..., :-1:2], links[..., ::2])
+        if length > 3:
+            odd = _solved(xp, odd, links[..., 1:-1:2] * links[..., 2::2])
+        out[..., 1::2] = odd
+    if length > 2:
+        out[..., 2::2] += carried(out[..., 1:-1:2], links[..., 1::2])
+    return out
+
+
 def recurrence(xp: Namespace, terms: Array, links: Array, dim: int, backwards: bool) -> Array:
     """Add to each term the result before it, times the link between the two."""
     totals, links = (xp.moveaxis(_in_double(xp, each), dim, -1) for each in (terms, links))
     if backwards:
         totals, links = xp.flip(totals, axis=-1), xp.flip(links, axis=-1)
-    totals, reach = xp.asarray(totals, copy=True), 1
-    while reach < totals.shape[-1]:
-        if reach > 1:
-            links = links[..., : -reach // 2] * links[..., reach // 2 :]
-        earlier = totals[..., :-reach]
-        # A product of many links may overflow where there is nothing to carry.
-        totals[..., reach:] += xp.where(earlier == 0, earlier, earlier * links)
-        reach *= 2
+    totals = _solved(xp, totals, links)
     totals = xp.flip(totals, axis=-1) if backwards else totals
     return xp.astype(xp.moveaxis(totals, -1, dim), terms.dtype)
 
