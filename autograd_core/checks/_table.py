@@ -19,6 +19,15 @@ from autograd_core.nn import functional as F
 _SINGLE = (ag.float32,)
 _INDICES = (ag.int64,)
 _NUMBERS = (*FLOATS, ag.int64)
+_ALONG_LINES: dict[str, Callable[..., Any]] = {
+    "extreme_backward": ag.amax,
+    "spread": ag.std,
+    "logsumexp": ag.logsumexp,
+    "cumsum_backward": ag.cumsum,
+    "cumprod": lambda x, dim: (1 + x / 100).cumprod(dim),
+    "prod_backward": lambda x, dim: (1 + x / 100).prod(dim),
+    "recurrence": ag.logcumsumexp,
+}
 
 
 def _by_rows(name: str, make: Callable[..., Case], op: Callable[..., Any], **options: Any) -> Probe:
@@ -110,18 +119,7 @@ PROBES = [
     _by_rows("cumsum", case.along, ag.cumsum, dtypes=_NUMBERS),
     Probe("sum", [case.along(ag.sum, (3, 9000))], [case.along(ag.sum, (300, 130), 0)], _SINGLE),
     _by_rows("argsort", case.along, ag.argsort, dtypes=_SINGLE, is_exact=True),
-    *[
-        _by_rows(name, case.slope, op, dtypes=_SINGLE)
-        for name, op in [
-            ("extreme_backward", ag.amax),
-            ("spread", ag.std),
-            ("logsumexp", ag.logsumexp),
-            ("cumsum_backward", ag.cumsum),
-            ("cumprod", lambda x, dim: (1 + x / 100).cumprod(dim)),
-            ("prod_backward", lambda x, dim: (1 + x / 100).prod(dim)),
-            ("recurrence", ag.logcumsumexp),
-        ]
-    ],
+    *[_by_rows(name, case.slope, op, dtypes=_SINGLE) for name, op in _ALONG_LINES.items()],
     Probe(
         "layer_norm",
         [case.layer_norm((5, 200))],

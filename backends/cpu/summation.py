@@ -16,7 +16,7 @@ def blocked_sum(x: Array, dims: Shape, keepdim: bool) -> Array:
     """Sum like NumPy, which by itself is pairwise only along contiguous memory."""
     trailing = x.flags.c_contiguous and min(dims, default=0) == -len(dims)
     if trailing or x.dtype.kind not in "fc" or math.prod([x.shape[dim] for dim in dims]) <= _BLOCK:
-        return np.add.reduce(x, dims, x.dtype, None, keepdim)
+        return x.sum(dims, x.dtype, keepdims=keepdim)
     for dim in sorted(dims, key=lambda dim: -abs(x.strides[dim])):
         x = np.moveaxis(_sum_first(np.moveaxis(x, dim, 0)), 0, dim)
     return x if keepdim else x.squeeze(dims)
