@@ -379,6 +379,8 @@ if TYPE_CHECKING:
     from autograd_core.nn.functional import (
         adaptive_avg_pool1d,
         avg_pool1d,
+        bilinear,
+        celu,
         channel_shuffle,
         conv1d,
         conv2d,
@@ -386,12 +388,19 @@ if TYPE_CHECKING:
         conv_transpose1d,
         conv_transpose2d,
         conv_transpose3d,
+        cosine_similarity,
+        hardshrink,
         max_pool1d,
         max_pool1d_with_indices,
         max_pool2d,
         max_pool3d,
+        pairwise_distance,
+        pdist,
         pixel_shuffle,
         pixel_unshuffle,
+        prelu,
+        selu,
+        threshold,
     )
     from autograd_core.serialization import load, save
 
@@ -521,15 +530,16 @@ _LAZY_MODULES = {
     "testing",
     "utils",
 }
+_FROM_FUNCTIONAL = """
+    adaptive_avg_pool1d avg_pool1d bilinear celu channel_shuffle conv1d conv2d conv3d
+    conv_transpose1d conv_transpose2d conv_transpose3d cosine_similarity hardshrink max_pool1d
+    max_pool1d_with_indices max_pool2d max_pool3d pairwise_distance pdist pixel_shuffle
+    pixel_unshuffle prelu selu threshold
+"""
 _LAZY_FUNCTIONS = {
     "compile": "compiler",
     "vmap": "func",
-    **dict.fromkeys(["conv1d", "conv2d", "conv3d"], "nn.functional"),
-    **dict.fromkeys(["conv_transpose1d", "conv_transpose2d", "conv_transpose3d"], "nn.functional"),
-    **dict.fromkeys(["max_pool1d", "max_pool2d", "max_pool3d"], "nn.functional"),
-    **dict.fromkeys(["adaptive_avg_pool1d", "avg_pool1d"], "nn.functional"),
-    **dict.fromkeys(["channel_shuffle", "pixel_shuffle", "pixel_unshuffle"], "nn.functional"),
-    "max_pool1d_with_indices": "nn.functional",
+    **dict.fromkeys(_FROM_FUNCTIONAL.split(), "nn.functional"),
     "load": "serialization",
     "save": "serialization",
     **dict.fromkeys(["autocast", "get_autocast_dtype", "is_autocast_enabled"], "amp._autocast"),
@@ -640,6 +650,7 @@ __all__ = [
     "bartlett_window",
     "bernoulli",
     "bfloat16",
+    "bilinear",
     "bincount",
     "bitwise_and",
     "bitwise_left_shift",
@@ -663,6 +674,7 @@ __all__ = [
     "cdouble",
     "ceil",
     "ceil_",
+    "celu",
     "cfloat",
     "channel_shuffle",
     "channels_last",
@@ -705,6 +717,7 @@ __all__ = [
     "cos_",
     "cosh",
     "cosh_",
+    "cosine_similarity",
     "count_nonzero",
     "cov",
     "cross",
@@ -801,6 +814,7 @@ __all__ = [
     "half",
     "hamming_window",
     "hann_window",
+    "hardshrink",
     "heaviside",
     "histc",
     "histogram",
@@ -943,6 +957,8 @@ __all__ = [
     "ones_like",
     "optim",
     "outer",
+    "pairwise_distance",
+    "pdist",
     "permute",
     "pi",
     "pinverse",
@@ -953,6 +969,7 @@ __all__ = [
     "polygamma",
     "positive",
     "pow",
+    "prelu",
     "preserve_format",
     "prod",
     "promote_types",
@@ -998,6 +1015,7 @@ __all__ = [
     "seed",
     "select",
     "select_scatter",
+    "selu",
     "set_default_device",
     "set_default_dtype",
     "set_float32_matmul_precision",
@@ -1051,6 +1069,7 @@ __all__ = [
     "tensor_split",
     "tensordot",
     "testing",
+    "threshold",
     "tile",
     "topk",
     "trace",

@@ -105,7 +105,7 @@ def to(
     memory is read or written later, in the order of the current stream: a copy to the CPU is
     pinned, and has its values only after `cuda.synchronize()`.
     """
-    is_plain = device is dtype is None and not copy and memory_format is preserve_format
+    is_plain = device is None and dtype is None and not copy and memory_format is preserve_format
     if is_plain and len(targets) == 1 and targets[0] is input.dtype:  # As most composites ask.
         return input
     flags = [non_blocking, copy]

@@ -1,10 +1,9 @@
-"""Values, derivatives and batching of every function, against NumPy and finite differences."""
+"""The functions that models train on, against NumPy and finite differences, on each device."""
 
 import numpy as np
 import pytest
 
 import autograd_core as ag
-from autograd_core.nn import functional as F
 from tests.nn.cases import CASES
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -42,10 +41,6 @@ def inner(grads, direction):
     return sum(
         (grad * grad.new_tensor(each)).sum() for grad, each in zip(grads, direction, strict=True)
     )
-
-
-def test_every_function_has_a_case():
-    assert {case.name.partition("-")[0] for case in CASES} == set(F.__all__) - {"one_hot"}
 
 
 @each_case

@@ -1,9 +1,12 @@
 """A seeded share of PyTorch's operator database. `nox -s opinfo` runs all of it."""
 
 import random
+import re
 
 import pytest
 
+from autograd_core.nn import functional
+from tests.interpreter import ROOT
 from tests.parity.opinfo.scope import KNOWN_FAILURES, MODES
 
 pytest.importorskip("torch")
@@ -25,3 +28,9 @@ def test_a_share_of_every_mode():
                 found += [(mode, *each) for each in verdicts(variants, mode, SEED, SAMPLES)]
     assert [each for each in found if each[1] != "ok"] == []
     assert len(found) > 3000
+
+    # The rest of nn.functional needs tests of its own.
+    sources = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("*.py"))
+    compared = {name.removeprefix("nn.functional.") for name in operators()}
+    others = {name.removesuffix("_") for name in functional.__all__} - compared
+    assert [name for name in others if not re.search(rf"\b{name}_?\b", sources)] == []

@@ -63,6 +63,8 @@ class Call:
             return tensor
         if isinstance(value, torch.dtype | torch.memory_format):
             return getattr(self.lib, str(value).removeprefix("torch."))
+        if isinstance(value, torch.nn.PairwiseDistance):
+            return self.lib.nn.functional.pairwise_distance
         return str(value) if isinstance(value, torch.device) else value
 
     def __call__(self, *inputs):

@@ -32,6 +32,10 @@ _UNREAD_TRIANGLE = (
 _ARBITRARY_BASIS = (
     "With `full_matrices=True`, the vectors that complete a basis are arbitrary, and differ."
 )
+_CTC = (
+    "PyTorch's gradient by `log_probs` is too large by `exp(log_probs)`, and fails its own "
+    "`gradcheck`. Through `log_softmax` the two agree."
+)
 KNOWN_FAILURES = {
     **{
         (name, mode): _UNREAD_TRIANGLE
@@ -39,7 +43,12 @@ KNOWN_FAILURES = {
         for mode in MODES
         if mode != "vmap"
     },
-    **{("linalg.svd", mode): _ARBITRARY_BASIS for mode in ("grad", "vmap", "compiled")},
+    **{("linalg.svd", mode): _ARBITRARY_BASIS for mode in MODES},
+    **{("nn.functional.ctc_loss", mode): _CTC for mode in ("grad", "compiled", "per_sample")},
+    ("cov", "complex"): (
+        "With no degrees of freedom, a variance's imaginary part is a rounding error divided by 0, "
+        "and the sign of that infinity is arbitrary."
+    ),
     (
         "linalg.norm",
         "gradgrad",
