@@ -9,6 +9,7 @@ from autograd_core.backends import dtypes
 from autograd_core.backends.layout import Shape
 from autograd_core.ops._arguments import Dims, check_inexact, check_real, check_tensor, wrap_dim
 from autograd_core.ops._autocast import autocasts, cast_for
+from autograd_core.ops._elementwise import FLOATING, Elementwise, apply_unary
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Primitive, apply
 from autograd_core.ops._promotion import widened
@@ -23,11 +24,20 @@ def squared_magnitude(x: Tensor) -> Tensor:
     return x.real.square() + x.imag.square() if x.dtype.is_complex else x.square()
 
 
+_square_root = Elementwise(
+    "sqrt",
+    promotion=FLOATING,
+    scalar_code="sqrt({x})",
+    derivatives=[lambda g, out: where(out == 0, 0, g) / where(out == 0, 1, out + out)],
+)
+
+
 def root(total: Tensor, p: float) -> Tensor:
     """Return `total ** (1 / p)`, with a gradient of 0 where the true one is infinite."""
+    if p == 2:
+        return apply_unary(_square_root, total)
     is_zero = total == 0
-    safe = where(is_zero, 1, total)
-    return where(is_zero, 0, safe.sqrt() if p == 2 else safe ** (1 / p))
+    return where(is_zero, 0, where(is_zero, 1, total) ** (1 / p))
 
 
 def _spread_by_ops(x: Tensor, dims: Shape, keepdim: bool, divisor: float, as_root: bool) -> Tensor:

@@ -21,7 +21,7 @@ class Size(NamedTuple):
     heads: tuple[int, int, int, int]  # Batch, heads, length, width.
 
 
-# A small call shows what Python costs. A large one has about a million elements.
+# A small call shows what Python costs. A large one's largest tensor has a million elements.
 SIZES = {
     "small": Size((16, 32), (2, 4, 8, 8), (2, 2, 8, 16)),
     "large": Size((1024, 1024), (32, 32, 32, 32), (16, 8, 128, 64)),
@@ -65,6 +65,11 @@ def _on(function: Callable[..., Any], *args: Any) -> Call:
 
 def _unary(name: str, low: float = -1.5) -> Case:
     return lambda i: _on(getattr(i.lib, name), i.floats(low=low))
+
+
+def _halves(i: Inputs) -> list[Any]:
+    rows, columns = i.size.matrix
+    return [i.floats(rows, columns // 2) for _ in range(2)]
 
 
 def _linear(i: Inputs) -> Call:
@@ -124,8 +129,8 @@ CASES: dict[str, Case] = {
     "einsum": lambda i: _on(
         i.lib.einsum, "bhqd,bhkd->bhqk", i.floats(*i.size.heads), i.floats(*i.size.heads)
     ),
-    "cat": lambda i: _on(i.lib.cat, [i.floats(), i.floats()], 1),
-    "stack": lambda i: _on(i.lib.stack, [i.floats(), i.floats()]),
+    "cat": lambda i: _on(i.lib.cat, _halves(i), 1),
+    "stack": lambda i: _on(i.lib.stack, _halves(i)),
     "transpose": lambda i: _on(lambda x: x.transpose(1, 2).contiguous(), i.floats(*i.size.heads)),
     "index": lambda i: _rows_at(lambda rows, x: x[rows], i),
     "gather": lambda i: _on(

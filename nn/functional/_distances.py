@@ -14,6 +14,7 @@ from autograd_core.ops._arguments import (
 from autograd_core.ops._autocast import autocasts, cast_for
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
+from autograd_core.ops._spellings import with_out
 from autograd_core.ops.indexing import take_along
 
 
@@ -24,6 +25,7 @@ def _with_unit_norm(x: Tensor, dim: Dims, eps: float, p: float = 2) -> Tensor:
 _normalize = Fused("normalize", _with_unit_norm, reads=[[0]])
 
 
+@with_out
 @autocasts
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
     """Scale to a p-norm of 1 along a dimension, dividing by no less than `eps`."""
