@@ -113,7 +113,7 @@ class StridedBackend(Backend):
         is_array = [isinstance(operand, self.xp.ndarray) for operand in operands]
         arrays = [operand for operand, keep in zip(operands, is_array, strict=True) if keep]
         ndim = max(array.ndim for array in arrays)
-        if ndim < 2 or all(array.flags.c_contiguous for array in arrays):
+        if ndim < 2 or all(map(_suggests_row_major, arrays)):
             return operands, None
         shapes = [(1,) * (ndim - array.ndim) + array.shape for array in arrays]
         padded = [array.reshape(shape) for array, shape in zip(arrays, shapes, strict=True)]
@@ -169,3 +169,16 @@ class StridedBackend(Backend):
             self.scatter_add(x, along(x.ndim, dim, index), values)
         else:
             x[along(x.ndim, dim, index)] = values
+
+
+def _suggests_row_major(array: Array) -> bool:
+    """Tell quickly whether the strides fall from first to last, apart from broadcast dimensions."""
+    if array.flags.c_contiguous:
+        return True
+    inner = 0
+    for step in reversed(array.strides):
+        if step:
+            if step <= inner:
+                return False
+            inner = step
+    return True

@@ -22,6 +22,7 @@ _NUMBERS = (*FLOATS, ag.int64)
 _ALONG_LINES: dict[str, Callable[..., Any]] = {
     "extreme_backward": ag.amax,
     "spread": ag.std,
+    "length": lambda x, dim: x.norm(2, dim),
     "logsumexp": ag.logsumexp,
     "cumsum_backward": ag.cumsum,
     "cumprod": lambda x, dim: (1 + x / 100).cumprod(dim),

@@ -49,6 +49,7 @@ def with_ties_and_special_values(x):
         (ag.amin, "extreme_backward"),
         (lambda x, dim: (x + 3).var(dim, correction=0), "spread"),
         (lambda x, dim: x.std(dim, correction=0.5, keepdim=True), "spread"),
+        (lambda x, dim: x.norm(2, dim), "length"),
         (ag.logsumexp, "logsumexp"),
         (ag.softmax, "softmax_backward"),
         (ag.log_softmax, "log_softmax_backward"),

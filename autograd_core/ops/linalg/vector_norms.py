@@ -1,14 +1,16 @@
-"""Norms of vectors. They are elementwise ops and one reduction, which `compile` fuses."""
+"""Norms of vectors."""
 
 from __future__ import annotations
 
 import math
 from typing import TYPE_CHECKING
 
+from autograd_core._state import state
 from autograd_core.backends import dtypes
 from autograd_core.backends.layout import Shape
 from autograd_core.ops._arguments import Dims, check_inexact, check_tensor, check_tensors, wrap_dim
 from autograd_core.ops._autocast import autocasts
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import promote_types, widened
 from autograd_core.ops.logic import where
 from autograd_core.ops.reductions import count_of, reduced_dims
@@ -18,12 +20,20 @@ if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
 
+def _length_by_ops(x: Tensor, dims: Shape, keepdim: bool) -> Tensor:
+    return root(squared_magnitude(x).sum(dims, keepdim), 2)
+
+
+_length = Fused("length", _length_by_ops, reads=[(0,)])
+
+
 def p_norm(op: str, given: Tensor, p: float, dims: Shape, keepdim: bool) -> Tensor:
     """Return the p-norm over dimensions counted from the end."""
     check_inexact(op, given)
     x = widened(given)
     if p == 2:
-        out = root(squared_magnitude(x).sum(dims, keepdim), 2)
+        # A plan does better with the ops, which it fuses with their neighbours.
+        out = (_length if state.mode is None else _length.composite)(x, dims, keepdim)
     elif p == 1:
         out = x.abs().sum(dims, keepdim)
     elif p == 0:

@@ -52,7 +52,7 @@ def _extreme_backward(grad: Array, x: Array, out: Array, dims: Shape) -> tuple[A
 
 
 def _statistic(name: str) -> FusedKernel:
-    """Return kernels that keep two numbers about each line for backward."""
+    """Return kernels that keep up to two numbers about each line for backward."""
 
     def forward(x: Array, dims: Shape, keepdim: bool, *options: Any) -> tuple[Array, Array] | None:
         if not (lines := lines_of(x, dims, keepdim)):
@@ -89,5 +89,6 @@ REPLACEMENTS: dict[str, Kernel] = {
 FUSED = {
     "extreme_backward": FusedKernel(_extreme_backward),
     "spread": _statistic("spread"),
+    "length": _statistic("length"),
     "logsumexp": _statistic("logsumexp"),
 }

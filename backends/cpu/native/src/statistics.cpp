@@ -1,4 +1,4 @@
-// Variance, logsumexp, and softmax along any dimension. Lines are as in reductions.cpp.
+// Variance, length, logsumexp, and softmax along any dimension. Lines are as in reductions.cpp.
 
 #include "lines.h"
 #include "maths_exponential.h"
@@ -35,6 +35,28 @@ bool spread_backward(Values grad, Values x, Values kept, Index length, Index inn
   lines.map(AT(spot) {
     const Vec deviation = spot.of(x.data) - spot.of_line(means);
     spot.set(x_grad.data, deviation * spot.of_line(slopes) * spot.of_line(grad.data));
+  });
+  return true;
+}
+
+// The Euclidean norm. `kept` gets what each line's gradient is divided by.
+bool length(Values x, Index size, Index inner, Results out, Results kept) {
+  const Lines lines(x.count(), size, inner);
+  lines.reduce(Sum{}, out.data, AT(spot) { return spot.of(x.data) * spot.of(x.data); });
+  lines.map_lines(AT(line) {
+    const Vec root = sqrt(line.of(out.data));
+    line.set(out.data, root);
+    line.set(kept.data, root);
+  });
+  return true;
+}
+
+bool length_backward(Values grad, Values x, Values kept, Index size, Index inner, Results x_grad) {
+  const Lines lines(x.count(), size, inner);
+  lines.map(AT(spot) {
+    const Vec root = spot.of_line(kept.data);
+    const Vec slope = spot.of(x.data) / root * spot.of_line(grad.data);
+    spot.set(x_grad.data, select(root == 0, Vec{}, slope));
   });
   return true;
 }
@@ -126,6 +148,6 @@ bool log_softmax_backward(Values grad, Values out, Index length, Index inner, Re
 
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(spread), KERNEL(spread_backward), KERNEL(logsumexp),
-               KERNEL(logsumexp_backward), KERNEL(softmax), KERNEL(log_softmax),
+EXPORT_KERNELS(KERNEL(spread), KERNEL(spread_backward), KERNEL(length), KERNEL(length_backward),
+               KERNEL(logsumexp), KERNEL(logsumexp_backward), KERNEL(softmax), KERNEL(log_softmax),
                KERNEL(softmax_backward), KERNEL(log_softmax_backward))
