@@ -46,7 +46,11 @@ ALWAYS_INLINE Vec trunc(Vec x) { return with_sign_of(x, floor(abs(x))); }
 // large factor lies between them, and two factors of one kind are each divided by z.
 ALWAYS_INLINE Vec over_square(Vec x, Vec y, Vec z) {
   const Ints is_mixed = (abs(x) < 1.0f) ^ (abs(y) < 1.0f);
-  const Vec first = select(is_mixed, x * y, x) / z, second = select(is_mixed, first, y) / z;
+  // One division, which slopes with the same z share. The lift keeps 1 / z finite.
+  const Vec lift = select(abs(z) < 0x1p-100f, constant(0x1p30f), constant(1));
+  const Vec inverse = 1 / (z * lift);
+  const Vec first = select(is_mixed, x * y, x) * inverse * lift;
+  const Vec second = select(is_mixed, first, y) * inverse * lift;
   return select(is_mixed, second, first * second);
 }
 

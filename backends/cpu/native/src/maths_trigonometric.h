@@ -115,12 +115,13 @@ ALWAYS_INLINE Vec fmod(Vec x, Vec y) {
 
 // 1.5 ulp. Powers of 2 bring the squares into range, and round nothing.
 ALWAYS_INLINE Vec hypot(Vec x, Vec y) {
-  const Vec larger = maximum(abs(x), abs(y));
-  const Ints is_huge = larger > 0x1p40f, is_tiny = larger < 0x1p-40f;
+  const Vec reach = abs(x) + abs(y);
+  const Ints is_huge = reach > 0x1p40f, is_tiny = reach < 0x1p-40f;
   const Vec scale =
       select(is_huge, constant(0x1p-90), select(is_tiny, constant(0x1p90), constant(1)));
+  const Vec back = Vec(0x7f000000 - Ints(scale));  // 1 / scale, by negating its exponent.
   const Vec run = x * scale, rise = y * scale;
-  return select(isinf(x) | isinf(y), constant(kInfinity), sqrt(run * run + rise * rise) / scale);
+  return select(isinf(x) | isinf(y), constant(kInfinity), sqrt(run * run + rise * rise) * back);
 }
 
 // 2 ulp.
