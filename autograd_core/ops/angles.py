@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from autograd_core.backends import dtypes
 from autograd_core.ops import complex_numbers
 from autograd_core.ops._arguments import Operand, check_real, check_tensor
 from autograd_core.ops._autocast import autocasts
@@ -15,6 +17,7 @@ from autograd_core.ops._elementwise import (
     Defined,
     Elementwise,
     apply_binary,
+    apply_promoted,
     apply_unary,
     polynomial,
 )
@@ -48,14 +51,39 @@ def hypot(input: Operand, other: Operand) -> Tensor:
     return apply_binary(_hypot, input, other)
 
 
+def _bend(g: Tensor, x: Tensor, y: Tensor, shape: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    radius = _as_divisor(hypot(x, y))
+    return over_square(g, shape(x / radius, y / radius), radius)
+
+
+# `w * x / (x**2 + y**2)`, and 0 at the origin. The squares leave float32 long before this does.
+_turn: Elementwise = Elementwise(
+    "turn",
+    "w x y",
+    promotion=FLOATING,
+    scalar_code="turn({w}, {x}, {y})",
+    derivatives=[
+        lambda g, x, y: _turned(g, x, y),
+        lambda g, w, x, y: _bend(g * w, x, y, lambda cos, sin: sin * sin - cos * cos),
+        lambda g, w, x, y: _bend(g * w, x, y, lambda cos, sin: -2 * cos * sin),
+    ],
+)
+
+
+def _turned(w: Tensor, x: Operand, y: Operand) -> Tensor:
+    if w.dtype is dtypes.float64:
+        return over_square(w, x, _as_divisor(hypot(x, y)))
+    return apply_promoted(_turn, w, x, y)
+
+
 _atan2 = Elementwise(
     "atan2",
     "x y",
     promotion=REAL_TO_FLOAT,
     scalar_code="atan2({x}, {y})",
     derivatives=[
-        lambda g, x, y: over_square(g, y, _as_divisor(hypot(x, y))),
-        lambda g, x, y: over_square(-g, x, _as_divisor(hypot(x, y))),
+        lambda g, x, y: _turned(g, y, x),
+        lambda g, x, y: _turned(-g, x, y),
     ],
 )
 

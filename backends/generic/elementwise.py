@@ -95,6 +95,13 @@ def over_square(xp: Namespace, x: Array, y: Array, z: Array) -> Array:
     return xp.astype(xp.asarray(x * (y / wide / wide)), z.dtype)
 
 
+def turn(xp: Namespace, w: Array, x: Array, y: Array) -> Array:
+    """Return `w * x / (x**2 + y**2)` by way of double precision, and 0 at the origin."""
+    run, rise = (xp.astype(xp.asarray(each), xp.float64) for each in (x, y))
+    squared = run * run + rise * rise
+    return xp.astype(xp.asarray(w * (run / xp.where(squared == 0, 1.0, squared))), w.dtype)
+
+
 def complex(xp: Namespace, real: Array, imag: Array) -> Array:
     real, imag = xp.broadcast_arrays(xp.asarray(real), xp.asarray(imag))
     out = xp.astype(real, xp.complex64 if real.dtype == xp.float32 else xp.complex128)
@@ -114,5 +121,6 @@ KERNELS: list[Kernel] = [
     relu,
     sigmoid,
     over_square,
+    turn,
     complex,
 ]

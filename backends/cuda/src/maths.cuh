@@ -44,3 +44,10 @@ DEVICE T over_square(T x, T y, T z) {
   const T first = (is_mixed ? x * y : x) / z, second = (is_mixed ? first : y) / z;
   return is_mixed ? second : first * second;
 }
+
+// w * x / (x^2 + y^2), and 0 at the origin.
+template <typename T>
+DEVICE T turn(T w, T x, T y) {
+  const T radius = hypot(x, y);
+  return over_square(w, x, radius == T(0) ? T(1) : radius);
+}

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 import autograd_core as ag
-from autograd_core.ops import arithmetic
+from autograd_core.ops import angles, arithmetic
 from autograd_core.ops._primitive import apply
 from tests.ops import sampling as given
 from tests.ops.case import POSITIVE, UNIT, OpCase, analytic, discrete, named
@@ -64,6 +64,14 @@ BATCHABLE = [
         "over_square",
         lambda *operands: apply(arithmetic._over_square, *operands),
         lambda x, y, z: x * (y / z / z),
+        given.broadcast(3),
+        DOUBLE,
+        domain=POSITIVE,
+    ),
+    named(
+        "turn",
+        lambda *operands: apply(angles._turn, *operands),
+        lambda w, x, y: w * x / (x * x + y * y),
         given.broadcast(3),
         DOUBLE,
         domain=POSITIVE,

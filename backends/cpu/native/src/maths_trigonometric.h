@@ -124,6 +124,23 @@ ALWAYS_INLINE Vec hypot(Vec x, Vec y) {
   return select(isinf(x) | isinf(y), constant(kInfinity), sqrt(run * run + rise * rise) * back);
 }
 
+namespace maths {
+
+__attribute__((noinline, cold)) inline Vec turn_at_any_radius(Vec w, Vec x, Vec y) {
+  const Vec radius = hypot(x, y);
+  return over_square(w, x, select(radius == 0, constant(1), radius));
+}
+
+}  // namespace maths
+
+// w * x / (x^2 + y^2), and 0 at the origin.
+ALWAYS_INLINE Vec turn(Vec w, Vec x, Vec y) {
+  const Vec squared = x * x + y * y, inverse = 1 / squared;
+  const bool has_extreme = maths::any_above(squared + inverse, 0x1p50f);
+  return __builtin_expect(has_extreme, false) ? maths::turn_at_any_radius(w, x, y)
+                                              : w * (x * inverse);
+}
+
 // 2 ulp.
 ALWAYS_INLINE Vec atan2(Vec y, Vec x) {
   const Vec rise = abs(y), run = abs(x);
