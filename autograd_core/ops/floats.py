@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import (
     Operand,
@@ -158,11 +157,10 @@ def frexp(input: Tensor) -> Frexp:
 class _Stepping(Elementwise):
     """An op that takes half types as they are, since a step of float32 would be rounded away."""
 
-    def _compute(
-        self, backend: Backend, dtype: dtypes.dtype, result_dtype: dtypes.dtype, args: Args
+    def _compute_half(
+        self, backend: Backend, result_dtype: dtypes.dtype, args: Args, operands: list[Any]
     ) -> Array:
-        arrays = [arg._array if is_tensor(arg) else arg for arg in args]
-        return backend.map(self.kernel, None, dtype, *arrays)
+        return backend.map(self.kernel, None, result_dtype, *operands)
 
 
 _nextafter = _Stepping(
