@@ -20,8 +20,21 @@ from autograd_core.nn.modules.activation import (
 )
 from autograd_core.nn.modules.attention import MultiheadAttention
 from autograd_core.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d, BatchNorm3d
-from autograd_core.nn.modules.container import ModuleDict, ModuleList, ParameterList, Sequential
-from autograd_core.nn.modules.conv import Conv1d, Conv2d, Conv3d
+from autograd_core.nn.modules.container import (
+    ModuleDict,
+    ModuleList,
+    ParameterDict,
+    ParameterList,
+    Sequential,
+)
+from autograd_core.nn.modules.conv import (
+    Conv1d,
+    Conv2d,
+    Conv3d,
+    ConvTranspose1d,
+    ConvTranspose2d,
+    ConvTranspose3d,
+)
 from autograd_core.nn.modules.dropout import Dropout, Dropout2d
 from autograd_core.nn.modules.flatten import Flatten, Unflatten
 from autograd_core.nn.modules.linear import Identity, Linear
@@ -51,7 +64,7 @@ from autograd_core.nn.modules.pooling import (
 )
 from autograd_core.nn.modules.rnn import LSTM, LSTMCell
 from autograd_core.nn.modules.sparse import Embedding
-from autograd_core.nn.parameter import Parameter
+from autograd_core.nn.parameter import Buffer, Parameter
 
 __all__ = [
     "ELU",
@@ -69,9 +82,13 @@ __all__ = [
     "BatchNorm1d",
     "BatchNorm2d",
     "BatchNorm3d",
+    "Buffer",
     "Conv1d",
     "Conv2d",
     "Conv3d",
+    "ConvTranspose1d",
+    "ConvTranspose2d",
+    "ConvTranspose3d",
     "CrossEntropyLoss",
     "Dropout",
     "Dropout2d",
@@ -100,6 +117,7 @@ __all__ = [
     "MultiheadAttention",
     "NLLLoss",
     "Parameter",
+    "ParameterDict",
     "ParameterList",
     "RMSNorm",
     "ReLU",

@@ -2,25 +2,45 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import warnings
+from collections.abc import Callable
+from typing import ParamSpec
 
-from autograd_core import Generator, Tensor, eye, float64, no_grad, rand
+import autograd_core
+from autograd_core import Generator, Tensor, float64, no_grad, rand, randn
 
 __all__ = [
     "calculate_gain",
+    "constant",
     "constant_",
+    "dirac",
     "dirac_",
+    "eye",
     "eye_",
+    "kaiming_normal",
     "kaiming_normal_",
+    "kaiming_uniform",
     "kaiming_uniform_",
+    "normal",
     "normal_",
     "ones_",
+    "orthogonal",
+    "orthogonal_",
+    "sparse",
+    "sparse_",
     "trunc_normal_",
+    "uniform",
     "uniform_",
+    "xavier_normal",
     "xavier_normal_",
+    "xavier_uniform",
     "xavier_uniform_",
     "zeros_",
 ]
+
+P = ParamSpec("P")
 
 _CONVOLUTIONS = [f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3)]
 _GAINS = dict.fromkeys(["linear", "sigmoid", *_CONVOLUTIONS], 1.0) | {
@@ -34,6 +54,8 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """Return the scale that keeps variance steady through a nonlinearity."""
     if nonlinearity == "leaky_relu":
         slope = 0.01 if param is None else param
+        if isinstance(slope, bool | str):
+            raise ValueError(f"calculate_gain: the slope is {slope!r}; use a number.")
         return math.sqrt(2 / (1 + slope**2))
     if nonlinearity not in _GAINS:
         raise ValueError(
@@ -64,7 +86,7 @@ def eye_(tensor: Tensor) -> Tensor:
     """Fill a matrix with the identity."""
     if tensor.ndim != 2:
         raise ValueError(f"eye_: the tensor has shape {tuple(tensor.shape)}; use a matrix.")
-    return tensor.copy_(eye(tensor.size(0), tensor.size(1), device=tensor.device))
+    return tensor.copy_(autograd_core.eye(tensor.size(0), tensor.size(1), device=tensor.device))
 
 
 @no_grad()
@@ -137,11 +159,16 @@ def _xavier_std(tensor: Tensor, gain: float) -> float:
     return gain * math.sqrt(2 / max(sum(_calculate_fan_in_and_fan_out(tensor)), 1))
 
 
-def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> float:
+def _calculate_correct_fan(tensor: Tensor, mode: str) -> int:
     fans = dict(zip(("fan_in", "fan_out"), _calculate_fan_in_and_fan_out(tensor), strict=True))
     if mode.lower() not in fans:
         raise ValueError(f"kaiming: mode={mode!r}; use 'fan_in' or 'fan_out'.")
-    return calculate_gain(nonlinearity, slope) / math.sqrt(max(fans[mode.lower()], 1))
+    return fans[mode.lower()]
+
+
+def _kaiming_std(tensor: Tensor, slope: float, mode: str, nonlinearity: str) -> float:
+    fan = _calculate_correct_fan(tensor, mode)
+    return calculate_gain(nonlinearity, slope) / math.sqrt(max(fan, 1))
 
 
 def _uniform_with_std(tensor: Tensor, std: float, generator: Generator | None) -> Tensor:
@@ -180,3 +207,63 @@ def kaiming_normal_(
 ) -> Tensor:
     """Like `kaiming_uniform_`, from a normal distribution."""
     return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
+
+
+@no_grad()
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
+    """Draw orthonormal rows, or columns if there are fewer. Trailing dimensions count as one."""
+    if tensor.ndim < 2:
+        raise ValueError(
+            f"orthogonal_: the tensor has shape {tuple(tensor.shape)}; use 2 or more dimensions."
+        )
+    if not tensor.numel():
+        return tensor
+    rows, columns = len(tensor), math.prod(tensor.shape[1:])
+    precision = autograd_core.promote_types(tensor.dtype, autograd_core.float32)
+    tall = max(rows, columns), min(rows, columns)
+    draws = randn(tall, dtype=precision, device=tensor.device, generator=generator)
+    q, r = autograd_core.linalg.qr(draws)
+    # Without these signs, QR's convention would favour some matrices over others.
+    q = q.where(r.diagonal().real >= 0, -q) * gain
+    return tensor.copy_((q.T if rows < columns else q).reshape(tensor.shape))
+
+
+@no_grad()
+def sparse_(
+    tensor: Tensor, sparsity: float, std: float = 0.01, generator: Generator | None = None
+) -> Tensor:
+    """Draw a matrix from a normal distribution, with this share of each column set to 0."""
+    if tensor.ndim != 2 or not 0 <= sparsity <= 1:
+        raise ValueError(
+            f"sparse_: got shape {tuple(tensor.shape)} and sparsity={sparsity}; use a matrix and "
+            "a share from 0 to 1."
+        )
+    ranks = rand(tensor.shape, dtype=float64, device=tensor.device, generator=generator).argsort(0)
+    return normal_(tensor, 0, std, generator).masked_fill_(
+        ranks < math.ceil(sparsity * len(tensor)), 0
+    )
+
+
+def _old_spelling(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    name = function.__name__.removesuffix("_")
+
+    @functools.wraps(function)
+    def deprecated(*args: P.args, **kwargs: P.kwargs) -> Tensor:
+        warnings.warn(f"init.{name} is deprecated; use init.{name}_.", FutureWarning, stacklevel=2)
+        return function(*args, **kwargs)
+
+    deprecated.__name__ = deprecated.__qualname__ = name
+    return deprecated
+
+
+constant = _old_spelling(constant_)
+dirac = _old_spelling(dirac_)
+eye = _old_spelling(eye_)
+kaiming_normal = _old_spelling(kaiming_normal_)
+kaiming_uniform = _old_spelling(kaiming_uniform_)
+normal = _old_spelling(normal_)
+orthogonal = _old_spelling(orthogonal_)
+sparse = _old_spelling(sparse_)
+uniform = _old_spelling(uniform_)
+xavier_normal = _old_spelling(xavier_normal_)
+xavier_uniform = _old_spelling(xavier_uniform_)

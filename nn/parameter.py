@@ -1,4 +1,4 @@
-"""The tensors that a Module learns."""
+"""The tensors that a Module learns, and those that it only keeps."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, Self
 from autograd_core import Tensor, empty
 from autograd_core.ops._arguments import check_tensor
 
-__all__ = ["Parameter"]
+__all__ = ["Buffer", "Parameter"]
 
 
 class Parameter(Tensor):
@@ -33,3 +33,21 @@ class Parameter(Tensor):
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+class Buffer(Tensor):
+    """A leaf that shares the memory of `data`, and that a Module keeps when assigned it."""
+
+    persistent: bool
+
+    def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Self:
+        source = empty(0) if data is None else data
+        check_tensor("Buffer", source)
+        self = object.__new__(cls)
+        self._become_alias_of(source)
+        self.requires_grad_(source.requires_grad)
+        self.persistent = persistent
+        return self
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass

@@ -318,6 +318,8 @@ class Walk:
             flat = [each for items in (pairs, *tables) for pair in items for each in pair]
             return [type(module), *flat]
 
+        if not self.watch.modules:  # They are the same for all.
+            self._follow(module._global_hooks, path, ATTRIBUTE, "global hooks")
         self.watch.modules.append(ModuleWatch(module, read))
         wanted = {name: member for name, member in members.items() if is_wanted(name, member)}
         for name, member in wanted.items():

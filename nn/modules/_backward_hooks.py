@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from autograd_core import Tensor
 from autograd_core.autograd import Function
+from autograd_core.nn.modules._hooks import Hook, hooks_of
 
 if TYPE_CHECKING:
     from autograd_core.nn.modules.module import Module
@@ -47,37 +49,54 @@ def _watched(values: Values, callback: Callable[[Values], Values]) -> Values:
 
 
 class WatchedCall:
-    """One call of a Module that has backward hooks."""
+    """One call of a Module, which may have backward hooks."""
 
-    def __init__(self, module: Module, args: Values) -> None:
-        self._module, self._hooks = module, list(module._backward_hooks.values())
-        self._input_count, self._has_tracked_input = len(args), bool(_tracked_places(args))
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._pre_hooks = hooks_of(module, "_backward_pre_hooks")
+        self._hooks = hooks_of(module, "_backward_hooks")
+        self._input_count, self._has_tracked_input = 0, False
         self._grad_output: Values = ()
 
     def inputs(self, args: Values) -> Values:
-        return _watched(args, self._call_hooks)
+        if not self._hooks:
+            return args
+        self._input_count, self._has_tracked_input = len(args), bool(_tracked_places(args))
+        return _watched(args, self._on_grad_input)
 
     def output(self, out: Any) -> Any:
+        if not (self._hooks or self._pre_hooks):
+            return out
+        if isinstance(out, Tensor):
+            return _watched((out,), self._on_grad_output)[0]
         if not isinstance(out, tuple):
-            return _watched((out,), self._note_output)[0]
-        watched = _watched(out, self._note_output)
+            warnings.warn(
+                f"The backward hooks of {type(self._module).__name__} will not run, as it returned "
+                f"a {type(out).__name__}; return a tensor or a tuple.",
+                stacklevel=4,
+            )
+            return out
+        watched = _watched(out, self._on_grad_output)
         return type(out)(*watched) if hasattr(out, "_fields") else watched
 
-    def _note_output(self, grads: Values) -> Values:
-        self._grad_output = grads
+    def _on_grad_output(self, grads: Values) -> Values:
+        self._grad_output = grads = self._through(self._pre_hooks, grads)
         if not self._has_tracked_input:
-            self._call_hooks((None,) * self._input_count)
+            self._on_grad_input((None,) * self._input_count)
         return grads
 
-    def _call_hooks(self, grad_input: Values) -> Values:
+    def _on_grad_input(self, grads: Values) -> Values:
         grad_output, self._grad_output = self._grad_output, ()
-        for hook in self._hooks if grad_output else ():
-            changed = hook.function(self._module, grad_input, grad_output)
+        return self._through(self._hooks, grads, grad_output) if grad_output else grads
+
+    def _through(self, hooks: list[Hook], grads: Values, *others: Values) -> Values:
+        for hook in hooks:
+            changed = hook.function(self._module, grads, *others)
             if changed is not None:
-                if not isinstance(changed, tuple) or len(changed) != len(grad_input):
+                if not isinstance(changed, tuple | list) or len(changed) != len(grads):
                     raise RuntimeError(
                         f"A backward hook of {type(self._module).__name__} must return None, or a "
-                        f"tuple of {len(grad_input)} gradients."
+                        f"tuple of {len(grads)} gradients."
                     )
-                grad_input = changed
-        return grad_input
+                grads = tuple(changed)
+        return grads

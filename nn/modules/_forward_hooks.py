@@ -2,31 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from autograd_core._hooks import RemovableHandle
 from autograd_core.nn.modules._backward_hooks import WatchedCall
+from autograd_core.nn.modules._hooks import Hook, hooks_of
 
 if TYPE_CHECKING:
     from autograd_core.nn.modules.module import Module
-
-
-class Hook(NamedTuple):
-    function: Callable[..., Any]
-    with_kwargs: bool
-    always_call: bool = False
-
-
-def add_hook(table: dict[int, Hook], hook: Hook, prepend: bool) -> RemovableHandle:
-    if not callable(hook.function):
-        raise TypeError(f"A hook must be callable, but got {type(hook.function).__name__}.")
-    earlier = dict(table)
-    while (handle := RemovableHandle(table, hook)).id in earlier:
-        table[handle.id] = earlier[handle.id]  # An unpickled hook has another process's number.
-    for key in earlier if prepend else ():
-        table[key] = table.pop(key)
-    return handle
 
 
 def call_with_hooks(module: Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -37,23 +19,23 @@ def call_with_hooks(module: Module, args: tuple[Any, ...], kwargs: dict[str, Any
 
     out, called = None, set()
     try:
-        for hook in list(module._forward_pre_hooks.values()):
+        for hook in hooks_of(module, "_forward_pre_hooks"):
             args, kwargs = _before(hook, module, args, kwargs)
-        watched = WatchedCall(module, args) if module._backward_hooks else None
-        args = watched.inputs(args) if watched else args
+        watched = WatchedCall(module)
+        args = watched.inputs(args)
         out = module.forward(*args, **kwargs)
-        for key, hook in list(module._forward_hooks.items()):
-            called.add(key)
+        for hook in hooks_of(module, "_forward_hooks"):
+            called.add(id(hook))
             out = after(hook)
     except Exception as error:
-        for key, hook in list(module._forward_hooks.items()):
-            if hook.always_call and key not in called:
+        for hook in hooks_of(module, "_forward_hooks"):
+            if hook.always_call and id(hook) not in called:
                 try:
                     out = after(hook)
                 except Exception as second:
                     error.add_note(f"A hook with always_call=True then raised {second!r}.")
         raise
-    return watched.output(out) if watched else out
+    return watched.output(out)
 
 
 def _before(

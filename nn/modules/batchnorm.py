@@ -19,6 +19,7 @@ class _BatchNorm(Module):
     With `momentum=None` the running averages weigh every batch alike.
     """
 
+    _version, _saved_since = 2, {"num_batches_tracked": 2}
     _ranks: ClassVar[tuple[int, ...]]
     weight: Parameter | None
     bias: Parameter | None

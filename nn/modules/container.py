@@ -8,16 +8,10 @@ import operator
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self
 
-from autograd_core import Tensor
+from autograd_core.nn.modules._parameter_containers import ParameterDict, ParameterList, position_in
 from autograd_core.nn.modules.module import Module
-from autograd_core.nn.parameter import Parameter
 
-
-def _position(container: Any, index: int) -> int:
-    size = len(container)
-    if not -size <= operator.index(index) < size:
-        raise IndexError(f"{type(container).__name__}: index {index} is out of range for {size}.")
-    return int(index) % size
+__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 
 class _ModuleSequence(Module):
@@ -30,7 +24,7 @@ class _ModuleSequence(Module):
         return iter(self._modules.values())
 
     def _name_at(self, index: int) -> str:
-        return next(itertools.islice(self._modules, _position(self, index), None))
+        return next(itertools.islice(self._modules, position_in(self, index), None))
 
     def _slice(self, part: slice) -> Self:
         raise NotImplementedError
@@ -45,7 +39,7 @@ class _ModuleSequence(Module):
 
     def __delitem__(self, index: int | slice) -> None:
         kept = list(self)
-        del kept[index if isinstance(index, slice) else _position(self, index)]
+        del kept[index if isinstance(index, slice) else position_in(self, index)]
         self._renumber(kept)
 
     def _renumber(self, modules: list[Module]) -> None:
@@ -67,7 +61,7 @@ class _ModuleSequence(Module):
 
     def insert(self, index: int, module: Module) -> Self:
         """Add a module before this position, and number the children afresh."""
-        position = index if index == len(self) else _position(self, index)
+        position = index if index == len(self) else position_in(self, index)
         *modules, added = self.append(module)
         self._renumber([*modules[:position], added, *modules[position:]])
         return self
@@ -98,6 +92,20 @@ class Sequential(_ModuleSequence):
 
     def __add__(self, other: Sequential) -> Sequential:
         return Sequential(*self, *other)
+
+    def _repeated(self, count: int) -> list[Module]:
+        if operator.index(count) < 1:
+            raise ValueError(f"Sequential: cannot repeat {count} times; use at least 1.")
+        return list(self) * count
+
+    def __mul__(self, other: int) -> Sequential:
+        """Repeat the same modules, which therefore share their weights."""
+        return Sequential(*self._repeated(other))
+
+    __rmul__ = __mul__
+
+    def __imul__(self, other: int) -> Self:
+        return self.extend(self._repeated(other)[len(self) :])
 
     def forward(self, input: Any) -> Any:
         for module in self._modules.values():
@@ -175,52 +183,3 @@ class ModuleDict(Module):
     ) -> None:
         for key, module in dict(modules).items():
             self[key] = module
-
-
-class ParameterList(Module):
-    """A list whose tensors are registered as parameters."""
-
-    def __init__(self, values: Iterable[Any] | None = None) -> None:
-        super().__init__()
-        self._size = 0
-        self.extend(() if values is None else values)
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __iter__(self) -> Iterator[Any]:
-        return (getattr(self, str(position)) for position in range(self._size))
-
-    def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, slice):
-            return type(self)(list(self)[index])
-        return getattr(self, str(_position(self, index)))
-
-    def __setitem__(self, index: int, value: Any) -> None:
-        self._store(_position(self, index), value)
-
-    def _store(self, position: int, value: Any) -> None:
-        is_plain = isinstance(value, Tensor) and not isinstance(value, Parameter)
-        setattr(self, str(position), Parameter(value) if is_plain else value)
-
-    def append(self, value: Any) -> Self:
-        """Add a value at the end. A tensor becomes a Parameter."""
-        self._store(self._size, value)
-        self._size += 1
-        return self
-
-    def extend(self, values: Iterable[Any]) -> Self:
-        """Add values at the end."""
-        if isinstance(values, Tensor):
-            raise TypeError("ParameterList: got one tensor; pass a list of them, or use append().")
-        for value in list(values):
-            self.append(value)
-        return self
-
-    __iadd__ = extend
-
-    def extra_repr(self) -> str:
-        return "\n".join(
-            f"({name}): Parameter of {param.dtype.name}, shape {tuple(param.shape)}"
-            for name, param in self.named_parameters(recurse=False, remove_duplicate=False)
-        )

@@ -2,22 +2,51 @@
 
 from __future__ import annotations
 
-import collections
+import builtins
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from autograd_core import Tensor
-from autograd_core._hooks import RemovableHandle
+import autograd_core
+from autograd_core import Tensor, empty_like
 from autograd_core.backends import dtypes
 from autograd_core.backends.devices import DeviceLike
-from autograd_core.nn.modules import _state_dict
+from autograd_core.nn.modules import _hooks, _lookup, _state_dict
 from autograd_core.nn.modules._conversion import Conversion, converter
-from autograd_core.nn.modules._forward_hooks import Hook, add_hook, call_with_hooks
+from autograd_core.nn.modules._forward_hooks import call_with_hooks
+from autograd_core.nn.modules._hooks import (
+    GLOBAL_HOOKS,
+    Hook,
+    register_module_backward_hook,
+    register_module_buffer_registration_hook,
+    register_module_forward_hook,
+    register_module_forward_pre_hook,
+    register_module_full_backward_hook,
+    register_module_full_backward_pre_hook,
+    register_module_module_registration_hook,
+    register_module_parameter_registration_hook,
+)
 from autograd_core.nn.modules._tables import ABSENT, Members, Table, count_change
-from autograd_core.nn.parameter import Parameter
+from autograd_core.nn.parameter import Buffer, Parameter
 
+__all__ = [
+    "Module",
+    "register_module_backward_hook",
+    "register_module_buffer_registration_hook",
+    "register_module_forward_hook",
+    "register_module_forward_pre_hook",
+    "register_module_full_backward_hook",
+    "register_module_full_backward_pre_hook",
+    "register_module_module_registration_hook",
+    "register_module_parameter_registration_hook",
+]
+
+_IncompatibleKeys = _state_dict.IncompatibleKeys
 _MEMBERS = ("_parameters", "_buffers", "_modules")
-_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_hooks")
+_HOOKS = (
+    *("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks"),
+    *("_state_dict_pre_hooks", "_state_dict_hooks"),
+    *("_load_state_dict_pre_hooks", "_load_state_dict_post_hooks"),
+)
 
 
 class Module:
@@ -33,14 +62,30 @@ class Module:
     _modules: Members[Module | None]
     _forward_pre_hooks: Table[int, Hook]
     _forward_hooks: Table[int, Hook]
+    _backward_pre_hooks: Table[int, Hook]
     _backward_hooks: Table[int, Hook]
+    _state_dict_pre_hooks: Table[int, Hook]
+    _state_dict_hooks: Table[int, Hook]
+    _load_state_dict_pre_hooks: Table[int, Hook]
+    _load_state_dict_post_hooks: Table[int, Hook]
     _non_persistent_buffers_set: set[str]
     _changes = 0  # Grows whenever an attribute, member or hook of this module changes.
+    _global_hooks: ClassVar = GLOBAL_HOOKS  # For the compiler's guards.
+    _compiled_call_impl: Callable[..., Any] | None = None
+    _version = 1  # Of the layout of its state. `_load_from_state_dict` is told the saved one.
+    _saved_since: ClassVar[Mapping[str, int]] = {}  # What a state of an earlier version may lack.
+    call_super_init = False  # Whether to initialise the classes that come after this one.
 
-    def __init__(self) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if (args or kwargs) and not self.call_super_init:
+            raise TypeError(
+                f"{type(self).__name__}: got arguments {[*args, *kwargs]}, but takes none."
+            )
         for table in (*_MEMBERS, *_HOOKS):
             self._set_table(table, {})
         vars(self).update(training=True, _non_persistent_buffers_set=set())
+        if self.call_super_init:
+            super().__init__(*args, **kwargs)
 
     if TYPE_CHECKING:
         forward: Callable[..., Any]
@@ -51,32 +96,35 @@ class Module:
             raise NotImplementedError(f'{type(self).__name__} must define "forward".')
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._forward_hooks or self._forward_pre_hooks or self._backward_hooks:
-            return call_with_hooks(self, args, kwargs)
+        if (
+            self._forward_hooks
+            or self._forward_pre_hooks
+            or self._backward_hooks
+            or self._backward_pre_hooks
+            or self._compiled_call_impl
+            or GLOBAL_HOOKS
+        ):
+            return (self._compiled_call_impl or self._call_impl)(*args, **kwargs)
         return self.forward(*args, **kwargs)
 
-    def register_forward_pre_hook(
-        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs])` before `forward`. A result replaces the inputs."""
-        return add_hook(self._forward_pre_hooks, Hook(hook, with_kwargs), prepend)
+    def _call_impl(self, /, *args: Any, **kwargs: Any) -> Any:
+        return call_with_hooks(self, args, kwargs)
 
-    def register_forward_hook(
-        self,
-        hook: Callable[..., Any],
-        *,
-        prepend: bool = False,
-        with_kwargs: bool = False,
-        always_call: bool = False,
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs], output)` after `forward`. A result replaces it."""
-        return add_hook(self._forward_hooks, Hook(hook, with_kwargs, always_call), prepend)
+    def compile(self, **options: Any) -> None:
+        """Compile this module's calls in place. The options are those of `compile`."""
+        self._compiled_call_impl = autograd_core.compile(self._call_impl, **options)
 
-    def register_full_backward_hook(
-        self, hook: Callable[..., Any], prepend: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, grad_input, grad_output)` in backward. A result replaces the first."""
-        return add_hook(self._backward_hooks, Hook(hook, with_kwargs=False), prepend)
+    register_forward_pre_hook = _hooks.register_forward_pre_hook
+    register_forward_hook = _hooks.register_forward_hook
+    register_full_backward_pre_hook = _hooks.register_full_backward_pre_hook
+    register_full_backward_hook = _hooks.register_full_backward_hook
+    register_state_dict_pre_hook = _hooks.register_state_dict_pre_hook
+    register_state_dict_post_hook = _hooks.register_state_dict_post_hook
+    register_load_state_dict_pre_hook = _hooks.register_load_state_dict_pre_hook
+    register_load_state_dict_post_hook = _hooks.register_load_state_dict_post_hook
+    register_backward_hook = register_full_backward_hook
+    _register_state_dict_hook = _hooks._register_state_dict_hook
+    _register_load_state_dict_pre_hook = _hooks._register_load_state_dict_pre_hook
 
     # Registration
 
@@ -99,7 +147,7 @@ class Module:
     register_module = add_module
 
     def _register(
-        self, table: str, kind: type, name: str, value: Any, replace: bool = False
+        self, table: str, kind: builtins.type, name: str, value: Any, replace: bool = False
     ) -> None:
         owner, members = type(self).__name__, vars(self).get(table)
         if members is None:
@@ -121,6 +169,9 @@ class Module:
                 raise KeyError(f"{owner}: attribute {name!r} already exists; use another name.")
             if name in vars(self):
                 delattr(self, name)
+        for hook in _hooks.global_hooks(table) if GLOBAL_HOOKS else ():
+            replacement = hook.function(self, name, value)
+            value = value if replacement is None else replacement
         members[name] = value
 
     def _set_table(self, name: str, entries: Mapping[Any, Any]) -> None:
@@ -139,6 +190,8 @@ class Module:
             self._register("_parameters", Parameter, name, value, replace=True)
         elif isinstance(value, Module) or name in attributes.get("_modules", ()):
             self._register("_modules", Module, name, value, replace=True)
+        elif isinstance(value, Buffer):
+            self.register_buffer(name, value, value.persistent)
         elif name in attributes.get("_buffers", ()):
             self._register("_buffers", Tensor, name, value)
         elif name in _MEMBERS or name in _HOOKS:
@@ -156,12 +209,19 @@ class Module:
         super().__delattr__(name)
         count_change(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the compiled call, which is bound to this very module."""
+        return {name: each for name, each in vars(self).items() if name != "_compiled_call_impl"}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(
             state, _non_persistent_buffers_set={*state["_non_persistent_buffers_set"]}
         )
         for table in (*_MEMBERS, *_HOOKS):
-            self._set_table(table, state[table])
+            self._set_table(table, state.get(table, {}))
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if not name[0].isdigit()]
 
     # The tree
 
@@ -218,18 +278,10 @@ class Module:
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
-    def get_submodule(self, target: str) -> Module:
-        """Return the module with this dotted name."""
-        module = self
-        for name in target.split(".") if target else ():
-            child = getattr(module, name, None)
-            if not isinstance(child, Module):
-                raise AttributeError(
-                    f"get_submodule: {type(module).__name__} has no child {name!r}, on the way to "
-                    f"{target!r}; it has {list(module._modules)}."
-                )
-            module = child
-        return module
+    get_submodule = _lookup.get_submodule
+    set_submodule = _lookup.set_submodule
+    get_parameter = _lookup.get_parameter
+    get_buffer = _lookup.get_buffer
 
     def apply(self, fn: Callable[[Module], object]) -> Self:
         """Call `fn` on every module, children first."""
@@ -291,6 +343,26 @@ class Module:
     def cuda(self, device: DeviceLike | None = None) -> Self:
         return self._apply(lambda tensor: tensor.cuda(device))
 
+    def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
+        """Give every tensor uninitialised memory on a device."""
+        return self._apply(lambda tensor: empty_like(tensor, device=device), recurse)
+
+    def share_memory(self) -> Self:
+        """Move every tensor into memory that child processes share with this one."""
+        from autograd_core.nn.modules._sharing import share  # It loads multiprocessing.
+
+        share([*self.parameters(), *self.buffers()])
+        return self
+
+    def type(self, dst_type: dtypes.dtype | builtins.type | str) -> Self:
+        """Convert every tensor, integer ones too, to a dtype or a type such as `FloatTensor`."""
+        target = autograd_core.empty(0).type(dst_type).dtype
+        if not target.is_inexact and any(param.requires_grad for param in self.parameters()):
+            raise RuntimeError(
+                f"Module.type: {target.name} cannot require grad; call requires_grad_(False) first."
+            )
+        return self._apply(lambda tensor: tensor.type(dst_type))
+
     def _cast(self, dtype: dtypes.dtype) -> Self:
         return self._apply(lambda each: each.to(dtype) if each.is_floating_point() else each)
 
@@ -308,35 +380,21 @@ class Module:
 
     # Saving and showing
 
-    def state_dict(
-        self,
-        *,
-        destination: dict[str, Any] | None = None,
-        prefix: str = "",
-        keep_vars: bool = False,
-    ) -> dict[str, Any]:
-        """Return the parameters and persistent buffers by dotted name, as aliases, not copies.
+    state_dict = _state_dict.state_dict
+    load_state_dict = _state_dict.load_state_dict
+    _save_to_state_dict = _state_dict._save_to_state_dict
+    _load_from_state_dict = _state_dict._load_from_state_dict
 
-        A subclass saves anything else by defining `get_extra_state` and `set_extra_state`.
-        """
-        state = collections.OrderedDict() if destination is None else destination
-        for name, tensor in _state_dict.saved_tensors(self):
-            state[prefix + name] = tensor if keep_vars else tensor.detach()
-        if hasattr(self, "get_extra_state"):
-            state[prefix + _state_dict.EXTRA_STATE] = self.get_extra_state()
-        for name, child in self._modules.items():
-            if child is not None:
-                child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
-        return state
+    def get_extra_state(self) -> Any:
+        """In a subclass, return what `state_dict` should hold beside the tensors."""
+        raise RuntimeError(f"{type(self).__name__} does not define get_extra_state.")
 
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
-    ) -> _state_dict.IncompatibleKeys:
-        """Copy values in, or with `assign` take the tensors. If they do not fit, nothing changes.
+    def set_extra_state(self, state: Any) -> None:
+        """In a subclass, take back what `get_extra_state` returned."""
+        raise RuntimeError(f"{type(self).__name__} does not define set_extra_state.")
 
-        Unless `strict`, missing and unexpected keys are returned rather than refused.
-        """
-        return _state_dict.load(self, state_dict, strict, assign)
+    def _get_name(self) -> str:
+        return type(self).__name__
 
     def extra_repr(self) -> str:
         """Return the settings that `repr` shows."""
@@ -345,6 +403,10 @@ class Module:
     def _settings(self, *names: str) -> str:
         return ", ".join(f"{name}={getattr(self, name)}" for name in names)
 
+    def _unusual(self, **usual: Any) -> list[str]:
+        """Return the settings that differ from these."""
+        return [self._settings(name) for name in usual if getattr(self, name) != usual[name]]
+
     def _child_lines(self) -> list[str]:
         return [f"({name}): {child!r}" for name, child in self._modules.items()]
 
@@ -352,7 +414,7 @@ class Module:
         body = "\n".join([*self.extra_repr().splitlines(), *self._child_lines()])
         if self._modules or "\n" in body:
             body = "\n  " + body.replace("\n", "\n  ") + "\n"
-        return f"{type(self).__name__}({body})"
+        return f"{self._get_name()}({body})"
 
 
 def _join(prefix: str, name: str) -> str:

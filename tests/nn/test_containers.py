@@ -62,4 +62,4 @@ def test_parameter_list():
     assert [(type(each), len(each)) for each in params] == [(nn.Parameter, 3), (nn.Parameter, 2)]
     assert params[1:][0] is params[-1]
     assert list(params.state_dict()) == ["0", "1"]
-    assert "(1): Parameter of float32, shape (2,)" in repr(params)
+    assert "(1): Parameter containing: [autograd_core.float32 of size 2]" in repr(params)

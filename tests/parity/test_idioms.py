@@ -129,13 +129,7 @@ def test_numpy_on_the_left():
 
 
 def test_what_would_be_misread_is_refused():
-    class Converting(ag.nn.Linear):
-        def _load_from_state_dict(self, *args):
-            pass
-
-    model = Converting(2, 2)
-    with pytest.raises(NotImplementedError, match="Converting defines _load_from_state_dict"):
-        model.load_state_dict(model.state_dict())
+    model = ag.nn.Linear(2, 2)
     with pytest.raises(TypeError, match=r"pass model\.parameters"):
         ag.optim.SGD(model)
     with pytest.raises(TypeError, match="lr='1e-3' is text"):

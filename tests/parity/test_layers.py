@@ -146,6 +146,9 @@ LAYERS = [
     case("Conv2d", [IMAGE], 4, 5, 3, padding=1),
     case("Conv2d", [IMAGE], 4, 8, (3, 2), (2, 1), (1, 2), (1, 2), 4, False, "reflect"),
     case("Conv3d", [VOLUME], 4, 3, 2, padding=1, padding_mode="replicate"),
+    case("ConvTranspose1d", [LINE], 4, 6, 3, 2, 1, 1, 2),
+    case("ConvTranspose2d", [IMAGE], 4, 3, 4, 2, 1, bias=False),
+    case("ConvTranspose3d", [VOLUME[0]], 4, 2, 2, dilation=(1, 2, 1)),
     case("MaxPool1d", [LINE], 2, ceil_mode=True),
     case("MaxPool2d", [IMAGE], 2),
     case("MaxPool3d", [VOLUME], 2, 1, 1, return_indices=True),
@@ -199,9 +202,11 @@ LOSSES = [
         case("CrossEntropyLoss", [ROWS, SHARES], weight=WEIGHT, reduction=how, label_smoothing=0.2),
     ]
 ]
-MODULES = [name for name in ag.nn.__all__ if name[0].isupper() and name != "Parameter"]
+MODULES = [
+    name for name in ag.nn.__all__ if name[0].isupper() and name not in ("Parameter", "Buffer")
+]
 RECURRENT = {"LSTM", "LSTMCell"}  # In test_recurrent.py.
-CONTAINERS = {"Module", "Sequential", "ModuleList", "ModuleDict", "ParameterList"}
+CONTAINERS = {"Module", "Sequential", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict"}
 
 
 def test_every_layer_has_a_case():
