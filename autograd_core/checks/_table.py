@@ -267,18 +267,11 @@ PROBES = [
         has_routes=True,
     ),
     Probe(
-        "sgd",
-        [case.optimizer("SGD", [5, 1000], momentum=0.9)],
+        "optimize",
+        [case.optimizer("AdamW", [5, 1000], weight_decay=0.1, eps=0.01)],
         [
             case.optimizer("SGD", [70_001, 1]),
             case.optimizer("SGD", [33] * 70, momentum=0.5, nesterov=True, weight_decay=0.1),
-        ],
-    ),
-    Probe(
-        "adam",
-        [case.optimizer("AdamW", [5, 1000], weight_decay=0.1, eps=0.01)],
-        [
-            case.optimizer("Adam", [70_001, 1], eps=0.01),
             case.optimizer("Adam", [33] * 70, amsgrad=True, weight_decay=0.1, eps=0.01),
         ],
     ),

@@ -7,16 +7,19 @@ from typing import Any
 
 from autograd_core._tensor import Tensor
 from autograd_core.ops.creation import zeros_like
-from autograd_core.optim._elementwise import ElementwiseOptimizer, UpdateRule, step_count
-from autograd_core.optim.optimizer import Group, Params
+from autograd_core.optim._elementwise import ElementwiseOptimizer, new_counter
+from autograd_core.optim import _rules
+from autograd_core.optim.optimizer import Group, Params, defaults_from
 
 
 class SGD(ElementwiseOptimizer):
     """Gradient descent, optionally with momentum. `foreach` and `fused` are hints."""
 
     _buffers = ("momentum_buffer",)
-    _not_negative = ("lr", "momentum", "weight_decay")
-    _numbers = (*_not_negative, "dampening")
+    _optional = (("momentum_buffer", "momentum"),)
+    _counters = ()
+    _numbers = ("lr", "momentum", "weight_decay", "dampening")
+    _flags = ("maximize", "nesterov")
     _switches = ("momentum", "dampening")
 
     def __init__(
@@ -33,18 +36,7 @@ class SGD(ElementwiseOptimizer):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        defaults = {
-            "lr": lr,
-            "momentum": momentum,
-            "dampening": dampening,
-            "weight_decay": weight_decay,
-            "nesterov": nesterov,
-            "maximize": maximize,
-            "foreach": foreach,
-            "differentiable": differentiable,
-            "fused": fused,
-        }
-        super().__init__(params, defaults)
+        super().__init__(params, defaults_from(locals()))
         # The first gradient enters a buffer undamped. Steps that are skipped do not count.
         self._steps: dict[Tensor, Tensor] = {}
 
@@ -65,56 +57,19 @@ class SGD(ElementwiseOptimizer):
         self._steps.clear()
 
     def _update(self, group: Group, params: list[Tensor]) -> None:
-        steps, buffers = [], []
-        is_damped = bool(group["dampening"])
-        for param in params if group["momentum"] else ():
-            state = self.state[param]
-            is_fresh = state.get("momentum_buffer") is None
-            if is_fresh:
-                state["momentum_buffer"] = zeros_like(param)
-            buffers.append(state["momentum_buffer"])
-            if is_damped:
-                if is_fresh or param not in self._steps:
-                    self._steps[param] = step_count(param, 0 if is_fresh else 1)
-                steps.append(self._steps[param])
-            elif self._steps:
+        buffers, steps = self._in_use(self._buffers, group), []
+        if buffers and group["dampening"]:
+            steps = [list(map(self._step_of, params))]
+        elif self._steps:
+            for param in params:
                 self._steps.pop(param, None)
-        self._apply(_SGD, [params, steps, buffers], group, _settings)
+        columns = [params, *self._state_of(group, params, buffers, ()), *steps]
+        self._apply(_rules.sgd, buffers, ("step",) if steps else (), columns, group)
 
-
-def _settings(group: Group) -> tuple[Any, ...]:
-    return (
-        float(group["lr"]),
-        float(group["momentum"]),
-        float(group["dampening"]),
-        float(group["weight_decay"]),
-        bool(group["nesterov"]),
-        bool(group["maximize"]),
-    )
-
-
-def _descend(
-    params: list[Tensor],
-    steps: list[Tensor],
-    buffers: list[Tensor],
-    grads: list[Tensor],
-    lr: float,
-    momentum: float,
-    dampening: float,
-    decay: float,
-    nesterov: bool,
-    maximize: bool,
-) -> None:
-    for place, (param, grad) in enumerate(zip(params, grads, strict=True)):
-        if maximize:
-            grad = -grad
-        if decay:
-            grad = grad.add(param, alpha=decay)
-        if buffers:
-            share = 1 - dampening if steps and float(steps[place].add_(1)) > 1 else 1
-            velocity = buffers[place].mul_(momentum).add_(grad, alpha=share)
-            grad = grad.add(velocity, alpha=momentum) if nesterov else velocity
-        param.sub_(grad, alpha=lr)
-
-
-_SGD = UpdateRule("sgd", _descend, written=3)
+    def _step_of(self, param: Tensor) -> Tensor:
+        is_fresh, step = self.state[param].get("momentum_buffer") is None, self._steps.get(param)
+        if is_fresh or step is None:
+            self._steps[param] = new_counter(param, 0 if is_fresh else 1)
+        elif step._backend is not param._backend:
+            self._steps[param] = step.to(param.device)
+        return self._steps[param]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import collections
 import copy
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
+from autograd_core._hooks import RemovableHandle
+from autograd_core.backends.devices import DeviceLike
 
 from autograd_core import _trees
 from autograd_core._state import is_tensor
@@ -143,7 +145,7 @@ class Optimizer:
             else:
                 self._check_state(param, saved)
                 state[param] = {
-                    name: _copy_for(param, name, value) for name, value in saved.items()
+                    name: self._loaded(param, name, value) for name, value in saved.items()
                 }
         groups = [
             group | copy.deepcopy(saved) | {"params": group["params"]}
@@ -156,6 +158,39 @@ class Optimizer:
     def _check_state(self, param: Tensor, saved: State) -> None:
         """Raise ValueError if saved state cannot belong to this parameter."""
 
+    def _loaded(self, param: Tensor, name: str, value: Any) -> Any:
+        """Return a copy of some saved state, as this parameter needs it."""
+
+        def copy_leaf(leaf: Any) -> Any:
+            if not is_tensor(leaf):
+                return copy.deepcopy(leaf)
+            if name == "step":  # As in PyTorch, where an optimizer may read it on the host.
+                return leaf.detach().to("cpu", copy=True)
+            dtype = param.dtype if leaf.is_floating_point() and param.is_floating_point() else None
+            return laid_out_for(param, leaf.detach().to(param.device, dtype, copy=True))
+
+        return _trees.map_leaves(copy_leaf, value)
+
+    def to(self, device: DeviceLike) -> Self:
+        """Move the state to a device now. The library's optimizers also do so when they step."""
+        for leaf in filter(is_tensor, _trees.leaves(list(self.state.values()))):
+            leaf.data = leaf.detach().to(device)
+        return self
+
+    def register_step_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(optimizer, args, kwargs)` before each step. A result replaces the last two."""
+        return RemovableHandle(self._hooked_step().before, hook)
+
+    def register_step_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(optimizer, args, kwargs)` after each step."""
+        return RemovableHandle(self._hooked_step().after, hook)
+
+    def _hooked_step(self) -> _HookedStep:
+        if not isinstance(self.step, _HookedStep):
+            vars(self)["step"] = _HookedStep(self, self.step)
+        hooked: _HookedStep = vars(self)["step"]
+        return hooked
+
     def __repr__(self) -> str:
         lines = [f"{type(self).__name__} ("]
         for number, group in enumerate(self.param_groups):
@@ -164,18 +199,32 @@ class Optimizer:
         return "\n".join([*lines, ")"])
 
 
-def _copy_for(param: Tensor, name: str, value: Any) -> Any:
-    def copy_leaf(leaf: Any) -> Any:
-        if not is_tensor(leaf):
-            return copy.deepcopy(leaf)
-        if name == "step":  # As in PyTorch, where an optimizer may read it on the host.
-            return leaf.detach().to("cpu", copy=True)
-        dtype = param.dtype if leaf.is_floating_point() and param.is_floating_point() else None
-        moved = leaf.detach().to(param.device, dtype, copy=True)
-        return (
-            empty_like(param, dtype=moved.dtype).copy_(moved)
-            if moved.shape == param.shape
-            else moved
-        )
+class _HookedStep:
+    """Takes the place of one optimizer's `step`, so that a subclass's own has the hooks too."""
 
-    return _trees.map_leaves(copy_leaf, value)
+    def __init__(self, optimizer: Optimizer, step: Callable[..., Any]) -> None:
+        self.optimizer, self.step = optimizer, step
+        self.before: dict[int, Callable[..., Any]] = {}
+        self.after: dict[int, Callable[..., Any]] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        given = (self.optimizer, *args), kwargs  # As in PyTorch, `args` begins with the optimizer.
+        for hook in list(self.before.values()):
+            given = hook(self.optimizer, *given) or given
+        result = self.step(*given[0][1:], **given[1])
+        for hook in list(self.after.values()):
+            hook(self.optimizer, *given)
+        return result
+
+
+def defaults_from(arguments: Mapping[str, Any]) -> Group:
+    """Return a constructor's hyper-parameters, given its `locals()`."""
+    others = "self", "params", "__class__"
+    return {name: value for name, value in arguments.items() if name not in others}
+
+
+def laid_out_for(param: Tensor, value: Tensor) -> Tensor:
+    """Return a buffer in the memory order of its parameter, as the kernels need it."""
+    if value.shape != param.shape or value.stride() == param.stride():
+        return value
+    return empty_like(param, dtype=value.dtype).copy_(value)

@@ -10,9 +10,10 @@ import numpy as np
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu.summation import blocked_sum
 from autograd_core.backends.generic import Array
+from autograd_core.backends.updates import Columns
 
-# Elements updated at a time, so that Adam's many passes stay in the level-2 cache.
-_PIECE = 32768
+# Elements updated at a time, so that a rule's many passes stay in the level-2 cache.
+_PIECE = 16384
 
 
 def _as_rows(x: Array) -> Array:
@@ -42,49 +43,23 @@ def linear_backward(
     )
 
 
-def adam(
-    params: list[Array],
-    steps: list[Array],
-    means: list[Array],
-    squares: list[Array],
-    peaks: list[Array],
-    grads: list[Array],
-    overflow: list[Array],
-    lr: float,
-    beta1: float,
-    beta2: float,
-    eps: float,
-    decay: float,
-    decoupled: bool,
-    maximize: bool,
-) -> bool | None:
-    """Do plain Adam or AdamW in place. The rarer variants are left to the composite."""
-    rows = list(zip(params, grads, means, squares, strict=True))
-    if peaks or maximize or (decay and not decoupled) or not all(map(_pair_up, rows)):
+def optimize(*args: Any) -> bool | None:
+    """Run an optimizer's rule on the arrays themselves, a piece at a time."""
+    update, elements, counters, grads, overflow, settings = Columns.of(args)
+    rows = list(zip(*elements, grads, strict=True))
+    if not all(map(_pair_up, rows)):
         return None
     if any(overflow):
         return True
-    for row, step in zip(rows, steps, strict=True):
-        step += 1
-        count = step.item()
-        unbias = math.sqrt(1 - beta2**count)
-        flat = [array.reshape(-1) for array in row]
-        for start in range(0, row[0].size, _PIECE):
-            param, grad, mean, square = (array[start : start + _PIECE] for array in flat)
-            if decay:
-                param *= 1 - lr * decay
-            scratch = grad * (1 - beta1)
-            mean *= beta1
-            mean += scratch
-            np.multiply(grad, 1 - beta2, out=scratch)
-            scratch *= grad
-            square *= beta2
-            square += scratch
-            np.sqrt(square, out=scratch)
-            scratch += eps * unbias
-            np.divide(mean, scratch, out=scratch)
-            scratch *= lr * unbias / (1 - beta1**count)
-            param -= scratch
+    for place, row in enumerate(rows):
+        flat, counts = [array.reshape(-1) for array in row], [float(x[place]) for x in counters]
+        for start in range(0, max(row[0].size, 1), _PIECE):
+            *old, grad = (array[start : start + _PIECE] for array in flat)
+            new, counted = update(old, counts, grad, settings)
+            for target, value in zip(old, new, strict=True):
+                target[...] = value
+        for column, count in zip(counters, counted, strict=True):
+            column[place][...] = count
     return True
 
 
@@ -99,4 +74,4 @@ def _pair_up(arrays: tuple[Array, ...]) -> bool:
     )
 
 
-FUSED = {"linear": FusedKernel(linear, linear_backward), "adam": FusedKernel(adam)}
+FUSED = {"linear": FusedKernel(linear, linear_backward), "optimize": FusedKernel(optimize)}

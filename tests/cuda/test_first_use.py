@@ -169,7 +169,7 @@ def test_the_users_settings_are_neither_changed_nor_in_the_way(monkeypatch):
     ag.set_default_device("cuda")
     ag.set_default_dtype(ag.float16)
     state, trust = ag.get_rng_state(), backend_for("cuda").card.trust
-    assert all(trust.allows(name, "float32") for name in ("random", "matmul", "sgd", "plans"))
+    assert all(trust.allows(name, "float32") for name in ("random", "matmul", "optimize", "plans"))
     assert ag.equal(ag.get_rng_state(), state)
     assert (ag.get_default_dtype(), ag.get_default_device().type) == (ag.float16, "cuda")
     assert ag.get_float32_matmul_precision() == "high"
@@ -178,7 +178,7 @@ def test_the_users_settings_are_neither_changed_nor_in_the_way(monkeypatch):
 def test_a_pending_index_error_stays_pending():
     F.embedding(on_gpu(np.array([5])), on_gpu())
     trust = backend_for("cuda").card.trust
-    assert trust.allows("sgd", "float32") and trust.allows("softmax", "float32")
+    assert trust.allows("optimize", "float32") and trust.allows("softmax", "float32")
     with pytest.raises(IndexError, match="index 5 "):
         ag.cuda.synchronize()
 

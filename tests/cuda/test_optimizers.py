@@ -45,7 +45,7 @@ def assert_trains_as_float64(name, options, make_param, make_grad=ag.clone, shap
                 for pair in zip(row, expected_row, strict=True):
                     assert pair[0].device == row[0].device
                     assert_close(*pair, TOLERANCES[row[0].dtype])
-    assert name.lower().removesuffix("w") in {call.name for call in made}
+    assert "apply_update" in {call.name for call in made}
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, ag.float64])
@@ -92,7 +92,7 @@ def test_parameters_that_share_memory_get_both_updates(is_compiled):
     with own_calls() as made:
         (ag.compile(step) if is_compiled else step)()
     assert first.tolist() == [-2] * 9
-    assert "sgd" not in {call.name for call in made}  # Its blocks would race.
+    assert "apply_update" not in {call.name for call in made}  # Its blocks would race.
 
 
 def test_bias_correction_keeps_its_precision():
@@ -116,7 +116,7 @@ def test_loaded_step_count_moves_to_the_device(as_saved, gpu):
     assert (step.device, step.item()) == (gpu, 2)
 
 
-@pytest.mark.parametrize(("name", "options", "launches"), [(*CASES[0], 2), (*CASES[3], 3)])
+@pytest.mark.parametrize(("name", "options", "launches"), [(*CASES[0], 3), (*CASES[3], 3)])
 def test_scheduled_step_neither_waits_nor_retraces(name, options, launches, emulator):
     params = [ag.zeros(3, device="cuda") for _ in range(150)]
     for param in params:

@@ -46,7 +46,7 @@ def never_declining(name):
 
         return call
 
-    no_numpy = dict.fromkeys(["linear", "linear_backward", "adam"], lambda *_: None)
+    no_numpy = dict.fromkeys(["linear", "linear_backward", "optimize"], lambda *_: None)
     with (
         mock.patch.dict(table, {name: FusedKernel(*map(watched, table[name]))}),
         mock.patch.multiple(fused, **no_numpy),

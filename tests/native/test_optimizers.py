@@ -38,7 +38,7 @@ def reference(values, layout):
 @pytest.mark.parametrize(("name", "options"), CASES)
 def test_update_matches_float64(name, options, threads):
     ag.set_num_threads(threads)
-    with never_declining(name.lower().removesuffix("w")):
+    with never_declining("optimize"):
         ours = train(name, options, native)
     for got, expected in zip(ours, train(name, options, reference), strict=True):
         assert_close(got, expected, 1e-5)

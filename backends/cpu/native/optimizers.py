@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+from itertools import chain
 from typing import Any
+from autograd_core.backends.updates import Columns, Update
+from autograd_core.backends.cpu.native._arrays import FLOAT32
 
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu import fused
@@ -12,30 +16,34 @@ from autograd_core.backends.placeholders import Placeholder
 _optimizers = Library("optimizers")
 
 
-def _sgd(*args: Any) -> Any:
-    if type(args[0][0]) is Placeholder and not _are_laid_out_alike(*args[:4]):
+@functools.cache
+def _address_of(update: Update) -> int | None:
+    text = f'#include "update.h"\nnamespace rules {{{update.source}}}\nEXPORT_UPDATE(rules::Rule)\n'
+    return Library.from_source(text).address_of("update")
+
+
+def _optimize(*args: Any) -> Any:
+    update, elements, counters, grads, overflow, settings = Columns.of(args)
+    if type(grads[0]) is Placeholder and not _are_laid_out_alike(*elements, grads):
         return None
-    return _optimizers.sgd(*args)
+    if grads[0].dtype == FLOAT32 and (address := _address_of(update)):
+        joined = [*chain(*elements)], [*chain(*counters)]
+        if _optimizers.optimize(address, *joined, grads, overflow, list(settings)):
+            return True
+    return fused.optimize(*args)
 
 
-def _adam(*args: Any) -> Any:
-    if type(args[0][0]) is Placeholder and not _are_laid_out_alike(*args[:6]):
-        return None
-    return _optimizers.adam(*args) or fused.adam(*args)
-
-
-def _are_laid_out_alike(params: list[Placeholder], _steps: Any, *others: list[Placeholder]) -> bool:
+def _are_laid_out_alike(*columns: list[Placeholder]) -> bool:
     """Make the kernels' own check while planning, as a replay cannot decline."""
     return all(
         each.size == 1 or (each.form[1:] == row[0].form[1:] and each.is_gapless)
-        for row in zip(params, *filter(None, others), strict=True)
+        for row in zip(*columns, strict=True)
         for each in row
     )
 
 
 FUSED = {
-    "sgd": FusedKernel(_sgd),
-    "adam": FusedKernel(_adam),
+    "optimize": FusedKernel(_optimize),
     "total_norm": FusedKernel(lambda *args: _optimizers.total_norm(*args)),
     "clip_to_norm": FusedKernel(lambda *args: _optimizers.clip_to_norm(*args)),
     "unscale": FusedKernel(lambda *args: _optimizers.unscale(*args)),

@@ -1,81 +1,52 @@
-"""SGD and Adam, over all the parameters of a group."""
+"""An optimizer's rule, over all the parameters of a group."""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from autograd_core.backends.base import FusedKernel
-from autograd_core.backends.cuda import arrays, errors
+from autograd_core.backends.cuda import arrays, errors, source
 from autograd_core.backends.cuda.kernels import lists
-from autograd_core.backends.cuda.kernels.lists import Column
-from autograd_core.backends.cuda.launch import Kernels
-from autograd_core.backends.placeholders import Placeholder
+from autograd_core.backends.cuda.launch import launch
+from autograd_core.backends.updates import MOST_BUFFERS, Columns, Update
 
-_kernels = Kernels("optimizers")
 _PIECE = 2048  # Two packs of float32 for each thread.
-_COUNTERS = 256  # The steps that one launch counts.
+_COUNTERS = 256  # Those that one launch moves.
 
 
-def _takes(written: list[Column], grads: Column, steps: Column, overflow: Column) -> bool:
-    return (
-        lists.can_pair(*written, grads)
-        and lists.can_write(*written)
-        and lists.are_numbers(steps, overflow)
-    )
+@functools.cache
+def _kernels_for(update: Update) -> dict[str, source.Signature]:
+    return source.signatures_in(f'#include "maths.cuh"\n{update.source}{source.read("update.cu")}')
 
 
-def _reasons_to_skip(overflow: Column) -> tuple[Placeholder | None, errors.Reporter]:
-    return overflow[0] if overflow else None, errors.of("step")
-
-
-def _sgd(
-    params: Column,
-    steps: Column,
-    velocities: Column,
-    grads: Column,
-    overflow: Column,
-    *settings: Any,
-) -> bool | None:
-    written, skip = [params, velocities], _reasons_to_skip(overflow)
-    if not _takes(written, grads, steps, overflow):
+def _optimize(*args: Any) -> bool | None:
+    update, elements, counters, grads, overflow, settings = Columns.of(args)
+    if not (
+        lists.can_pair(*elements, grads)
+        and lists.can_write(*elements)
+        and lists.are_numbers(*counters, overflow)
+    ):
         return None
-    for counted in lists.in_parts(steps, _COUNTERS):
-        _kernels.count_steps(1, _COUNTERS, counted, *skip)
-    with lists.laid_out_alike(written, [grads]) as columns:
-        for batch in lists.batches([*columns, steps], _PIECE):
-            batch.launch(_kernels.sgd, *settings, *skip)
-    return True
-
-
-def _adam(
-    params: Column,
-    steps: Column,
-    means: Column,
-    squares: Column,
-    peaks: Column,
-    grads: Column,
-    overflow: Column,
-    *settings: Any,
-) -> bool | None:
-    written, skip = [params, means, squares, peaks], _reasons_to_skip(overflow)
-    if not _takes(written, grads, steps, overflow):
-        return None
-    corrections, betas = arrays.empty((len(steps), 2), np.float64), settings[1:3]
-    with lists.laid_out_alike(written, [grads]) as columns:
+    kernels, skip = _kernels_for(update), (overflow[0] if overflow else None, errors.of("step"))
+    absent: list[lists.Column] = [[]] * (MOST_BUFFERS - len(update.buffers))
+    with lists.laid_out_alike([*elements, *absent], [grads]) as columns:
         batches = lists.batches(columns, _PIECE)
-        in_order = [steps[row] for batch in batches for row in batch.rows]
-        for start in range(0, len(steps), _COUNTERS):
-            part = slice(start, start + _COUNTERS)
-            _kernels.count_adam_steps(
-                1, _COUNTERS, in_order[part], corrections[part], *betas, *skip
-            )
+        rows = [row for batch in batches for row in batch.rows] if counters else [0]
+        remaining = coefficients = arrays.empty((len(rows), update.coefficients), np.float64)
+        for part in lists.in_parts(rows, _COUNTERS // max(len(counters), 1)):
+            own = [column[row] for row in part for column in counters]
+            given = own, remaining[: len(part)], len(part), list(settings), *skip
+            launch(kernels["prepare_update"], 1, _COUNTERS, *given, kPointers=_COUNTERS)
+            remaining = remaining[len(part) :]
         for batch in batches:
-            batch.launch(_kernels.adam, corrections[: len(batch.rows)], *settings, *skip)
-            corrections = corrections[len(batch.rows) :]
+            apply = functools.partial(launch, kernels["apply_update"])
+            batch.launch(apply, coefficients[: len(batch.rows)], *skip)
+            coefficients = coefficients[len(batch.rows) :] if counters else coefficients
     return True
 
 
-FUSED = {"sgd": FusedKernel(_sgd), "adam": FusedKernel(_adam)}
+FUSED = {"optimize": FusedKernel(_optimize)}
 ON_LISTS = POLLS_ERRORS = True

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "binding.h"
-#include "maths.h"
+#include "update.h"
 
 namespace {
 
@@ -22,10 +22,10 @@ bool is_gapless(const Strided<T>& x) {
   return reach == x.count() || x.count() == 0;
 }
 
-// Whether each of `others` pairs up with its parameter element by element. None at all will do.
+// Whether each of `others` pairs up with its parameter element by element.
 template <typename T>
 bool laid_out_alike(const Tensors& params, const List<Strided<T>>& others) {
-  if (others.count != 0 && others.count != params.count) return false;
+  if (others.count != params.count) return false;
   for (Index each = 0; each < others.count; ++each) {
     const Strided<float>& param = params[each];
     const Strided<T>& other = others[each];
@@ -66,9 +66,9 @@ bool any_overlap(const Tensors& params) {
   return false;
 }
 
-// Calls update(parameter, start, length) for pieces that cover every parameter.
-template <typename Update>
-void for_each_piece(const Tensors& params, Index work_per_element, const Update& update) {
+// Calls visit(parameter, start, length) for pieces that cover every parameter.
+template <typename Visit>
+void for_each_piece(const Tensors& params, Index work_per_element, const Visit& visit) {
   Index vectors = 0;
   for (Index each = 0; each < params.count; ++each)
     vectors += divide_up(params[each].count(), kLanes);
@@ -78,7 +78,7 @@ void for_each_piece(const Tensors& params, Index work_per_element, const Update&
       const Index count = params[each].count();
       const Index start = larger<Index>(begin - before, 0) * kLanes;
       const Index stop = smaller((end - before) * kLanes, count);
-      if (start < stop) update(each, start, stop - start);
+      if (start < stop) visit(each, start, stop - start);
       before += divide_up(count, kLanes);
     }
   });
@@ -91,78 +91,53 @@ bool are_numbers(const Tensors& steps) {
   return true;
 }
 
-// Counts a step and returns true, unless a GradScaler has found that the gradients overflowed.
-bool begin_step(const Tensors& steps, const Grads& overflow) {
-  if (overflow.count && *overflow[0].data != 0) return false;
-  for (Index each = 0; each < steps.count; ++each) *steps[each].data += 1;
-  return true;
+// The `index`th of the lists that were joined into one, each with an item for each of `rows`.
+Tensors column(const Tensors& joined, Index index, Index rows) {
+  return {joined.items + index * rows, rows};
 }
 
-// Without momentum there are no velocities, and without dampening no steps.
-bool sgd(Tensors params, Tensors steps, Tensors velocities, Grads grads, Grads overflow, double lr,
-         double momentum, double dampening, double decay, bool nesterov, bool maximize) {
-  if (!can_update(params, grads, velocities) || !are_numbers(steps)) return false;
-  if (!begin_step(steps, overflow)) return true;
-  for_each_piece(params, 2, [&](Index each, Index start, Index length) {
-    const float* grad = grads[each].data + start;
-    float* param = params[each].data + start;
-    float* velocity = velocities.count ? velocities[each].data + start : nullptr;
-    const float sign = maximize ? -1 : 1, rate = lr, kept = momentum, shrink = decay;
-    const float added = steps.count && *steps[each].data > 1 ? 1 - dampening : 1;
-    for_each_vector(length, [=](Index at, int lanes) INLINED {
-      const Vec value = load(param + at, lanes);
-      Vec direction = sign * load(grad + at, lanes);
-      if (shrink) direction += shrink * value;
-      if (velocity) {
-        const Vec moved = kept * load(velocity + at, lanes) + added * direction;
-        store(velocity + at, moved, lanes);
-        direction = nesterov ? direction + kept * moved : moved;
-      }
-      store(param + at, value - rate * direction, lanes);
-    });
-  });
-  return true;
+// Moves each parameter's counters on, and leaves it the numbers that its elements need.
+void prepare(const Update& rule, const Tensors& counters, Index rows, const double* settings,
+             double* coefficients) {
+  double before[kMostCounters] = {}, after[kMostCounters] = {};
+  for (Index row = 0; row < rows; ++row, coefficients += kMostCoefficients) {
+    bool is_as_last = row > 0;  // As it usually is, which spares working out some powers.
+    for (int each = 0; each < rule.counters; ++each) {
+      const double count = *counters[each * rows + row].data;
+      is_as_last = is_as_last && count == before[each];
+      before[each] = count;
+    }
+    if (is_as_last) {
+      __builtin_memcpy(coefficients, coefficients - kMostCoefficients,
+                       kMostCoefficients * sizeof(double));
+    } else {
+      __builtin_memcpy(after, before, sizeof after);
+      rule.prepare(settings, after, coefficients);
+    }
+    for (int each = 0; each < rule.counters; ++each) *counters[each * rows + row].data = after[each];
+  }
 }
 
-// `peaks` is empty unless AMSGrad is on.
-bool adam(Tensors params, Tensors steps, Tensors means, Tensors squares, Tensors peaks, Grads grads,
-          Grads overflow, double lr, double beta1, double beta2, double eps, double decay,
-          bool decoupled, bool maximize) {
-  if (!can_update(params, grads, means, squares, peaks) || !are_numbers(steps)) return false;
-  if (!begin_step(steps, overflow)) return true;
-  struct Corrections {
-    float step, rate, unbias;
-  };
-  const auto corrections_at = [&](float step) {
-    return Corrections{step, float(lr / (1 - __builtin_pow(beta1, step))),
-                       float(1 / __builtin_sqrt(1 - __builtin_pow(beta2, step)))};
-  };
-  const Corrections usual = corrections_at(steps.count ? *steps[0].data : 1);
-  for_each_piece(params, 4, [&](Index each, Index start, Index length) {
-    const float* grad = grads[each].data + start;
-    float *param = params[each].data + start, *mean = means[each].data + start;
-    float* square = squares[each].data + start;
-    float* peak = peaks.count ? peaks[each].data + start : nullptr;
-    const float step = *steps[each].data;
-    const Corrections own = step == usual.step ? usual : corrections_at(step);
-    const float rate = own.rate, unbias = own.unbias;
-    const float sign = maximize ? -1 : 1, floor = eps;
-    const float kept = decoupled ? 1 - lr * decay : 1, shrink = decoupled ? 0 : decay;
-    const float old1 = beta1, new1 = 1 - beta1, old2 = beta2, new2 = 1 - beta2;
-    for_each_vector(length, [=](Index at, int lanes) INLINED {
-      const Vec value = load(param + at, lanes);
-      Vec g = sign * load(grad + at, lanes);
-      if (shrink) g += shrink * value;
-      const Vec moment = old1 * load(mean + at, lanes) + new1 * g;
-      Vec spread = old2 * load(square + at, lanes) + new2 * g * g;
-      store(mean + at, moment, lanes);
-      store(square + at, spread, lanes);
-      if (peak) {
-        spread = maximum(spread, load(peak + at, lanes));
-        store(peak + at, spread, lanes);
-      }
-      store(param + at, kept * value - rate * moment / (sqrt(spread) * unbias + floor), lanes);
-    });
+// `elements` joins the list of parameters and that of each buffer, and `counters` each counter's.
+// Nothing changes if a GradScaler has found that the gradients overflowed.
+bool optimize(Index address, Tensors elements, Tensors counters, Grads grads, Grads overflow,
+              List<double> settings) {
+  const Update& rule = *reinterpret_cast<const Update*>(address);
+  const Index rows = grads.count;
+  const Tensors params = column(elements, 0, rows);
+  if (!can_update(params, grads) || !are_numbers(counters)) return false;
+  for (int buffer = 1; buffer <= rule.buffers; ++buffer) {
+    if (!laid_out_alike(params, column(elements, buffer, rows))) return false;
+  }
+  if (overflow.count && *overflow[0].data != 0) return true;
+  const Scratch<double> coefficients(rows * kMostCoefficients);
+  prepare(rule, counters, rows, settings.items, coefficients);
+  for_each_piece(params, 2 + rule.buffers, [&](Index row, Index start, Index length) {
+    float* columns[1 + kMostBuffers];
+    for (int each = 0; each <= rule.buffers; ++each) {
+      columns[each] = elements[each * rows + row].data + start;
+    }
+    rule.apply(columns, grads[row].data + start, length, coefficients + row * kMostCoefficients);
   });
   return true;
 }
@@ -228,4 +203,4 @@ bool unscale(Tensors grads, Tensors overflow, Grads scale) {
 
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(sgd), KERNEL(adam), KERNEL(total_norm), KERNEL(clip_to_norm), KERNEL(unscale))
+EXPORT_KERNELS(KERNEL(optimize), KERNEL(total_norm), KERNEL(clip_to_norm), KERNEL(unscale))
