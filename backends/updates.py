@@ -70,7 +70,9 @@ class Columns(NamedTuple):
             place += 1
         update, (grads, overflow) = args[place], args[place - 2 : place]
         width = 1 + len(update.buffers)
-        return Columns(update, args[:width], args[width : place - 2], grads, overflow, args[place + 1 :])
+        return Columns(
+            update, args[:width], args[width : place - 2], grads, overflow, args[place + 1 :]
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,8 +1,26 @@
 """Optimizers and learning-rate schedules."""
 
 from autograd_core.optim import lr_scheduler
-from autograd_core.optim._adam import Adam, AdamW
+from autograd_core.optim._adam import Adam, Adamax, AdamW, NAdam, RAdam
+from autograd_core.optim._adaptive import Adadelta, Adagrad, RMSprop
+from autograd_core.optim._layerwise import Muon, NovoGrad
+from autograd_core.optim._lbfgs import LBFGS
 from autograd_core.optim._sgd import SGD
 from autograd_core.optim.optimizer import Optimizer
 
-__all__ = ["SGD", "Adam", "AdamW", "Optimizer", "lr_scheduler"]
+__all__ = [
+    "LBFGS",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "Muon",
+    "NAdam",
+    "NovoGrad",
+    "Optimizer",
+    "RAdam",
+    "RMSprop",
+    "lr_scheduler",
+]

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from autograd_core._tensor import Tensor
-from autograd_core.ops.creation import full_like
 from autograd_core.optim import _rules
 from autograd_core.optim._elementwise import ElementwiseOptimizer, new_counter
 from autograd_core.optim.optimizer import Group, Params, defaults_from
@@ -21,7 +20,22 @@ class Adam(ElementwiseOptimizer):
     _numbers = ("lr", "betas", "eps", "weight_decay")
     _flags = ("maximize", "decoupled_weight_decay")
 
-    def __init__(self, params: Params, lr: float | Tensor = 1e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0, amsgrad: bool = False, *, foreach: bool | None = None, maximize: bool = False, capturable: bool = False, differentiable: bool = False, fused: bool | None = None, decoupled_weight_decay: bool = False,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))
 
 
@@ -66,7 +80,19 @@ class Adamax(ElementwiseOptimizer):
     _buffers = ("exp_avg", "exp_inf")
     _numbers = ("lr", "betas", "eps", "weight_decay")
 
-    def __init__(self, params: Params, lr: float | Tensor = 2e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0, foreach: bool | None = None, *, maximize: bool = False, differentiable: bool = False, capturable: bool = False,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 2e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        capturable: bool = False,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))
 
 
@@ -79,7 +105,21 @@ class NAdam(ElementwiseOptimizer):
     _numbers = ("lr", "betas", "eps", "weight_decay", "momentum_decay")
     _flags = ("maximize", "decoupled_weight_decay")
 
-    def __init__(self, params: Params, lr: float | Tensor = 2e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0, momentum_decay: float = 4e-3, decoupled_weight_decay: bool = False, *, foreach: bool | None = None, maximize: bool = False, capturable: bool = False, differentiable: bool = False,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 2e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum_decay: float = 4e-3,
+        decoupled_weight_decay: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))
 
     def _new_state(self, group: Group, param: Tensor, name: str) -> Tensor:
@@ -96,5 +136,18 @@ class RAdam(ElementwiseOptimizer):
     _numbers = ("lr", "betas", "eps", "weight_decay")
     _flags = ("maximize", "decoupled_weight_decay")
 
-    def __init__(self, params: Params, lr: float | Tensor = 1e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8, weight_decay: float = 0, decoupled_weight_decay: bool = False, *, foreach: bool | None = None, maximize: bool = False, capturable: bool = False, differentiable: bool = False,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        decoupled_weight_decay: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from autograd_core._tensor import Tensor
 from autograd_core.ops.creation import full_like
 from autograd_core.optim import _rules
-from autograd_core.optim._elementwise import ElementwiseOptimizer, new_counter
+from autograd_core.optim._elementwise import ElementwiseOptimizer
 from autograd_core.optim.optimizer import Group, Params, defaults_from
 
 
@@ -19,7 +16,20 @@ class Adagrad(ElementwiseOptimizer):
     _buffers = ("sum",)
     _numbers = ("lr", "lr_decay", "weight_decay", "eps")
 
-    def __init__(self, params: Params, lr: float | Tensor = 1e-2, lr_decay: float = 0, weight_decay: float = 0, initial_accumulator_value: float = 0, eps: float = 1e-10, foreach: bool | None = None, *, maximize: bool = False, differentiable: bool = False, fused: bool | None = None,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))
         for group in self.param_groups:  # As in PyTorch, the state is there from the start.
             self._state_of(group, group["params"], self._buffers, self._counters)
@@ -43,7 +53,19 @@ class Adadelta(ElementwiseOptimizer):
     _buffers = ("square_avg", "acc_delta")
     _numbers = ("lr", "rho", "eps", "weight_decay")
 
-    def __init__(self, params: Params, lr: float | Tensor = 1.0, rho: float = 0.9, eps: float = 1e-6, weight_decay: float = 0, foreach: bool | None = None, *, capturable: bool = False, maximize: bool = False, differentiable: bool = False,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        foreach: bool | None = None,
+        *,
+        capturable: bool = False,
+        maximize: bool = False,
+        differentiable: bool = False,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))
 
     def _check_group(self, group: Group) -> None:
@@ -61,5 +83,18 @@ class RMSprop(ElementwiseOptimizer):
     _numbers = ("lr", "alpha", "eps", "weight_decay", "momentum")
     _switches = ("momentum",)
 
-    def __init__(self, params: Params, lr: float | Tensor = 1e-2, alpha: float = 0.99, eps: float = 1e-8, weight_decay: float = 0, momentum: float = 0, centered: bool = False, capturable: bool = False, foreach: bool | None = None, maximize: bool = False, differentiable: bool = False,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        centered: bool = False,
+        capturable: bool = False,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        differentiable: bool = False,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from operator import attrgetter, itemgetter
 from typing import Any, ClassVar, TypeAlias
@@ -45,7 +45,9 @@ class ElementwiseOptimizer(Optimizer):
                 raise TypeError(f"{name}: {key}={group[key]!r} is text; convert it with float().")
             if key == "betas":
                 if len(group[key]) != 2 or not all(0 <= beta < 1 for beta in group[key]):
-                    raise ValueError(f"{name}: invalid betas={group[key]}; use two values in [0, 1).")
+                    raise ValueError(
+                        f"{name}: invalid betas={group[key]}; use two values in [0, 1)."
+                    )
             elif key != "dampening" and not group[key] >= 0:
                 raise ValueError(f"{name}: invalid {key}={group[key]}; it must not be negative.")
         if group.get("differentiable"):
@@ -128,7 +130,7 @@ class ElementwiseOptimizer(Optimizer):
         group: Group,
         grads: list[Tensor] | None = None,
     ) -> None:
-        """Run a rule on the parameters, which are the first column, its buffers and its counters."""
+        """Run a rule. The columns are the parameters, then its buffers and its counters."""
         op, settings = _op_for(rule, buffers, counters, self._numbers, self._flags)
         overflow = [] if self._overflow is None else [self._overflow]
         columns += grads or list(map(_grad_of, columns[0])), overflow
@@ -177,7 +179,9 @@ def _by_ops(*args: Any) -> None:
         counts = [float(column[place]) for column in counters]
         for part in ("real", "imag") if grad.is_complex() else ("real",):
             old = [getattr(column[place], part) for column in elements]
-            new, counted = update(list(map(widened, old)), counts, widened(getattr(grad, part)), settings)
+            new, counted = update(
+                list(map(widened, old)), counts, widened(getattr(grad, part)), settings
+            )
             for target, value in zip(old, new, strict=True):
                 target.copy_(value)
         for column, count in zip(counters, counted, strict=True):

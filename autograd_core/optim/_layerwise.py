@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
 from typing import Any
 
 from autograd_core._tensor import Tensor
-from autograd_core.ops.creation import full_like
-from autograd_core.optim import _rules
-from autograd_core.optim._elementwise import ElementwiseOptimizer, new_counter
-from autograd_core.optim.optimizer import Group, Params, defaults_from, laid_out_for
-import math
-from autograd_core.ops.creation import zeros_like
-from autograd_core.ops._promotion import widened
-from autograd_core.ops.statistics import squared_magnitude
 from autograd_core.ops._autocast import without_autocast
+from autograd_core.ops._promotion import widened
+from autograd_core.ops.creation import zeros_like
+from autograd_core.ops.statistics import squared_magnitude
+from autograd_core.optim import _rules
+from autograd_core.optim._elementwise import ElementwiseOptimizer
+from autograd_core.optim.optimizer import Group, Params, defaults_from, laid_out_for
 
 
 class NovoGrad(ElementwiseOptimizer):
@@ -30,7 +28,18 @@ class NovoGrad(ElementwiseOptimizer):
     _numbers = ("lr", "betas", "eps", "weight_decay")
     _flags = ("maximize", "grad_averaging")
 
-    def __init__(self, params: Params, lr: float | Tensor = 1e-3, betas: tuple[float, float] = (0.95, 0.98), eps: float = 1e-8, weight_decay: float = 0, grad_averaging: bool = False, amsgrad: bool = False, *, maximize: bool = False,) -> None:
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.95, 0.98),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        grad_averaging: bool = False,
+        amsgrad: bool = False,
+        *,
+        maximize: bool = False,
+    ) -> None:
         super().__init__(params, defaults_from(locals()))
 
     def _update(self, group: Group, params: list[Tensor]) -> None:
@@ -66,7 +75,8 @@ class Muon(ElementwiseOptimizer):
         super()._check_group(group)
         if group["adjust_lr_fn"] not in (None, "original", "match_rms_adamw"):
             raise ValueError(
-                f"Muon: adjust_lr_fn={group['adjust_lr_fn']!r}; use 'original' or 'match_rms_adamw'."
+                f"Muon: adjust_lr_fn is {group['adjust_lr_fn']!r}; use None, 'original' or "
+                "'match_rms_adamw'."
             )
         if len(group["ns_coefficients"]) != 3 or not 0 <= group["ns_steps"] < 100:
             raise ValueError(

@@ -138,7 +138,9 @@ def _iterate(problem: _Problem, group: Group, state: State, loss: float, grad: T
         is_last, is_searching = iteration == group["max_iter"], group["line_search_fn"] is not None
         if is_searching:
             budget = group["max_eval"] - problem.evaluations
-            step, loss, grad, _ = problem.search(Point(0, loss, grad, slope), direction, step, budget)
+            step, loss, grad, _ = problem.search(
+                Point(0, loss, grad, slope), direction, step, budget
+            )
             state["t"] = step
         problem.move(direction, step)
         if not (is_searching or is_last):

@@ -34,7 +34,9 @@ def sgd(v: Any) -> None:
     if hasattr(v, "momentum_buffer"):
         share = choose(v.step > 1, 1 - v.dampening, 1) if hasattr(v, "step") else 1
         v.momentum_buffer = v.momentum * v.momentum_buffer + times(share, grad)
-        grad = choose(v.nesterov, plus(grad, v.nesterov * v.momentum, v.momentum_buffer), v.momentum_buffer)
+        grad = choose(
+            v.nesterov, plus(grad, v.nesterov * v.momentum, v.momentum_buffer), v.momentum_buffer
+        )
     v.param = v.param - v.lr * grad
 
 
@@ -121,7 +123,7 @@ def novograd(v: Any) -> None:
 
 
 def muon_momentum(v: Any) -> None:
-    """Leave in `param`, which here is a spare tensor, the direction that is to be orthogonalised."""
+    """Leave in `param`, which here is a spare tensor, the direction to orthogonalise."""
     v.momentum_buffer = _average(v.momentum_buffer, v.grad, v.momentum)
     v.param = choose(v.nesterov, _average(v.momentum_buffer, v.grad, v.momentum), v.momentum_buffer)
 

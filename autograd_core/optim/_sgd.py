@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from autograd_core._tensor import Tensor
-from autograd_core.ops.creation import zeros_like
-from autograd_core.optim._elementwise import ElementwiseOptimizer, new_counter
 from autograd_core.optim import _rules
+from autograd_core.optim._elementwise import ElementwiseOptimizer, new_counter
 from autograd_core.optim.optimizer import Group, Params, defaults_from
 
 

@@ -6,14 +6,14 @@ import collections
 import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, TypeAlias
-from autograd_core._hooks import RemovableHandle
-from autograd_core.backends.devices import DeviceLike
 
 from autograd_core import _trees
+from autograd_core._hooks import RemovableHandle
 from autograd_core._state import is_tensor
 from autograd_core._state import state as thread_state
 from autograd_core._tensor import Tensor
 from autograd_core.autograd.grad_mode import enable_grad
+from autograd_core.backends.devices import DeviceLike
 from autograd_core.ops.creation import empty_like
 
 Group: TypeAlias = dict[str, Any]

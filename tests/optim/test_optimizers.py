@@ -129,3 +129,84 @@ def test_a_deep_copy_trains_its_own_model():
 def test_refusals(error, message, call):
     with pytest.raises(error, match=message):
         call(nn.Parameter(ag.ones(1)))
+
+
+STATEFUL = {
+    "SGD": {"momentum": 0.9, "dampening": 0.1},
+    "NAdam": {},
+    "RMSprop": {"momentum": 0.5, "centered": True},
+    "NovoGrad": {"amsgrad": True},
+    "Muon": {},
+}
+
+
+def descent(name, weight, wrap=lambda step: step):
+    optimizer = getattr(optim, name)([weight], lr=0.1, **STATEFUL[name])
+
+    def step():
+        optimizer.zero_grad()
+        (weight - 3).square().sum().backward()
+        optimizer.step()
+
+    return optimizer, wrap(step)
+
+
+@pytest.mark.parametrize("name", STATEFUL)
+def test_a_compiled_step_follows_a_schedule(name, device):
+    def run(device, wrap):
+        weight = ag.tensor([[1.0, -2, 0], [5, 2, 1]], device=device, requires_grad=True)
+        optimizer, step = descent(name, weight, wrap)
+        for _ in range(5):
+            step()
+            optimizer.param_groups[0]["lr"] *= 0.7
+        return weight.tolist(), step
+
+    got, step = run(device, lambda step: ag.compile(step, fullgraph=True))
+    tolerance = 2e-2 if name == "Muon" else 1e-5  # It orthogonalises in bfloat16.
+    np.testing.assert_allclose(got, run("numpy", lambda step: step)[0], tolerance, tolerance)
+    assert step.stats.recordings <= 2  # The first call makes the state.
+
+
+@pytest.mark.parametrize("name", [*list(STATEFUL)[:-1]])
+def test_state_follows_its_parameter(name, device):
+    moved, still = (
+        ag.ones(2, 3, device="strict" if n else "cpu", requires_grad=True) for n in (1, 0)
+    )
+    (optimizer, step), (_, reference) = descent(name, moved), descent(name, still)
+    for place in range(4):
+        if place == 2:
+            moved.data = moved.data.to(device)
+        step(), reference()
+    np.testing.assert_allclose(moved.tolist(), still.tolist(), 1e-5)
+    assert {each.device for each in optimizer.state[moved].values()} == {moved.device}
+    assert {each.device.type for each in optimizer.to("cpu").state[moved].values()} == {"cpu"}
+    step()
+    assert {each.device for each in optimizer.state[moved].values()} == {moved.device}
+
+
+@pytest.mark.parametrize(("averages", "amsgrad"), [(False, False), (True, True)])
+def test_novograd_follows_its_paper(averages, amsgrad):
+    rng = np.random.default_rng(0)
+    weight, mean, square, peak = rng.standard_normal(5), 0, None, 0
+    param = ag.tensor(weight)
+    optimizer = optim.NovoGrad([param], 0.1, (0.9, 0.6), 1e-3, 0.2, averages, amsgrad)
+    for scale in (3, 1, 0.1, 2):
+        grad = scale * rng.standard_normal(5)
+        param.grad = ag.tensor(grad)
+        optimizer.step()
+        square = grad @ grad if square is None else 0.6 * square + 0.4 * (grad @ grad)
+        peak = max(peak, square) if amsgrad else square
+        mean = 0.9 * mean + (0.1 if averages else 1) * (grad / (peak**0.5 + 1e-3) + 0.2 * weight)
+        weight = weight - 0.1 * mean
+    np.testing.assert_allclose(param.numpy(), weight, 1e-6)  # Its norms are float32.
+
+
+def test_step_hooks():
+    param, seen = ag.zeros(()), []
+    param.grad = ag.ones(())
+    optimizer = optim.SGD([param], lr=1)
+    optimizer.register_step_pre_hook(lambda *_: seen.append(param.item()))
+    with optimizer.register_step_post_hook(lambda own, args, kwargs: seen.append(kwargs)):
+        optimizer.step(closure=None)
+    optimizer.step()
+    assert seen == [0, {"closure": None}, -1]

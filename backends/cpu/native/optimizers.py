@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 from itertools import chain
 from typing import Any
-from autograd_core.backends.updates import Columns, Update
-from autograd_core.backends.cpu.native._arrays import FLOAT32
 
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu import fused
+from autograd_core.backends.cpu.native._arrays import FLOAT32
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.placeholders import Placeholder
+from autograd_core.backends.updates import Columns, Update
 
 _optimizers = Library("optimizers")
 

@@ -114,7 +114,8 @@ void prepare(const Update& rule, const Tensors& counters, Index rows, const doub
       __builtin_memcpy(after, before, sizeof after);
       rule.prepare(settings, after, coefficients);
     }
-    for (int each = 0; each < rule.counters; ++each) *counters[each * rows + row].data = after[each];
+    for (int each = 0; each < rule.counters; ++each)
+      *counters[each * rows + row].data = after[each];
   }
 }
 
