@@ -1,0 +1,39 @@
+"""The programs in examples/ run, and are plain PyTorch but for their imports."""
+
+import math
+import re
+
+import pytest
+
+import autograd_core as ag
+from tests.interpreter import ROOT
+
+SHORT_RUNS = {
+    "cnn": {"epochs": 2, "batches": 3},
+    "gan": {"steps": 4},
+    "gpt": {"steps": 6, "recited": 2},
+    "per_sample_gradients": {"steps": 6},
+    "pinn": {"steps": 6},
+}
+
+
+def run_briefly(name, library="autograd_core", device="cpu"):
+    """Return an example's losses, with its import lines changed to this library."""
+    path = ROOT / "examples" / f"{name}.py"
+    source = re.sub(r"(?m)^(import|from) autograd_core", rf"\1 {library}", path.read_text("utf-8"))
+    program = {"__name__": name}
+    exec(compile(source, path, "exec"), program)
+    program["device"] = device
+    return program["main"](**SHORT_RUNS[name])
+
+
+def test_no_example_is_left_out():
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == SHORT_RUNS.keys()
+
+
+@pytest.mark.parametrize("name", SHORT_RUNS)
+def test_each_runs_and_repeats(name):
+    losses = run_briefly(name)
+    assert len(set(losses)) >= 4 and all(map(math.isfinite, losses))
+    ag.seed()
+    assert run_briefly(name) == losses
