@@ -343,6 +343,7 @@ from autograd_core.ops.statistics import (
 )
 from autograd_core.ops.storage import as_strided
 from autograd_core.ops.tensor_types import ON_CPU as _TYPES
+from autograd_core.ops.tensor_types import set_default_tensor_type
 from autograd_core.ops.views import (
     adjoint,
     broadcast_tensors,
@@ -1018,6 +1019,7 @@ __all__ = [
     "selu",
     "set_default_device",
     "set_default_dtype",
+    "set_default_tensor_type",
     "set_float32_matmul_precision",
     "set_grad_enabled",
     "set_num_threads",

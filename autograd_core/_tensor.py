@@ -11,6 +11,7 @@ import numpy as np
 
 from autograd_core import _copying, _printing
 from autograd_core._defaults import get_default_dtype
+from autograd_core._missing import present_names, with_missing_explained
 from autograd_core._size import Size
 from autograd_core._state import refuse_replay
 from autograd_core.autograd import _attributes
@@ -52,10 +53,12 @@ from autograd_core.ops import (
     random,
     rearranging,
     reductions,
+    resizing,
     sampling,
     scans,
     scatter_reductions,
     selecting,
+    sharing,
     sorting,
     spectrograms,
     splitting,
@@ -73,6 +76,7 @@ from autograd_core.ops.inplace_views import view_in_place
 from autograd_core.ops.linalg import determinants, older_forms, powers, triangular, vector_norms
 
 
+@with_missing_explained
 @with_numpy_names
 class Tensor:
     """An n-dimensional array on a device, which can record how it was computed.
@@ -354,6 +358,7 @@ class Tensor:
     __gt__ = _operators.forward(logic.gt)
     __ge__ = _operators.forward(logic.ge)
     __hash__ = object.__hash__
+    __dir__ = present_names
 
     # Views as attributes
 
@@ -686,6 +691,8 @@ class Tensor:
     cpu = conversion.cpu
     cuda = conversion.cuda
     pin_memory = transfers.pin_memory
+    is_shared = sharing.is_shared
+    share_memory_ = sharing.share_memory_
     is_pinned = transfers.is_pinned
     record_stream = transfers.record_stream
     numpy = conversion.numpy
@@ -849,6 +856,8 @@ class Tensor:
     index_add_ = overwriting.index_add_
     squeeze_ = view_in_place(views.squeeze)
     unsqueeze_ = view_in_place(views.unsqueeze)
+    resize_ = resizing.resize_
+    resize_as_ = resizing.resize_as_
     t_ = view_in_place(views.t)
     transpose_ = view_in_place(views.transpose)
     swapaxes_ = swapdims_ = transpose_

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from autograd_core._generator import manual_seed as _seed_every_device
+from autograd_core._generator import initial_seed
 from autograd_core.backends import dtypes as _dtypes
 from autograd_core.backends.cuda.availability import device_count
 from autograd_core.backends.cuda.memory import OutOfMemoryError
@@ -13,18 +13,29 @@ from autograd_core.cuda._devices import (
     get_device_capability,
     get_device_name,
     get_device_properties,
+    init,
     is_available,
     is_bf16_supported,
+    is_initialized,
     set_device,
     synchronize,
 )
 from autograd_core.cuda._memory import (
     empty_cache,
     max_memory_allocated,
+    max_memory_reserved,
     mem_get_info,
     memory_allocated,
     memory_reserved,
     reset_peak_memory_stats,
+)
+from autograd_core.cuda._random import (
+    get_rng_state,
+    get_rng_state_all,
+    manual_seed,
+    seed,
+    set_rng_state,
+    set_rng_state_all,
 )
 from autograd_core.cuda._streams import Event, Stream, current_stream, default_stream, stream
 from autograd_core.ops.tensor_types import ON_CUDA as _TYPES
@@ -53,16 +64,30 @@ __all__ = [
     "get_device_capability",
     "get_device_name",
     "get_device_properties",
+    "get_rng_state",
+    "get_rng_state_all",
+    "init",
+    "initial_seed",
     "is_available",
     "is_bf16_supported",
+    "is_initialized",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
+    "max_memory_cached",
+    "max_memory_reserved",
     "mem_get_info",
     "memory_allocated",
+    "memory_cached",
     "memory_reserved",
+    "reset_max_memory_allocated",
+    "reset_max_memory_cached",
     "reset_peak_memory_stats",
+    "seed",
+    "seed_all",
     "set_device",
+    "set_rng_state",
+    "set_rng_state_all",
     "stream",
     "synchronize",
 ]
@@ -78,10 +103,8 @@ BFloat16Tensor = _TYPES[_dtypes.bfloat16]
 FloatTensor = _TYPES[_dtypes.float32]
 DoubleTensor = _TYPES[_dtypes.float64]
 
-
-def manual_seed(seed: int) -> None:
-    """Seed the default generator, which the CPU and every GPU share."""
-    _seed_every_device(seed)
-
-
 manual_seed_all = manual_seed
+seed_all = seed
+memory_cached = memory_reserved
+max_memory_cached = max_memory_reserved
+reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats

@@ -22,6 +22,16 @@ def is_available() -> bool:
     return availability.problem() is None
 
 
+def init() -> None:
+    """Start CUDA now, rather than on first use."""
+    gpu("init", None)
+
+
+def is_initialized() -> bool:
+    """Tell whether this process has started CUDA."""
+    return availability.is_started()
+
+
 def current_device() -> int:
     """Return the index of the GPU that `"cuda"` means in this thread. It is CuPy's current one."""
     return gpu("current_device", None).card.index

@@ -37,8 +37,13 @@ def memory_reserved(device: DeviceLike | None = None) -> int:
     return _ask("memory_reserved", device, Memory.reserved)
 
 
+def max_memory_reserved(device: DeviceLike | None = None) -> int:
+    """Return the peak of `memory_reserved`."""
+    return _ask("max_memory_reserved", device, Memory.peak_reserved)
+
+
 def reset_peak_memory_stats(device: DeviceLike | None = None) -> None:
-    """Restart `max_memory_allocated` from what is allocated now."""
+    """Restart both peaks from what is allocated and reserved now."""
     _ask("reset_peak_memory_stats", device, Memory.reset_peak)
 
 

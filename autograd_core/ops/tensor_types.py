@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from autograd_core import _tensor
-from autograd_core._defaults import get_default_dtype
+from autograd_core._defaults import get_default_dtype, set_default_device, set_default_dtype
 from autograd_core._size import Size
 from autograd_core._state import is_tensor
 from autograd_core.backends import devices, dtypes
@@ -113,6 +113,23 @@ _BY_NAME = {
 }
 
 
+def _named(op: str, name: str) -> TensorType:
+    found = _BY_NAME.get(name.replace("autograd_core.", "torch."))
+    if found is None:
+        raise ValueError(f"{op}: {name!r} is no tensor type, such as 'torch.FloatTensor'.")
+    return found
+
+
+def set_default_tensor_type(t: type | str, /) -> None:
+    """Set the default dtype and device together, by a type such as `cuda.FloatTensor`."""
+    op = "set_default_tensor_type"
+    kind = _named(op, t) if isinstance(t, str) else t
+    if not (isinstance(kind, TensorType) and kind.dtype.is_floating_point):
+        raise TypeError(f"{op}: {t!r} is not a floating tensor type, such as FloatTensor.")
+    set_default_device(kind._device_type)
+    set_default_dtype(kind.dtype)
+
+
 @overload
 def type_of(input: Tensor, dtype: None = None, non_blocking: bool = False) -> str: ...
 @overload
@@ -126,10 +143,7 @@ def type_of(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Ten
     if dtype is _tensor.Tensor:
         dtype = ON_CPU[get_default_dtype()]
     elif isinstance(dtype, str):
-        name = dtype.replace("autograd_core.", "torch.")
-        if name not in _BY_NAME:
-            raise ValueError(f"type: {dtype!r} is no tensor type; pass a dtype such as float32.")
-        dtype = _BY_NAME[name]
+        dtype = _named("type", dtype)
     if not isinstance(dtype, TensorType):
         return input.to(dtype=dtype, non_blocking=non_blocking)
     device = input.device if input.device.type == dtype._device_type else dtype._device_type

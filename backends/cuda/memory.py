@@ -39,7 +39,7 @@ class Memory:
         self._pool = cupy.get_default_memory_pool()
         self._pool_malloc, self._pooled_bytes = self._pool.malloc, self._pool.used_bytes
         self._pool_meter = _Meter(self._from_pool)
-        self._leased = self._peak = 0
+        self._leased = self._peak = self._peak_reserved = 0
         self._lease_lock = threading.RLock()  # The collector may end a lease at any moment.
 
     # Allocating
@@ -105,6 +105,7 @@ class Memory:
 
     def empty_cache(self) -> None:
         """Give back to the driver all that no array uses."""
+        self.peak_reserved()
         self.release_idle()
         for pool in filter(None, [self._pool, self._other_pool()]):
             pool.free_all_blocks()
@@ -124,8 +125,13 @@ class Memory:
         self._peak = max(self._peak, self.allocated())  # Arrays made with CuPy share the pool.
         return self._peak
 
+    def peak_reserved(self) -> int:
+        """A pool only grows until it is emptied, so allocations need not keep this up to date."""
+        self._peak_reserved = max(self._peak_reserved, self.reserved(), self.peak())
+        return self._peak_reserved
+
     def reset_peak(self) -> None:
-        self._peak = self.allocated()
+        self._peak, self._peak_reserved = self.allocated(), self.reserved()
 
     def _other_pool(self) -> Any:
         """Return the pool that the user has made the current allocator, if there is one."""

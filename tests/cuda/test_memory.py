@@ -61,8 +61,10 @@ def test_allocated_peak_and_reserved(allocator):
         assert cuda.memory_reserved() >= (96 * KIB if allocator == "own pool" else start + 96 * KIB)
     cuda.reset_peak_memory_stats()
     assert cuda.max_memory_allocated() == cuda.memory_allocated() <= cuda.memory_reserved()
+    most = cuda.memory_reserved()
     del view
     cuda.empty_cache()
+    assert cuda.max_memory_reserved() == most
     assert (cuda.memory_allocated(), cuda.memory_reserved()) == (start, reserved)
 
 

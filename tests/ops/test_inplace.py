@@ -49,7 +49,8 @@ NAMES = [
     name
     for name in dir(ag.Tensor)
     if not WITHOUT_GRADIENT.fullmatch(name)
-    if hasattr(ag.Tensor, f"{name}_")
+    if hasattr(ag.Tensor, name)
+    and hasattr(ag.Tensor, f"{name}_")
     and name not in ("bernoulli", "copy", "detach", "requires_grad")
 ]
 

@@ -39,7 +39,7 @@ def _at(lib, path):
 
 def _public(namespace):
     names = getattr(namespace, "__all__", None) or dir(namespace)
-    return {name for name in names if not name.startswith("_")}
+    return {name for name in names if not name.startswith("_") and hasattr(namespace, name)}
 
 
 def _documented_ops(namespace):
