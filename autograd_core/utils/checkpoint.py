@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -49,14 +50,20 @@ class _Run:
 
     def outline(self) -> list[Any]:
         """Return what another run must have in common with this one."""
-        return [*map(id, self.boundary), *[(x.shape, x.dtype, x.device) for x in self.outputs]]
+        return [set(map(id, self.boundary)), *[(x.shape, x.dtype, x.device) for x in self.outputs]]
 
-    def fence_off(self) -> list[Node]:
+    def savers(self) -> Counter[str] | None:
+        """Count the ops that saved values, unless `compile` hides some, as it may in one run."""
+        names = Counter(node.name() for node in self.nodes if node.saved)
+        is_hidden = any(node.name() == "CompiledBackward" for node in self.nodes)
+        return None if is_hidden else names
+
+    def fence_off(self) -> dict[int, Node]:
         """Put a gate before each edge of the boundary, at which a backward pass can stop."""
-        gates = {edge: _Gate(edge, self.first_rank) for edge in self.boundary}
+        gates: dict[int, Node] = {id(edge): _Gate(edge, self.first_rank) for edge in self.boundary}
         for node in self.nodes:
-            node.parents = [gates.get(parent, parent) for parent in node.parents]  # type: ignore[arg-type]
-        return list(gates.values())
+            node.parents = [gates.get(id(parent), parent) for parent in node.parents]
+        return gates
 
 
 class _Gate(Node):
@@ -77,13 +84,14 @@ class Checkpoint(Function):
 class _Recomputation(Call):
     """Stands for the whole graph of a run, and builds it again when its gradient has arrived."""
 
-    __slots__ = ("outline", "read", "rerun")
+    __slots__ = ("boundary_ids", "outline", "read", "rerun", "savers")
 
     def __init__(self, run: _Run, rerun: Callable[[], Any], inputs: Sequence[Tensor]) -> None:
         ctx = FunctionCtx(())
         ctx.save_for_backward(*inputs, *filter(is_tensor, run.boundary))
         super().__init__(run.boundary, Checkpoint, ctx, ())
-        self.rerun, self.outline = rerun, run.outline()
+        self.rerun, self.outline, self.savers = rerun, run.outline(), run.savers()
+        self.boundary_ids = list(map(id, run.boundary))  # An outer checkpoint replaces `parents`.
         # Those that outlive the run are not its own, and must stay as they are.
         self.read = [
             (weakref.ref(base_of(tensor)), version)
@@ -108,12 +116,8 @@ class _Recomputation(Call):
             run = _Run(self.rerun)
         finally:
             state.grad_enabled, state.mode = create_graph, mode
-        if run.outline() != self.outline:
-            raise RuntimeError(
-                "checkpoint: when run again, the function used other tensors or gave other shapes. "
-                "It must not depend on state that has changed since, nor make leaves of its own."
-            )
-        gates = run.fence_off()
+        self._check_repeats(run)
+        gates = list(map(run.fence_off().__getitem__, self.boundary_ids))
         wanted = [gate for gate, parent in zip(gates, parents, strict=True) if parent is not None]
         roots: list[Any] = [edge_of(run.outputs[position]) for position in grad]
         del run  # So that the pass frees each value once it is past it.
@@ -122,6 +126,20 @@ class _Recomputation(Call):
             [*grad.values()], retain_graph=create_graph, create_graph=create_graph, capture=True
         )
         return list(map(inner.captured.get, gates))
+
+    def _check_repeats(self, run: _Run) -> None:
+        if run.outline() != self.outline:
+            raise RuntimeError(
+                "checkpoint: when run again, the function used other tensors or gave other shapes. "
+                "It must not depend on state that has changed since, nor make leaves of its own."
+            )
+        first, second = self.savers, run.savers()
+        if first is not None and second is not None and first != second:
+            raise RuntimeError(
+                "checkpoint: when run again, the function ran other ops "
+                f"({', '.join((first - second) + (second - first))}). It must not depend on state "
+                "that changes before backward, such as a module's train() or eval() mode."
+            )
 
 
 def checkpoint(

@@ -108,3 +108,19 @@ def test_functions_that_cannot_be_run_again():
     out = checkpoint(lambda: factors.pop() * 2)
     with pytest.raises(RuntimeError, match="used other tensors"):
         out.sum().backward()
+
+
+@pytest.mark.parametrize("make", [nn.Dropout, lambda: nn.BatchNorm1d(4)])
+def test_a_change_of_mode_before_backward_is_refused(make):
+    layer = make()
+    out = checkpoint(layer, ag.randn(3, 4, requires_grad=True) * 2)
+    layer.eval()
+    with pytest.raises(RuntimeError, match="when run again"):
+        out.sum().backward()
+
+
+def test_the_second_run_may_meet_its_tensors_in_another_order():
+    x, w = ag.tensor(2.0, requires_grad=True), ag.tensor(3.0, requires_grad=True)
+    orders = [(x, w), (w, x)]
+    checkpoint(lambda: ag.mul(*orders.pop())).backward()
+    assert (x.grad.item(), w.grad.item()) == (3, 2)
