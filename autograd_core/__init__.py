@@ -358,6 +358,7 @@ from autograd_core.ops.views import (
     reshape,
     select,
     squeeze,
+    swapaxes,
     t,
     transpose,
     unflatten,
@@ -510,7 +511,6 @@ moveaxis = movedim
 concatenate = cat
 row_stack = vstack
 trapz = trapezoid
-swapaxes = transpose
 ger = outer
 broadcast_to = Tensor.expand
 numel = Tensor.numel

@@ -544,7 +544,7 @@ class Tensor:
     expand_as = views.expand_as
     unfold = views.unfold
     broadcast_to = views.expand
-    swapaxes = views.transpose
+    swapaxes = views.swapaxes
     split = joining.split_method
     chunk = joining.chunk
     unbind = joining.unbind
@@ -860,6 +860,7 @@ class Tensor:
     resize_as_ = resizing.resize_as_
     t_ = view_in_place(views.t)
     transpose_ = view_in_place(views.transpose)
-    swapaxes_ = swapdims_ = transpose_
+    swapaxes_ = view_in_place(views.swapaxes)
+    swapdims_ = transpose_
     scatter_ = in_place(indexing.scatter)
     scatter_add_ = in_place(indexing.scatter_add)

@@ -21,6 +21,7 @@ from autograd_core.fft._transforms import (
     rfft2,
     rfftn,
 )
+from autograd_core.ops._spellings import publish as _publish
 
 __all__ = [
     "fft",
@@ -46,3 +47,5 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+
+_publish(globals())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from autograd_core._state import is_tensor
 from autograd_core.ops._arguments import check_same_device
+from autograd_core.ops._autocast import without_autocast
 from autograd_core.ops._promotion import can_cast
 
 if TYPE_CHECKING:
@@ -18,15 +19,18 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
 
-# Each of NumPy's names, and the parameters that it may stand for.
+# Each of NumPy's names, and the parameters that it may stand for. In `linalg`, PyTorch's manual
+# says `A` or `x` where its functions take `input`.
 _NUMPY_NAMES = {
     "axis": ("dim", "dims"),
     "keepdims": ("keepdim",),
-    "a": ("input",),
-    "x": ("input",),
+    "a": ("input", "A"),
+    "x": ("input", "A"),
+    "input": ("A", "x"),
     "x1": ("input",),
     "x2": ("other",),
 }
+_OP_PACKAGES = ("autograd_core.ops.", "autograd_core.fft.")
 _DIMENSIONS = frozenset({"dim", "dims", "keepdim"})
 
 
@@ -56,7 +60,7 @@ def with_numpy_names(tensor_class: C) -> C:
 
 
 def _is_op(value: object) -> bool:
-    return type(value) is FunctionType and inspect.unwrap(value).__module__.startswith(__package__)
+    return type(value) is FunctionType and inspect.unwrap(value).__module__.startswith(_OP_PACKAGES)
 
 
 def _takes_dimensions(function: Callable[..., Any]) -> bool:
@@ -89,6 +93,8 @@ def _renamed(function: Callable[..., Any], kwargs: dict[str, Any]) -> dict[str, 
     own = _parameters(function)
     passes_on = "kwargs" in own
     for given in [name for name in kwargs if name in _NUMPY_NAMES and name not in own]:
+        if passes_on and given == "input":
+            continue
         meant = next((name for name in _NUMPY_NAMES[given] if passes_on or name in own), None)
         if meant in kwargs:
             raise TypeError(f"{function.__name__}: got both {given}= and {meant}=; pass one.")
@@ -106,7 +112,7 @@ def _call_into(
         raise TypeError(f"{op}: out= takes a Tensor or a tuple of them, not {out!r:.60}.")
     if is_tensor(out):
         kwargs = _defaults_from(out, function, [*args, *kwargs.values()]) | kwargs
-    result = function(*args, **kwargs)
+    result = without_autocast(function, *args, **kwargs)  # `out` says which precision is wanted.
     results = list(result) if isinstance(result, tuple) else [result]
     if not all(map(is_tensor, results)) or len(results) != len(targets):
         made = sum(map(is_tensor, results))

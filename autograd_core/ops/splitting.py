@@ -61,11 +61,13 @@ def _only_one(op: str, *choices: Sizes | Tensor | None) -> Sizes:
     return listed
 
 
-def _split_evenly(op: str, x: Tensor, wanted: Sizes, dim: int, rank: int) -> tuple[Tensor, ...]:
+def _split_evenly(
+    op: str, x: Tensor, *choices: Sizes | None, dim: int, rank: int
+) -> tuple[Tensor, ...]:
     check_tensor(op, x)
     if x.ndim < rank:
         raise RuntimeError(f"{op}: needs {rank} or more dimensions, but got {x._array.shape}.")
-    wanted, dim = _only_one(op, wanted), min(dim, x.ndim - 1)
+    wanted, dim = _only_one(op, *choices), min(dim, x.ndim - 1)
     if not isinstance(wanted, Sequence) and (wanted < 1 or x.size(dim) % wanted):
         raise RuntimeError(
             f"{op}: dimension {dim} of size {x.size(dim)} does not divide into {wanted} equal "
@@ -74,16 +76,34 @@ def _split_evenly(op: str, x: Tensor, wanted: Sizes, dim: int, rank: int) -> tup
     return tensor_split(x, wanted, dim)
 
 
-def hsplit(input: Tensor, indices_or_sections: Sizes) -> tuple[Tensor, ...]:
+def hsplit(
+    input: Tensor,
+    indices_or_sections: Sizes | None = None,
+    *,
+    sections: int | None = None,
+    indices: Sequence[int] | None = None,
+) -> tuple[Tensor, ...]:
     """Split a vector, or else dimension 1, at indices or into equal sections."""
-    return _split_evenly("hsplit", input, indices_or_sections, dim=1, rank=1)
+    return _split_evenly("hsplit", input, indices_or_sections, sections, indices, dim=1, rank=1)
 
 
-def vsplit(input: Tensor, indices_or_sections: Sizes) -> tuple[Tensor, ...]:
+def vsplit(
+    input: Tensor,
+    indices_or_sections: Sizes | None = None,
+    *,
+    sections: int | None = None,
+    indices: Sequence[int] | None = None,
+) -> tuple[Tensor, ...]:
     """Split dimension 0 at indices or into equal sections."""
-    return _split_evenly("vsplit", input, indices_or_sections, dim=0, rank=2)
+    return _split_evenly("vsplit", input, indices_or_sections, sections, indices, dim=0, rank=2)
 
 
-def dsplit(input: Tensor, indices_or_sections: Sizes) -> tuple[Tensor, ...]:
+def dsplit(
+    input: Tensor,
+    indices_or_sections: Sizes | None = None,
+    *,
+    sections: int | None = None,
+    indices: Sequence[int] | None = None,
+) -> tuple[Tensor, ...]:
     """Split dimension 2 at indices or into equal sections."""
-    return _split_evenly("dsplit", input, indices_or_sections, dim=2, rank=3)
+    return _split_evenly("dsplit", input, indices_or_sections, sections, indices, dim=2, rank=3)

@@ -273,6 +273,11 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return apply(_permute, input, tuple(dims))
 
 
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """Like `transpose`, with other names for the dimensions."""
+    return transpose(input, axis0, axis1)
+
+
 def t(input: Tensor) -> Tensor:
     """Transpose a matrix."""
     check_tensor("t", input)

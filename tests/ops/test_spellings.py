@@ -83,3 +83,33 @@ def test_a_wrong_out_is_refused(out, message):
 def test_ops_pickle_by_their_public_names():
     for op in (ag.tanh, ag.concat, ag.Tensor.sum, ag.linalg.vector_norm):
         assert pickle.loads(pickle.dumps(op)) is op
+
+
+def test_fourier_transforms_take_them():
+    x, out = ag.tensor(DATA), ag.empty(0, dtype=ag.complex128)
+    assert ag.fft.fft(x, axis=0, out=out) is out
+    np.testing.assert_allclose(out.numpy(), np.fft.fft(DATA, axis=0))
+    assert ag.fft.fftshift(x=x, axis=1).tolist() == np.fft.fftshift(DATA, 1).tolist()
+    frequencies = ag.fft.rfftfreq(4, 0.3, out=ag.empty(0, dtype=ag.float64))
+    np.testing.assert_allclose(frequencies.numpy(), np.fft.rfftfreq(4, 0.3), rtol=1e-14)
+
+
+def test_linalg_takes_its_first_argument_as_input():
+    x = ag.tensor(DATA)
+    assert ag.linalg.matrix_rank(input=x).item() == 2
+    assert ag.linalg.vector_norm(input=x, ord=1).item() == DATA.sum()
+
+
+def test_autocast_leaves_a_call_with_out_alone():
+    x = ag.tensor([[257.0]])
+    with ag.autocast("cpu", ag.bfloat16):
+        assert ag.mm(x, x, out=ag.empty(1, 1)).item() == 257**2
+
+
+def test_keywords_of_the_ops_named_after_numpy():
+    x = ag.zeros(2, 4, 6)
+    assert ag.swapaxes(x, axis0=0, axis1=2).shape == x.swapaxes(axis0=0, axis1=2).shape == (6, 4, 2)
+    for dim, split in enumerate([ag.vsplit, ag.hsplit, ag.Tensor.dsplit]):
+        assert [part.size(dim) for part in split(x, sections=2)] == [dim + 1] * 2
+        assert [part.size(dim) for part in split(x, indices=[1])] == [1, 2 * dim + 1]
+    assert x.swapaxes_(axis0=0, axis1=1).shape == (4, 2, 6)
