@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -64,7 +65,9 @@ def set_printoptions(
 def describe(x: Tensor) -> str:
     """Return the values, then whatever about the tensor is not the default."""
     if not x._is_plain():
-        return f"BatchedTensor({x._array.batch!r})"
+        wrapper = "BatchedTensor" if x._array.hidden else "GradTrackingTensor"
+        text = textwrap.indent(describe(x._array.inner), " " * (len(wrapper) + 1))
+        return f"{wrapper}({text.lstrip()})"
     kind = type(x)
     is_ours = kind is _tensor.Tensor or kind.__module__.startswith("autograd_core.")
     prefix = "tensor(" if is_ours else f"{kind.__name__}("

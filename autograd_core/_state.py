@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
     from autograd_core._tensor import Tensor
-    from autograd_core.autograd._tape import Node
+    from autograd_core.autograd._tape import Node, Scope
     from autograd_core.autograd.function import Function
     from autograd_core.backends.base import Backend
     from autograd_core.backends.dtypes import dtype
@@ -67,7 +67,7 @@ class _ThreadState(threading.local):
         self.autocast: Region | None = None
         self.mode: Mode | None = None
         self.recorder: Recorder | None = None  # It is also the bottom mode.
-        self.differentiating = False  # Whether `func.grad` or its kin is using the ordinary tape.
+        self.differentiating: Scope | None = None  # The innermost `func.grad` on the ordinary tape.
         self.running_node: Node | None = None  # Known only under `detect_anomaly`.
         # The version counter of the tensor that the running in-place op is about to overwrite.
         self.overwritten: list[int] | None = None

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from autograd_core._hooks import RemovableHandle
-from autograd_core._state import is_tensor, transform
+from autograd_core._state import is_tensor, state, transform
 from autograd_core.autograd import _api
 from autograd_core.autograd._tape import Edge, edge_of, hooks_of, set_node
 
@@ -111,7 +111,10 @@ def _tracked_edge(op: str, tensor: Tensor) -> Edge:
 
 def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
     """Call `hook` with this value's gradient. If it returns a tensor, that replaces it."""
-    return RemovableHandle(hooks_of(_tracked_edge("register_hook", self)).on_gradient, hook)
+    edge = _tracked_edge("register_hook", self)
+    if state.differentiating:
+        hook = state.differentiating.confined(edge, hook)
+    return RemovableHandle(hooks_of(edge).on_gradient, hook)
 
 
 def register_post_accumulate_grad_hook(

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 Edge: TypeAlias = "Node | Tensor"
 """Where a gradient goes: to the node that made a tensor, or to a leaf itself."""
 Parents: TypeAlias = "Sequence[Edge | None]"
+GradientHook: TypeAlias = "Callable[[Tensor], Tensor | None]"
 N = TypeVar("N", bound="Node")
+T = TypeVar("T")
 
 _new = object.__new__
 # Counts down, so that sorting gives the latest node first.
@@ -55,9 +57,35 @@ class Hooks:
     __slots__ = ("after_accumulation", "on_gradient", "retained_by")
 
     def __init__(self) -> None:
-        self.on_gradient: dict[int, Callable[[Tensor], Tensor | None]] = {}
+        self.on_gradient: dict[int, GradientHook] = {}
         self.after_accumulation: dict[int, Callable[[Tensor], None]] = {}
         self.retained_by: weakref.ref[Tensor] | None = None
+
+
+class Scope:
+    """The part of the tape that one call of `func.grad` or its kin records.
+
+    An outer derivative goes through the same nodes, but their hooks are not meant for it.
+    """
+
+    def __init__(self) -> None:
+        self._first_rank = next_rank()
+        self._is_open = False
+
+    def run(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        """Call the function that is differentiated, or a backward pass over its graph."""
+        outer = state.differentiating, self._is_open
+        state.differentiating, self._is_open = self, True
+        try:
+            return function(*args, **kwargs)
+        finally:
+            state.differentiating, self._is_open = outer
+
+    def confined(self, edge: Edge, hook: GradientHook) -> GradientHook:
+        """Return a hook that does nothing outside `run`, if the edge was made inside it."""
+        if isinstance(edge, Node) and edge.rank < self._first_rank:
+            return lambda grad: hook(grad) if self._is_open else None
+        return hook
 
 
 class Node:

@@ -51,7 +51,7 @@ def shortcut_for(binding: Binding, snapshot: Snapshot, args: tuple[Any, ...]) ->
         return None
 
     checks.choose(state).attribute_is("mode", None).attribute_is("grad_enabled", state.grad_enabled)
-    checks.attribute_is("autocast", state.autocast).attribute_is("differentiating", False)
+    checks.attribute_is("autocast", state.autocast).attribute_is("differentiating", None)
     checks.choose(Anomalies).attribute_is("are_detected", False)
     checks.choose(_Defaults).attribute_is("dtype", _Defaults.dtype)
     checks.attribute_is("device", _Defaults.device)

@@ -8,7 +8,7 @@ from typing import Any
 from autograd_core._state import alias, is_tensor, state, transform
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._engine import Backward
-from autograd_core.autograd._tape import Edge, Node, ViewOf, edge_of
+from autograd_core.autograd._tape import Edge, Node, Scope, ViewOf, edge_of
 from autograd_core.autograd.grad_mode import enable_grad
 from autograd_core.func._tracking import ReverseMode, Unwrapping
 from autograd_core.ops._layout import StandIn
@@ -73,6 +73,7 @@ class OnTheTape(Level):
     def __init__(self, primals: Sequence[Tensor]) -> None:
         self._records_outside = state.grad_enabled
         self._is_shared = False  # Whether a result's history holds some of this graph.
+        self._scope = Scope()
         super().__init__(primals)
 
     def _new_input(self, primal: Tensor) -> Tensor:
@@ -84,12 +85,8 @@ class OnTheTape(Level):
         return linked_to(edge, x)
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        outer, state.differentiating = state.differentiating, True
-        try:
-            with enable_grad():
-                return function(*args, **kwargs)
-        finally:
-            state.differentiating = outer
+        with enable_grad():
+            return self._scope.run(function, *args, **kwargs)
 
     def released(self, value: Any) -> Any:
         if not (is_tensor(value) and value.requires_grad):
@@ -103,7 +100,8 @@ class OnTheTape(Level):
         create_graph = state.grad_enabled and (
             self._matters(self._roots) or any(map(_may_have_history, seeds))
         )
-        return self._backward(seeds, retain_graph or create_graph or self._is_shared, create_graph)
+        retain = retain_graph or create_graph or self._is_shared
+        return self._scope.run(self._backward, seeds, retain, create_graph)
 
     def _matters(self, edges: Iterable[Edge | None]) -> bool:
         """Tell whether gradients from here can reach a leaf of the caller's."""
@@ -141,6 +139,10 @@ class AboveTransforms(Level):
         x: Tensor = self._mode.stand_in(primal)
         x._requires_grad = True
         return x
+
+    def mark_outputs(self, outputs: Sequence[Tensor]) -> None:
+        super().mark_outputs(outputs)
+        self._mode.forget()
 
     def _edge_of(self, output: Tensor) -> Edge | None:
         with enable_grad():

@@ -55,6 +55,10 @@ class ReverseMode(Mode):
         view, base = live_view(value), self._written[id(base_of(value))][1]
         return self.run(replay, base, view.steps()) if view else base
 
+    def forget(self) -> None:
+        """Drop the stand-ins of constants, which refer back to this mode."""
+        self._written.clear()
+
     def apply(self, op: Primitive, args: Args) -> Tensor:
         is_view = isinstance(op, View)
         if self._written and not is_view:  # A view keeps its base, by which `jvp` knows it.

@@ -186,20 +186,22 @@ def vmap(
         )
     complaint = f"vmap: in_dims={in_dims} does not match the nesting of the arguments."
 
-    @functools.wraps(func)
+    def at_once(args: tuple[Any, ...], kwargs: dict[str, Any], size: int) -> Any:
+        mode = BatchMode(size, randomness)
+        result = mode.run(func, *_enter(mode, args, in_dims, complaint), **kwargs)
+        return _leave(mode, result, out_dims)
+
+    @functools.wraps(func, updated=())
     def mapped(*args: Any, **kwargs: Any) -> Any:
         pairs = list(zip(_trees.leaves(args), _trees.spread(in_dims, args, complaint), strict=True))
         size = _batch_size(pairs)
         if chunk_size is None or size <= chunk_size:
-            mode = BatchMode(size, randomness)
-            return _leave(
-                mode, mode.run(func, *_enter(mode, args, in_dims, complaint), **kwargs), out_dims
-            )
+            return at_once(args, kwargs, size)
         results = []
         for start in range(0, size, chunk_size):
             length = min(chunk_size, size - start)
             chunk = [x if dim is None else x.narrow(dim, start, length) for x, dim in pairs]
-            results.append(mapped(*_trees.with_leaves(args, chunk), **kwargs))
+            results.append(at_once(_trees.with_leaves(args, chunk), kwargs, length))
         columns = zip(
             _spread_out_dims(out_dims, results[0]), *map(_trees.leaves, results), strict=True
         )

@@ -8,7 +8,7 @@ import pytest
 
 import autograd_core as ag
 from autograd_core.autograd import grad
-from autograd_core.func import jvp, vmap
+from autograd_core.func import hessian, jvp, vmap
 from autograd_core.nn import functional as F
 from tests.autograd.functions import Exp, InPlaceDouble
 from tests.autograd.helpers import bytes_allocated, check, collector_off, leaf
@@ -18,6 +18,10 @@ from tests.autograd.helpers import bytes_allocated, check, collector_off, leaf
 def gc_off():
     with collector_off():
         yield
+
+
+def tensors_alive():
+    return sum(type(each) is ag.Tensor for each in gc.get_objects(generation=0))
 
 
 def write_through_views(x):
@@ -53,9 +57,6 @@ GRAPHS = {
 @pytest.mark.parametrize("ending", ["dropped", "retained", "freed"])
 @pytest.mark.parametrize("build", GRAPHS.values(), ids=GRAPHS)
 def test_a_graph_has_no_cycle(build, ending):
-    def tensors_alive():
-        return sum(type(each) is ag.Tensor for each in gc.get_objects(generation=0))
-
     before = tensors_alive()
     out = build(leaf(np.eye(2)))
     if ending != "dropped":
@@ -131,3 +132,16 @@ def test_fan_in_adds_into_one_buffer(device):
     loss = sum(x.clone() for _ in range(40)).sum()
     assert x.nbytes <= bytes_allocated(loss.backward, device) < 3 * x.nbytes
     check(x.grad, np.full(64, 40))
+
+
+def test_transforms_leave_no_cycle():
+    def fills_a_constant(x):
+        buffer = ag.zeros(2, dtype=x.dtype)
+        buffer[0] = x.sum()
+        return buffer.exp().sum()
+
+    x = leaf(np.ones(2))
+    hessian(fills_a_constant)(x)
+    before = tensors_alive()
+    hessian(fills_a_constant)(x)
+    assert tensors_alive() == before

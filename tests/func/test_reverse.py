@@ -125,3 +125,21 @@ MISTAKES = {
 def test_mistakes(message):
     with pytest.raises((RuntimeError, ValueError), match=message):
         MISTAKES[message]()
+
+
+def test_a_hook_serves_only_the_derivative_that_it_was_set_in():
+    def tripled_slope(x):
+        inner = x * 1
+        inner.register_hook(lambda g: 3 * g)
+        return inner**3
+
+    x, slope = ag.tensor(2.0, requires_grad=True), func.grad(tripled_slope)
+    slope(x).backward()
+    assert slope(x).item() == 9 * 2**2
+    assert x.grad.item() == func.grad(slope)(x).item() == func.jacfwd(slope)(x).item() == 18 * 2
+
+
+def test_tensors_print_inside_transforms():
+    shown = []
+    func.vmap(func.grad(lambda x: shown.append(repr(x)) or x))(ag.tensor([1.0, 2.0]))
+    assert shown == ["GradTrackingTensor(BatchedTensor(tensor([1., 2.])))"]
