@@ -14,7 +14,8 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
         return mapped
     if isinstance(tree, tuple | list):
         items = [map_leaves(function, item) for item in tree]
-        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
+        # Not a named tuple's constructor, which a subclass may have made to check its fields.
+        return getattr(tree, "_make", type(tree))(items)
     return function(tree)
 
 
