@@ -13,7 +13,7 @@ from autograd_core.checks._probe import Case, Given, Layout
 from autograd_core.nn import functional as F
 from autograd_core.nn.functional._attention import _attention_with_dropout
 from autograd_core.nn.functional._dropout import _dropout
-from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
+from autograd_core.nn.functional._recurrent import RECURRENCES, LayerWeights
 from autograd_core.nn.utils import clip_grad_norm_
 from autograd_core.ops._fused import Fused
 from autograd_core.ops.random import draws_at_least
@@ -140,13 +140,18 @@ def batch_norm(shape: Shape, layout: Layout = "dense") -> Case:
     return case
 
 
-def lstm(steps: int, batch: int, features: int, width: int, reverse: bool = False) -> Case:
+def recurrent(
+    mode: str, steps: int, batch: int, features: int, width: int, reverse: bool = False
+) -> Case:
     def case(given: Given) -> Sequence[Tensor]:
-        x = given.leaf(steps, batch, features)
-        hidden, cell = given.leaf(batch, width), given.leaf(batch, width)
-        from_x, from_hidden = (given.leaf(4 * width, n, scale=n**-0.5) for n in (features, width))
-        weights = LayerWeights(from_x, from_hidden, given.leaf(4 * width))
-        return lstm_layer(x, hidden, cell, weights, reverse)
+        x, recurrence = given.leaf(steps, batch, features), RECURRENCES[mode]
+        state = [given.leaf(batch, width) for _ in range(1 + recurrence.cell.has_cell_state)]
+        rows = recurrence.cell.gates * width
+        from_x, from_hidden = (given.leaf(rows, n, scale=n**-0.5) for n in (features, width))
+        biases = [given.leaf(rows) for _ in range(1 + recurrence.cell.separates_products)]
+        weights = LayerWeights(from_x, from_hidden, *biases)
+        output, final = recurrence.over_steps(x, state, weights, reverse)
+        return output, *final[1:]
 
     return case
 

@@ -147,7 +147,14 @@ PROBES = [
         [case.batch_norm((3, 8, 4, 4), "channels_last")],
         [case.batch_norm((4, 5, 24, 24)), case.batch_norm((700, 19))],
     ),
-    Probe("lstm", [case.lstm(3, 2, 8, 8)], [case.lstm(4, 19, 10, 37, reverse=True)]),
+    *(
+        Probe(
+            mode.lower(),
+            [case.recurrent(mode, 3, 2, 8, 8)],
+            [case.recurrent(mode, 4, 19, 10, 37, reverse=True)],
+        )
+        for mode in ("LSTM", "GRU", "RNN_TANH", "RNN_RELU")
+    ),
     _class_loss(F.cross_entropy, label_smoothing=0.1),
     _class_loss(F.nll_loss),
     _paired_loss(F.mse_loss),

@@ -58,6 +58,7 @@ _PRODUCTS = """
     matmul mm bmm addmm addbmm baddbmm
     linear conv1d conv2d conv3d scaled_dot_product_attention lstm prelu
     conv_transpose1d conv_transpose2d conv_transpose3d
+    rnn_tanh rnn_relu rnn_tanh_cell rnn_relu_cell
 """
 
 # As in PyTorch. "loss" stands for every loss. `cat` and `stack` promote with or without autocast.
@@ -66,7 +67,7 @@ POLICIES = {
         LOWER=f"{_PRODUCTS} tensordot inner vecdot multi_dot",
         FLOAT32="""
             polar view_as_complex
-            loss prod lstm_cell avg_pool3d max_pool3d adaptive_avg_pool3d
+            loss prod lstm_cell gru gru_cell avg_pool3d max_pool3d adaptive_avg_pool3d
             adaptive_max_pool3d max_unpool1d max_unpool2d max_unpool3d lp_pool3d grid_sample
             reflect_pad1d reflect_pad2d replicate_pad1d replicate_pad2d replicate_pad3d
             cdist
@@ -75,7 +76,7 @@ POLICIES = {
         """,
     ),
     "cuda": _table(
-        LOWER=f"{_PRODUCTS} mv addmv addr einsum vecdot multi_dot lstm_cell",
+        LOWER=f"{_PRODUCTS} mv addmv addr einsum vecdot multi_dot lstm_cell gru gru_cell",
         FLOAT32="""
             loss prod sum cumsum cumprod norm normalize logsumexp softmax log_softmax softplus
             interpolate lp_pool1d lp_pool2d lp_pool3d local_response_norm

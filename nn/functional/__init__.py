@@ -81,6 +81,7 @@ from autograd_core.nn.functional._margins import (
     triplet_margin_loss,
     triplet_margin_with_distance_loss,
 )
+from autograd_core.nn.functional._multi_head import multi_head_attention_forward
 from autograd_core.nn.functional._normalization import (
     batch_norm,
     group_norm,
@@ -215,6 +216,7 @@ __all__ = [
     "max_unpool3d",
     "mish",
     "mse_loss",
+    "multi_head_attention_forward",
     "multi_margin_loss",
     "multilabel_margin_loss",
     "multilabel_soft_margin_loss",

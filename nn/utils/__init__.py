@@ -1,6 +1,6 @@
 """Clipping gradients, constraining weights, and other tools that work on Modules."""
 
-from autograd_core.nn.utils import parametrizations, parametrize
+from autograd_core.nn.utils import parametrizations, parametrize, rnn
 from autograd_core.nn.utils.clip_grad import (
     clip_grad_norm,
     clip_grad_norm_,
@@ -34,6 +34,7 @@ __all__ = [
     "parametrize",
     "remove_spectral_norm",
     "remove_weight_norm",
+    "rnn",
     "skip_init",
     "spectral_norm",
     "vector_to_parameters",

@@ -2,7 +2,7 @@ import pytest
 
 import autograd_core as ag
 from autograd_core import nn
-from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
+from autograd_core.nn.functional._recurrent import RECURRENCES, LayerWeights
 from tests.cuda.comparison import (
     FLOATS,
     TOLERANCES,
@@ -12,18 +12,24 @@ from tests.cuda.comparison import (
     own_calls,
 )
 
-KERNELS = "lstm_step", "lstm_step_backward"
+KERNELS = "recurrent_step", "recurrent_step_backward"
 
 
-def operands(steps, batch, features, units, has_bias=True):
+def operands(steps, batch, features, units, has_bias=True, gates=4):
     shapes = [(steps, batch, features), (batch, units), (batch, units)]
-    shapes += [(4 * units, features), (4 * units, units), *[(4 * units,)] * (2 * has_bias)]
+    shapes += [
+        (gates * units, features),
+        (gates * units, units),
+        *[(gates * units,)] * (2 * has_bias),
+    ]
     return [normal(seed, *shape) / (1 + (seed > 2)) for seed, shape in enumerate(shapes)]
 
 
 def layer(reverse=False):
     def run(x, hidden, cell, *weights):
-        output, cell = lstm_layer(x, hidden, cell, LayerWeights(*weights), reverse)
+        output, (_, cell) = RECURRENCES["LSTM"].over_steps(
+            x, [hidden, cell], LayerWeights(*weights), reverse
+        )
         return ag.cat([output, cell[None]])
 
     return run
@@ -43,9 +49,21 @@ def test_sizes_and_layouts(sizes, layout, reverse):
     assert_matches_float64(layer(reverse), operands(*sizes), ag.float32, *KERNELS, layout=layout)
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("mode", ["GRU", "RNN_TANH", "RNN_RELU"])
+def test_other_cells(mode, reverse):
+    def run(x, hidden, *weights):
+        return RECURRENCES[mode].over_steps(x, [hidden], LayerWeights(*weights), reverse)[0]
+
+    x, hidden, _, *weights = operands(4, 3, 5, 6, reverse, RECURRENCES[mode].cell.gates)
+    assert_matches_float64(run, [x, hidden, *weights], ag.float32, *KERNELS)
+
+
 @pytest.mark.parametrize("tracked", [[], *[[place] for place in range(6)]])
 def test_some_gradients(tracked):
-    assert_matches_float64(layer(), operands(3, 2, 5, 6), ag.float32, "lstm_step", tracked=tracked)
+    assert_matches_float64(
+        layer(), operands(3, 2, 5, 6), ag.float32, "recurrent_step", tracked=tracked
+    )
 
 
 def test_backward_twice_after_the_output_is_overwritten():
@@ -53,7 +71,12 @@ def test_backward_twice_after_the_output_is_overwritten():
         x, hidden, cell, *weights = (
             ag.tensor(each).to(*place).requires_grad_() for each in operands(3, 2, 5, 6)
         )
-        loss = lstm_layer(x, hidden, cell, LayerWeights(*weights))[0].mul_(3).sum()
+        loss = (
+            RECURRENCES["LSTM"]
+            .over_steps(x, [hidden, cell], LayerWeights(*weights))[0]
+            .mul_(3)
+            .sum()
+        )
         ag.autograd.grad(loss, weights, retain_graph=True)
         return ag.autograd.grad(loss, weights)
 

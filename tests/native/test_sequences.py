@@ -1,7 +1,8 @@
-"""The LSTM layer and attention."""
+"""Recurrent layers and attention."""
 
 import contextlib
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 import autograd_core as ag
 from autograd_core.nn import functional as F
-from autograd_core.nn.functional._recurrent import LayerWeights, lstm_layer
+from autograd_core.nn.functional._recurrent import RECURRENCES, LayerWeights
 from tests.native.comparison import (
     assert_close,
     assert_matches_float64,
@@ -21,18 +22,24 @@ from tests.native.comparison import (
 )
 
 
-def lstm_arrays(steps, batch, features, units):
-    states = [normal(seed, batch, units) for seed in (1, 2)]
-    weights = [normal(3, 4 * units, size) / np.float32(size**0.5) for size in (features, units)]
-    return [normal(0, steps, batch, features), *states, *weights, normal(4, 4 * units)]
+def layer_arrays(mode, steps, batch, features, units):
+    cell = RECURRENCES[mode].cell
+    rows = cell.gates * units
+    states = [normal(1, batch, units), normal(2, batch, units) if cell.has_cell_state else None]
+    weights = [normal(3, rows, size) / np.float32(size**0.5) for size in (features, units)]
+    return [normal(0, steps, batch, features), *states, *weights, normal(4, rows), normal(5, rows)]
 
 
-def run_lstm(x, hidden, cell, *weights, reverse=False):
-    output, cell = lstm_layer(x, hidden, cell, LayerWeights(*weights), reverse)
-    return ag.cat([output, cell[None]])
+def run_layer(mode, x, hidden, cell, *weights, reverse=False):
+    output, final = RECURRENCES[mode].over_steps(x, [hidden, cell], LayerWeights(*weights), reverse)
+    return ag.cat([output, ag.stack(final)])
+
+
+lstm_arrays, run_lstm = partial(layer_arrays, "LSTM"), partial(run_layer, "LSTM")
 
 
 @given(
+    mode=st.sampled_from(list(RECURRENCES)),
     sizes=st.tuples(
         st.integers(1, 24),
         st.one_of(st.integers(1, 15), st.integers(16, 70)),
@@ -44,35 +51,35 @@ def run_lstm(x, hidden, cell, *weights, reverse=False):
     layout=layouts,
     threads=thread_counts,
 )
-@example((300, 1, 3, 20), True, True, "dense", 2)  # Several chunks each way.
-@example((30, 13, 20, 33), True, False, "dense", 3)  # Few examples, shared among threads.
-@example((3, 270, 270, 40), True, True, "dense", 8)  # Sums that are split.
-@example((9, 50, 500, 33), True, False, "dense", 8)  # Threads share examples and units.
-def test_lstm(sizes, biased, reverse, layout, threads):
+@example("LSTM", (300, 1, 3, 20), True, True, "dense", 2)  # Several chunks each way.
+@example("LSTM", (30, 13, 20, 33), True, False, "dense", 3)  # Few examples, shared among threads.
+@example("LSTM", (3, 270, 270, 40), True, True, "dense", 8)  # Sums that are split.
+@example("LSTM", (9, 50, 500, 33), True, False, "dense", 8)  # Threads share examples and units.
+@example("GRU", (9, 50, 700, 33), True, True, "dense", 8)
+def test_recurrent_layer(mode, sizes, biased, reverse, layout, threads):
     ag.set_num_threads(threads)
-    *arrays, bias = lstm_arrays(*sizes)
-    arrays.append(bias if biased else None)
+    arrays = layer_arrays(mode, *sizes)[: None if biased else -2]
     for tracked in (None, set()):
-        with never_declining("lstm"):
+        with never_declining(mode.lower()):
             assert_matches_float64(
-                lambda *tensors: run_lstm(*tensors, reverse=reverse),
-                arrays,
-                layout=layout,
-                tracked=tracked,
+                partial(run_layer, mode, reverse=reverse), arrays, layout=layout, tracked=tracked
             )
 
 
-@pytest.mark.parametrize("place", range(6))
-def test_lstm_with_one_tracked_input(place):
-    with never_declining("lstm"):
-        assert_matches_float64(run_lstm, lstm_arrays(20, 17, 5, 19), tracked={place})
+@pytest.mark.parametrize("mode", ["LSTM", "GRU"])
+@pytest.mark.parametrize("place", range(7))
+def test_recurrent_layer_with_one_tracked_input(mode, place):
+    arrays = layer_arrays(mode, 20, 17, 5, 19)
+    with never_declining(mode.lower()):
+        assert_matches_float64(partial(run_layer, mode), arrays, tracked={place})
 
 
+@pytest.mark.parametrize("mode", RECURRENCES)
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e30])
-def test_lstm_keeps_an_extreme_input_to_its_own_example(value):
-    arrays = lstm_arrays(4, 3, 5, 19)
+def test_recurrent_layer_keeps_an_extreme_input_to_its_own_example(mode, value):
+    arrays = layer_arrays(mode, 4, 3, 5, 19)
     arrays[0][2, 1, 0] = value
-    assert_matches_float64(run_lstm, arrays)
+    assert_matches_float64(partial(run_layer, mode), arrays)
 
 
 def test_lstm_output_can_be_overwritten_and_the_graph_run_twice():

@@ -59,7 +59,13 @@ def test_cuda_dtypes(name, torch_autocasts_cuda):
 
 @pytest.mark.parametrize(
     ("layer", "settings", "inputs"),
-    [("LSTM", (4, 4), 1), ("LSTMCell", (4, 4), 1), ("MultiheadAttention", (4, 2), 3)],
+    [
+        ("LSTM", (4, 4), 1),
+        ("LSTMCell", (4, 4), 1),
+        ("GRU", (4, 4), 1),
+        ("RNN", (4, 4), 1),
+        ("MultiheadAttention", (4, 2), 3),
+    ],
 )
 def test_layers_on_the_cpu(layer, settings, inputs):
     theirs, ours = (getattr(fw.nn, layer)(*settings) for fw in (torch, ag))

@@ -205,12 +205,15 @@ LOSSES = [
 MODULES = [
     name for name in ag.nn.__all__ if name[0].isupper() and name not in ("Parameter", "Buffer")
 ]
-RECURRENT = {"LSTM", "LSTMCell"}  # In test_recurrent.py.
+# In test_recurrent.py and test_transformer.py.
+SEQUENCE_MODELS = {
+    name for name in MODULES if name.startswith(("RNN", "GRU", "LSTM", "Transformer"))
+}
 CONTAINERS = {"Module", "Sequential", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict"}
 
 
 def test_every_layer_has_a_case():
-    assert {each.id for each in LAYERS + LOSSES} == set(MODULES) - CONTAINERS - RECURRENT
+    assert {each.id for each in LAYERS + LOSSES} == set(MODULES) - CONTAINERS - SEQUENCE_MODELS
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
@@ -254,9 +257,17 @@ def test_signatures(name):
     ours, theirs = (
         inspect.signature(getattr(fw.nn, name).__init__).parameters for fw in (ag, torch)
     )
-    if name == "LSTM":  # PyTorch's passes everything on to its base class, after the mode.
+    if name in ("RNN", "GRU", "LSTM"):  # PyTorch's pass everything on to their base class.
         theirs = dict(inspect.signature(torch.nn.RNNBase.__init__).parameters)
         del theirs["mode"]
+        if name == "RNN":  # It takes this out of the fourth place.
+            listed = list(theirs.items())
+            theirs = dict([*listed[:4], ("nonlinearity", ours["nonlinearity"]), *listed[4:]])
+    if "activation" in theirs:
+        theirs = {
+            **theirs,
+            "activation": theirs["activation"].replace(default=ag.nn.functional.relu),
+        }
     for place, (key, parameter) in enumerate(ours.items()):
         if key != "divisor_override" or name != "AvgPool1d":
             assert parameter.default == theirs[key].default

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import autograd_core as ag
+from autograd_core._trees import leaves
 from tests.parity.test_layers import Pair, array, normal
 
 torch = pytest.importorskip("torch")
@@ -13,12 +14,20 @@ pytestmark = pytest.mark.filterwarnings("ignore:LSTM with projections")
 
 
 class RecurrentPair(Pair):
-    """Takes the state, and gives the results, as flat arguments."""
+    """Takes the state, and gives the results, as flat arguments. It packs to any `lengths`."""
+
+    lengths = None
 
     def run(self, fw, layer, arrays, options, channels_last):
         def forward(x, *state):
-            first, second = type(layer).forward(layer, x, state or None)
-            return (first, *second) if isinstance(second, tuple) else (first, second)
+            if self.lengths:
+                is_sorted = self.lengths == sorted(self.lengths, reverse=True)
+                x = fw.nn.utils.rnn.pack_padded_sequence(x, self.lengths, False, is_sorted)
+            hx = state[0] if len(state) == 1 else state or None
+            outs = type(layer).forward(layer, x, hx)
+            if self.lengths:
+                outs = fw.nn.utils.rnn.pad_packed_sequence(outs[0])[0], outs[1]
+            return tuple(leaves(outs))
 
         layer.forward = forward
         return super().run(fw, layer, arrays, options, channels_last)
@@ -45,6 +54,45 @@ def test_lstm(dtype, settings, steps, batch, has_state):
     state = normal(count, *batch, settings["proj_size"] or 6), -normal(count, *batch, 6)
     pair = RecurrentPair("LSTM", 5, 6, dtype=dtype, **settings)
     pair.check(normal(*leading, 5), *state[: 2 * has_state])
+
+
+KINDS = [("RNN", {}), ("RNN", {"nonlinearity": "relu"}), ("GRU", {})]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(("name", "kind"), KINDS)
+def test_layers_with_one_state(name, kind, dtype):
+    stacked = RecurrentPair(name, 5, 6, 2, bidirectional=True, dtype=dtype, **kind)
+    stacked.check(normal(4, 3, 5), normal(4, 3, 6))
+    stacked.check(normal(4, 5), normal(4, 6))
+    plain = RecurrentPair(name, 5, 6, bias=False, batch_first=True, dtype=dtype, **kind)
+    plain.check(normal(3, 4, 5))
+    cell = RecurrentPair(f"{name}Cell", 5, 6, dtype=dtype, **kind)
+    cell.check(normal(5))
+    cell.check(normal(3, 5), normal(3, 6))
+
+
+@pytest.mark.parametrize("lengths", [[6, 6, 4, 1], [2, 5, 1, 2], [3, 3, 3, 3]])
+@pytest.mark.parametrize(("name", "kind"), [*KINDS, ("LSTM", {}), ("LSTM", {"proj_size": 2})])
+def test_packed_sequences(name, kind, lengths):
+    pair = RecurrentPair(name, 5, 6, 2, bidirectional=True, dtype="float64", **kind)
+    pair.lengths = lengths
+    state = normal(4, 4, kind.get("proj_size", 6)), -normal(4, 4, 6)
+    pair.check(normal(6, 4, 5))
+    pair.check(normal(6, 4, 5), *state[: 1 + (name == "LSTM")])
+
+
+def test_weights_can_be_swapped():
+    ours, theirs = (pair := Pair("GRU", 5, 6, dtype="float64")).ours, pair.theirs
+    results = []
+    for fw, layer in (ag, ours), (torch, theirs):
+        fw.nn.utils.parametrize.register_parametrization(layer, "weight_hh_l0", fw.nn.Tanh())
+        weight = fw.tensor(normal(18, 5) / 3, requires_grad=True)
+        x = fw.tensor(normal(4, 3, 5))
+        fw.func.functional_call(layer, {"weight_ih_l0": weight}, x)[0].square().sum().backward()
+        results.append([weight.grad, layer.parametrizations.weight_hh_l0.original.grad])
+    for got, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(array(got), array(expected), 0, 1e-11)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
@@ -92,6 +140,11 @@ def test_all_weights():
 
 
 MISTAKES = [
+    lambda fw: fw.nn.GRU(5, 6, proj_size=2),
+    lambda fw: fw.nn.RNN(5, 6, 1, "gelu"),
+    lambda fw: fw.nn.RNNCell(5, 6, True, "gelu")(fw.zeros(5)),
+    lambda fw: fw.nn.GRU(5, 6)(fw.zeros(4, 3, 5), fw.zeros(1, 1, 6)),
+    lambda fw: fw.nn.GRUCell(5, 6)(fw.zeros(3, 5), fw.zeros(1, 6)),
     lambda fw: fw.nn.LSTM(0, 6),
     lambda fw: fw.nn.LSTM(5, 0),
     lambda fw: fw.nn.LSTM(5, 6.0),
@@ -121,5 +174,5 @@ MISTAKES = [
 def test_mistakes_raise_the_same_type(mistake):
     with pytest.raises((RuntimeError, TypeError, ValueError)) as theirs:
         mistake(torch)
-    with pytest.raises(theirs.type, match="LSTM"):
+    with pytest.raises(theirs.type, match=r"LSTM|GRU|RNN"):
         mistake(ag)

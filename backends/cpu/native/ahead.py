@@ -28,7 +28,7 @@ FOLLOWERS = {
     "lookups": ("layer_norm", "attention", *_TRAINING),
     "layer_norm": ("attention", *_TRAINING),
     "attention": ("layer_norm", *_TRAINING),
-    "lstm": ("copies", *_TRAINING),
+    "recurrent": ("copies", *_TRAINING),
     "plan": ("copies",),
 }
 """The libraries that usually come soon after each, the soonest first."""

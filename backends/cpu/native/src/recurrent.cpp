@@ -1,29 +1,21 @@
-// One LSTM layer in one direction, over a whole sequence.
-//
-// Hidden units are taken a vector at a time, called a block. For each block, time and example,
-// forward leaves a record for backward: the four gates and the cell state.
+// One recurrent layer in one direction, over a whole sequence. See cells.h for blocks and records.
 
 #if __GNUC__ >= 12
 #pragma GCC optimize("O2")  // As fast here as O3, and quicker to build.
 #endif
 
 #include "binding.h"
-#include "maths_gates.h"
+#include "cells.h"
 #include "panels.h"
 
 namespace {
 
-using gating::sigmoid;
-using gating::tanh;
+using cells::Cell;
 using panels::Packed;
 using panels::Rows;
 using panels::Sheet;
 using Input = Strided<const float>;
 using Values = Dense<const float>;
-
-constexpr int kGates = 4;
-constexpr Index kAdmit = 0, kRetain = kLanes, kCandidate = 2 * kLanes, kEmit = 3 * kLanes;
-constexpr Index kCell = kGates * kLanes, kRecord = kCell + kLanes;
 
 constexpr Index kFloatsInOwnCache = 1 << 16, kFloatsInSharedCache = 1 << 20;
 
@@ -55,19 +47,21 @@ Range columns_of(Range vectors, Index width) {
 
 // The sizes of a call, and how threads share a step: by examples, by blocks, or both.
 struct Layer {
+  const Cell& cell;
   Index steps, batch, features, units, blocks;
   bool reverse;
   Index example_parts, block_parts;
 
-  Layer(const Input& x, Index units, bool reverse)
-      : steps(x.size(0)),
+  Layer(Index kind, const Input& x, Index units, bool reverse)
+      : cell(cells::kCells[kind]),
+        steps(x.size(0)),
         batch(x.size(1)),
         features(x.size(2)),
         units(units),
         blocks(divide_up(units, kLanes)),
         reverse(reverse) {
     // Threads that split the examples never wait for each other, but each reads all the weights.
-    const Index work = (batch + 2) * blocks * kGates * (features + units + 4 * kLanes);
+    const Index work = (batch + 2) * blocks * cell.gates * (features + units + 4 * kLanes);
     const Index threads = threads_for(work * steps), in_step = threads_for(work);
     const Index fewest = weights() <= kFloatsInOwnCache      ? 4
                          : weights() <= kFloatsInSharedCache ? 24
@@ -77,7 +71,10 @@ struct Layer {
     example_parts = smaller((by_examples ? threads : in_step) / block_parts, divide_up(batch, 4));
   }
 
-  Index weights() const { return kGates * units * (features + units); }
+  Index gates() const { return cell.gates * units; }
+  Index weights() const { return gates() * (features + units); }
+  // Where the slopes of the hidden state's product start, among those of a row.
+  Index hidden_slopes() const { return cell.separates_products ? gates() : 0; }
   Index first_time() const { return reverse ? steps - 1 : 0; }
   Index before(Index time) const { return reverse ? time + 1 : time - 1; }
 
@@ -106,9 +103,10 @@ struct Layer {
 
 // Packs the rows of a weight that feed one block, as columns in the order of a record.
 void pack_block(const Matrix& weight, Index block, const Packed& packed) {
-  const Index units = weight.rows / kGates, unit = block * kLanes;
+  const Index gates = packed.columns / kLanes;
+  const Index units = weight.rows / gates, unit = block * kLanes;
   const Scratch<float> gate_alone(weight.columns * kLanes);
-  for (int gate = 0; gate < kGates; ++gate) {
+  for (int gate = 0; gate < gates; ++gate) {
     const Index lanes = lanes_of(units - unit);
     Packed{gate_alone, weight.columns, lanes}.pack(
         weight.block(gate * units + unit, 0, lanes, weight.columns).transposed());
@@ -117,49 +115,34 @@ void pack_block(const Matrix& weight, Index block, const Packed& packed) {
   }
 }
 
-// Turns the sums in some records into gates, and moves the two states on by a step.
-void advance(Rows records, Index count, const Vec (&bias)[kGates], int lanes, Rows cells,
-             Rows hidden) {
-  // Two loops, so that the processor overlaps the long chains of neighbouring examples.
-  for (Index row = 0; row < count; ++row) {
-    float* record = records[row];
-    UNROLLED for (int gate = 0; gate < kGates; ++gate) {
-      const Vec sum = load(record + gate * kLanes) + bias[gate];
-      store(record + gate * kLanes, gate * kLanes == kCandidate ? tanh(sum) : sigmoid(sum));
-    }
-  }
-  for (Index row = 0; row < count; ++row) {
-    float* record = records[row];
-    const Vec cell = load(record + kRetain) * load(cells[row], lanes) +
-                     load(record + kAdmit) * load(record + kCandidate);
-    store(record + kCell, cell);
-    store(cells[row], cell, lanes);
-    store(hidden[row], load(record + kEmit) * tanh(cell), lanes);
-  }
-}
+// The kernels only read through these rows.
+Rows rows_of(const float* data, Index step) { return {const_cast<float*>(data), step}; }
 
-// `out` is the hidden state at each time, and then the final cell state.
-bool lstm(Values x, Values first_hidden, Values first_cell, Input weight_ih, Input weight_hh,
-          Optional<const float> bias, bool reverse, Dense<float> out, Optional<float> kept) {
-  const Layer layer(x, out.size(2), reverse);
+// `out` is the hidden state at each time, and then any final cell state.
+bool recur(Index kind, Values x, Values first_hidden, Optional<const float> first_cell,
+           Input weight_ih, Input weight_hh, Optional<const float> bias, bool reverse,
+           Dense<float> out, Optional<float> kept) {
+  const Layer layer(kind, x, out.size(2), reverse);
+  const Cell& cell = layer.cell;
+  const Index width = cell.gates * kLanes;
   const Index batch = layer.batch, features = layer.features, units = layer.units;
   // The inputs of several steps make one product, of enough rows to pay for reading its weights.
   const Index enough_rows = layer.weights() <= kFloatsInSharedCache ? 96 : 256;
   const Index chunk = even_piece(layer.steps, larger<Index>(enough_rows / batch, 1));
   const Index window = kept ? layer.steps : chunk;
-  const Scratch<float> passing(kept ? 0 : layer.blocks * window * batch * kRecord);
-  const Rows records = {kept ? kept.data : passing, kRecord};
+  const Scratch<float> passing(kept ? 0 : layer.blocks * window * batch * cell.record);
+  const Rows records = {kept ? kept.data : passing, cell.record};
   const Rows states = {out.data, units}, cells = states.from(layer.steps * batch, 0);
-  copy_row(cells.data, first_cell.data, 1, batch * units);
+  if (first_cell) copy_row(cells.data, first_cell.data, 1, batch * units);
 
-  const Scratch<float> weights(layer.blocks * (features + units) * kCell);
+  const Scratch<float> weights(layer.blocks * (features + units) * width);
   const auto for_input = [&](Index block) {
-    return Packed{weights + block * (features + units) * kCell, features, kCell};
+    return Packed{weights + block * (features + units) * width, features, width};
   };
   const auto for_hidden = [&](Index block) {
-    return Packed{for_input(block).data + features * kCell, units, kCell};
+    return Packed{for_input(block).data + features * width, units, width};
   };
-  parallel_for(layer.blocks, (features + units) * kCell, [&](Index begin, Index end) {
+  parallel_for(layer.blocks, (features + units) * width, [&](Index begin, Index end) {
     for (Index block = begin; block < end; ++block) {
       pack_block(as_matrix(weight_ih), block, for_input(block));
       pack_block(as_matrix(weight_hh), block, for_hidden(block));
@@ -184,15 +167,15 @@ bool lstm(Values x, Values first_hidden, Values first_cell, Input weight_ih, Inp
           panels::multiply(rows, for_input(block), records_at(start), false);
         }
       }
-      panels::multiply(hidden, for_hidden(block), records_at(time), true);
+      const Rows own = records_at(time);
+      const bool apart = cell.separates_products;
+      panels::multiply(hidden, for_hidden(block), own.from(0, apart ? width : 0), !apart);
       const Index unit = block * kLanes;
-      const int lanes = lanes_of(units - unit);
-      Vec biases[kGates] = {};
-      for (int gate = 0; bias && gate < kGates; ++gate) {
-        biases[gate] = load(bias.data + gate * units + unit, lanes);
-      }
-      advance(records_at(time), count, biases, lanes, cells.from(examples.begin, unit),
-              states.from(time * batch + examples.begin, unit));
+      cell.advance({{count, units, lanes_of(units - unit), own},
+                    bias ? bias.data + unit : nullptr,
+                    rows_of(hidden.data + unit, units),
+                    states.from(time * batch + examples.begin, unit),
+                    first_cell ? cells.from(examples.begin, unit) : Rows{}});
     }
   });
   return true;
@@ -242,9 +225,9 @@ struct Chunk {
 
   const Index steps = even_piece(layer.steps, larger<Index>(panels::kMaxDepth / layer.batch, 1));
   const Index rows = steps * layer.batch;
-  const Sheet slopes{rows, spread_out(kGates * layer.units)};
+  const Sheet slopes{rows, spread_out(layer.hidden_slopes() + layer.gates())};
   // These two are carried from step to step.
-  const Sheet hidden_grad{layer.batch, layer.units}, cell_grad{layer.batch, layer.units};
+  const Sheet hidden_grad{layer.batch, layer.units}, carried_grad{layer.batch, layer.units};
   // What each row of the chunk read.
   const Scratch<float> hidden_memory{Packed::size(rows, layer.units)};
   const Scratch<float> input_memory{Packed::size(rows, layer.features)};
@@ -252,54 +235,32 @@ struct Chunk {
   const Packed inputs = {input_memory, rows, layer.features};
 
   void start_at_the_end() const {
-    const Matrix last = step_of(grad, layer.steps);
     for (Index row = 0; row < layer.batch; ++row) {
       fill(hidden_grad[row], hidden_grad.step, 0);
-      fill(cell_grad[row], cell_grad.step, 0);
-      copy_row(cell_grad[row], last.at(row, 0), last.column_step, layer.units);
+      fill(carried_grad[row], carried_grad.step, 0);
+      if (!first_cell) continue;
+      const Matrix last = step_of(grad, layer.steps);
+      copy_row(carried_grad[row], last.at(row, 0), last.column_step, layer.units);
     }
-  }
-
-  const float* records_at(Index block, Index time) const {
-    return kept + (block * layer.steps + time) * layer.batch * kRecord;
   }
 
   // Finds the slopes of one step, whose rows in the chunk start at `top`, and notes the hidden
   // state that it read.
-  __attribute__((noinline)) void go_back(Index time, Index top, Range examples, Index block) const {
-    const Index units = layer.units, unit = block * kLanes;
-    const int lanes = lanes_of(units - unit);
-    const Matrix given = step_of(grad, time);
-    const Rows read = hiddens.from(unit);
-    const bool is_first = time == layer.first_time();
-    const float* records = records_at(block, time);
-    const float* earlier = is_first ? nullptr : records_at(block, layer.before(time));
-    for (Index row = examples.begin; row < examples.end; ++row) {
-      Vec old_cell, old_hidden;
-      if (is_first) {
-        old_cell = load(first_cell + row * units + unit, lanes);
-        old_hidden = load(first_hidden + row * units + unit, lanes);
-      } else {
-        old_cell = load(earlier + row * kRecord + kCell);
-        old_hidden = load(earlier + row * kRecord + kEmit) * tanh(old_cell);
-      }
-      store(read[top + row], old_hidden);
-
-      const float* record = records + row * kRecord;
-      const Vec admit = load(record + kAdmit), retain = load(record + kRetain);
-      const Vec candidate = load(record + kCandidate), emit = load(record + kEmit);
-      const Vec squashed = tanh(load(record + kCell));
-      const Vec by_hidden = load(hidden_grad[row] + unit) +
-                            load_strided(given.at(row, unit), given.column_step, lanes);
-      const Vec by_cell =
-          load(cell_grad[row] + unit) + by_hidden * emit * (1.0f - squashed * squashed);
-      store(cell_grad[row] + unit, by_cell * retain);
-      float* to = slopes[top + row] + unit;
-      store(to, by_cell * candidate * admit * (1.0f - admit), lanes);
-      store(to + units, by_cell * old_cell * retain * (1.0f - retain), lanes);
-      store(to + 2 * units, by_cell * admit * (1.0f - candidate * candidate), lanes);
-      store(to + 3 * units, by_hidden * squashed * emit * (1.0f - emit), lanes);
-    }
+  void go_back(Index time, Index top, Range examples, Index block) const {
+    const Index units = layer.units, unit = block * kLanes, row = examples.begin;
+    const auto records_at = [&](Index time) {
+      return rows_of(kept, layer.cell.record)
+          .from((block * layer.steps + time) * layer.batch + row, 0);
+    };
+    layer.cell.go_back({{examples.size(), units, lanes_of(units - unit), records_at(time)},
+                        time == layer.first_time() ? Rows{} : records_at(layer.before(time)),
+                        rows_of(first_hidden, units).from(row, unit),
+                        first_cell ? rows_of(first_cell, units).from(row, unit) : Rows{},
+                        step_of(grad, time).block(row, unit, examples.size(), kLanes),
+                        hidden_grad.from(row, unit),
+                        carried_grad.from(row, unit),
+                        slopes.from(top + row, unit),
+                        hiddens.from(unit).from(top + row, 0)});
   }
 
   __attribute__((noinline)) void note_inputs(Index time, Index top, Range examples,
@@ -324,14 +285,14 @@ void sum_rows(const Matrix& x, float* out, bool adds) {
   }
 }
 
-bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, Input weight_ih,
-                   Input weight_hh, bool reverse, Values kept, Optional<float> x_grad,
-                   Optional<float> hidden_grad, Optional<float> cell_grad,
-                   Optional<float> weight_ih_grad, Optional<float> weight_hh_grad,
-                   Optional<float> bias_grad) {
-  const Layer layer(x, grad.size(2), reverse);
+bool recur_backward(Index kind, Input grad, Input x, Values first_hidden,
+                    Optional<const float> first_cell, Input weight_ih, Input weight_hh,
+                    bool reverse, Values kept, Optional<float> x_grad, Optional<float> hidden_grad,
+                    Optional<float> cell_grad, Optional<float> weight_ih_grad,
+                    Optional<float> weight_hh_grad, Optional<float> bias_grad) {
+  const Layer layer(kind, x, grad.size(2), reverse);
   const Index batch = layer.batch, features = layer.features, units = layer.units;
-  const Index gates = kGates * units, feature_vectors = divide_up(features, kLanes);
+  const Index gates = layer.gates(), feature_vectors = divide_up(features, kLanes);
   const Chunk chunk = {layer, grad, x, first_hidden.data, first_cell.data, kept.data};
   chunk.start_at_the_end();
   const Index threads = threads_for(layer.weights() * (chunk.rows + kLanes) / kLanes);
@@ -350,7 +311,8 @@ bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, 
     const bool carries_on = done + 1 < chunks.size() || hidden_grad;
     layer.for_each_turn(times.size() + carries_on, [&](Index turn, Range examples, Index part) {
       if (turn) {
-        const Rows later = chunk.slopes.from(top_at(turn - 1) + examples.begin, 0);
+        const Rows later =
+            chunk.slopes.from(top_at(turn - 1) + examples.begin, layer.hidden_slopes());
         to_hidden.multiply(later.matrix(examples.size(), gates), part,
                            chunk.hidden_grad.from(examples.begin, 0));
       }
@@ -374,14 +336,18 @@ bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, 
       for (Index gate = own.begin; gate < own.end; gate += kGatesTogether) {
         const Index count = smaller(kGatesTogether, own.end - gate);
         const Matrix slopes = chunk.slopes.from(0, gate).matrix(rows, count);
+        const Index hidden_gate = layer.hidden_slopes() + gate;
+        const Matrix hidden_slopes = chunk.slopes.from(0, hidden_gate).matrix(rows, count);
         if (bias_grad) sum_rows(slopes, bias_grad.data + gate, done);
+        if (bias_grad && hidden_gate != gate)
+          sum_rows(hidden_slopes, bias_grad.data + hidden_gate, done);
         if (weight_ih_grad) {
           const Rows to = {weight_ih_grad.data + gate * features, features};
           panels::multiply(slopes.transposed(), chunk.inputs, to, done);
         }
         if (weight_hh_grad) {
           const Rows to = {weight_hh_grad.data + gate * units, units};
-          panels::multiply(slopes.transposed(), chunk.hiddens, to, done);
+          panels::multiply(hidden_slopes.transposed(), chunk.hiddens, to, done);
         }
       }
     });
@@ -397,12 +363,16 @@ bool lstm_backward(Input grad, Input x, Values first_hidden, Values first_cell, 
     }
   }
   for (Index row = 0; row < batch; ++row) {
-    if (hidden_grad) copy_row(hidden_grad.data + row * units, chunk.hidden_grad[row], 1, units);
-    if (cell_grad) copy_row(cell_grad.data + row * units, chunk.cell_grad[row], 1, units);
+    // With no cell state, what is carried belongs to the hidden state.
+    for (Index unit = 0; hidden_grad && unit < units; ++unit) {
+      hidden_grad.data[row * units + unit] =
+          chunk.hidden_grad[row][unit] + (first_cell ? 0 : chunk.carried_grad[row][unit]);
+    }
+    if (cell_grad) copy_row(cell_grad.data + row * units, chunk.carried_grad[row], 1, units);
   }
   return true;
 }
 
 }  // namespace
 
-EXPORT_KERNELS(KERNEL(lstm), KERNEL(lstm_backward))
+EXPORT_KERNELS(KERNEL(recur), KERNEL(recur_backward))
