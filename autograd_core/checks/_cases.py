@@ -115,6 +115,10 @@ def group_norm(shape: Shape, groups: int, layout: Layout = "dense") -> Case:
     )
 
 
+def distances(op: Callable[..., Tensor], p: float, *shapes: Shape) -> Case:
+    return lambda given: op(*[given.leaf(*shape) for shape in shapes], p)
+
+
 def normalize(shape: Shape) -> Case:
     return lambda given: F.normalize(given.leaf(*shape))
 
@@ -169,6 +173,12 @@ def paired_loss(
 ) -> Case:
     return lambda given: loss(
         given.leaf(*shape, layout=layout), given.leaf(*shape), reduction=reduction
+    )
+
+
+def largest_in_bags(shape: Shape, bags: int, length: int) -> Case:
+    return lambda given: F.embedding_bag(
+        given.indices(shape[0], bags, length), given.leaf(*shape), mode="max"
     )
 
 

@@ -136,6 +136,8 @@ PROBES = [
         [case.group_norm((3, 8, 4, 4), 2, "channels_last")],
         [case.group_norm((4, 6, 24, 24), 3)],
     ),
+    Probe("cdist", [case.distances(ag.cdist, p, (2, 5, 19), (2, 7, 19)) for p in (1, 2)]),
+    Probe("pdist", [case.distances(F.pdist, p, (7, 19)) for p in (1, 2)]),
     Probe("normalize", [case.normalize((5, 200))], [case.normalize((3, 150, 5, 7))]),
     Probe(
         "moments",
@@ -177,6 +179,7 @@ PROBES = [
         _NUMBERS,
         is_exact=True,
     ),
+    Probe("winners_of_bags", [case.largest_in_bags((9, 19), 4, 5)], dtypes=_SINGLE),
     Probe("gather", [case.gather((9, 24), 20, 1)], [case.gather((4, 30, 3), 50, 0)], _SINGLE),
     Probe(
         "scatter",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from autograd_core.ops._arguments import (
     check_tensors,
 )
 from autograd_core.ops._autocast import autocasts
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Primitive, apply, with_batch
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.joining import cat
@@ -23,9 +25,9 @@ from autograd_core.ops.products import check_multipliable
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
-# For each mode, the number of rows above which Euclidean distances come from a matrix product.
-_ROWS_FOR_PRODUCT = {
-    "use_mm_for_euclid_dist_if_necessary": 25,
+# For each mode, the number of differences above which Euclidean distances come from a product.
+_WORK_FOR_PRODUCT = {
+    "use_mm_for_euclid_dist_if_necessary": 2**16,
     "use_mm_for_euclid_dist": -1,
     "donot_use_mm_for_euclid_dist": math.inf,
 }
@@ -76,6 +78,7 @@ _cdist: Primitive = Primitive(
     pushforwards=[_push_forward, lambda t, x, y, out, p: _push_forward(t, y, x, out.mT, p).mT],
     batch=_batch,
 )
+_by_differences = Fused("cdist", functools.partial(apply, _cdist), reads=[(0, 1), (0, 1)])
 
 
 @autocasts
@@ -90,9 +93,9 @@ def cdist(
     check_inexact("cdist", x1)
     check_real("cdist", x1)
     check_multipliable("cdist", x1, x2)
-    if compute_mode not in _ROWS_FOR_PRODUCT:
+    if compute_mode not in _WORK_FOR_PRODUCT:
         raise ValueError(
-            f"cdist: compute_mode={compute_mode!r}; use one of {', '.join(_ROWS_FOR_PRODUCT)}."
+            f"cdist: compute_mode={compute_mode!r}; use one of {', '.join(_WORK_FOR_PRODUCT)}."
         )
     if not p >= 0:
         raise RuntimeError(f"cdist: p={p} must not be negative.")
@@ -103,12 +106,13 @@ def cdist(
             "numbers of columns."
         )
     stack = broadcast_shapes("cdist", [left[:-2], right[:-2]])
-    if p == 2 and max(left[-2], right[-2]) > _ROWS_FOR_PRODUCT[compute_mode]:
+    if p == 2 and math.prod((*stack, left[-2], *right[-2:])) > _WORK_FOR_PRODUCT[compute_mode]:
         return _euclidean_by_product(x1, x2).to(x1.dtype)
     x, y = widened(x1), widened(x2)
     if left[:-2] != right[:-2]:
         x, y = x.expand(*stack, -1, -1), y.expand(*stack, -1, -1)
-    return apply(_cdist, x, y, float(p)).to(x1.dtype)
+    out: Tensor = _by_differences(x, y, float(p))
+    return out.to(x1.dtype)
 
 
 def _euclidean_by_product(x1: Tensor, x2: Tensor) -> Tensor:

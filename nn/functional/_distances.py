@@ -69,6 +69,18 @@ def pairwise_distance(
     return distance.to(dtype) if dtype.is_half else distance
 
 
+def _upper_distances(x: Tensor, p: float) -> Tensor:
+    first, second = triu_indices(len(x), len(x), 1, device=x.device).unbind(0)
+    if x.dtype is float64:  # A matrix product loses half the digits of a short distance.
+        distances = cdist(x, x, p, "donot_use_mm_for_euclid_dist")
+    else:
+        distances = cdist(x, x, p)
+    return take_along(distances.flatten(), first * len(x) + second, -1)
+
+
+_pdist = Fused("pdist", _upper_distances, reads=[[0]])
+
+
 @autocasts
 def pdist(input: Tensor, p: float = 2.0) -> Tensor:
     """Return the p-norm distance between each row and every later one, in a vector."""
@@ -77,9 +89,5 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
         raise RuntimeError(
             f"pdist: got shape {tuple(input.shape)} and p={p}; pass a matrix, and p of at least 0."
         )
-    first, second = triu_indices(len(input), len(input), 1, device=input.device).unbind(0)
-    if input.dtype is float64:  # A matrix product loses half the digits of a short distance.
-        distances = cdist(input, input, p, "donot_use_mm_for_euclid_dist")
-    else:
-        distances = cdist(input, input, p)
-    return take_along(distances.flatten(), first * len(input) + second, -1)
+    out: Tensor = _pdist(input, float(p))
+    return out

@@ -119,15 +119,22 @@ def _bags_of(input: Tensor, offsets: Tensor | None, has_end: bool) -> tuple[Tens
     return (begun - 1).clamp_min(0), len(starts) - has_end
 
 
-def _largest_in_bags(rows: Tensor, bags: Tensor, count: int) -> Tensor:
-    """Pick the first of each bag's largest values in each column, or 0 if it is empty."""
-    length, width = rows.shape
-    values, places = rows.detach(), bags[:, None].expand(length, width)
+def _winners_by_ops(bags: Tensor, values: Tensor, count: int) -> Tensor:
+    """Return the row of each bag's first largest value in each column, or if none their number."""
+    length, width = values.shape
+    places = bags[:, None].expand(length, width)
     peaks = values.new_full((count, width), -math.inf).scatter_reduce(0, places, values, "amax")
     wins = (values == take_along(peaks, bags, -2)) | values.isnan()
-    entries = where(wins, arange(length, device=rows.device)[:, None], length)
-    winners = bags.new_full((count, width), length).scatter_reduce(0, places, entries, "amin")
-    return gather_checked(cat([rows, rows.new_zeros(1, width)]), 0, winners)
+    entries = where(wins, arange(length, device=values.device)[:, None], length)
+    return bags.new_full((count, width), length).scatter_reduce(0, places, entries, "amin")
+
+
+_winners = Fused("winners_of_bags", _winners_by_ops)  # The bags go first, to give their dtype.
+
+
+def _largest_in_bags(rows: Tensor, bags: Tensor, count: int) -> Tensor:
+    winners = _winners(bags, rows.detach(), count)
+    return gather_checked(cat([rows, rows.new_zeros(1, rows.size(1))]), 0, winners)
 
 
 def embedding_bag(

@@ -133,3 +133,15 @@ def test_uniform_draws_are_numpys(seed, counter, count, threads):
     expected = np.random.Generator(np.random.Philox(key=seed, counter=counter))
     got = draws.random(unreachable, (count,), seed, counter, np.dtype(np.float32))
     assert_array_equal(got, expected.random(count, np.float32), strict=True)
+
+
+def test_the_largest_in_each_bag_with_ties_nan_and_empty_bags():
+    table = normal(0, 9, 19).round()
+    table[2, ::3], table[3], table[4, ::2] = np.nan, -np.inf, np.nan
+    index, offsets = np.array([3, 3, 0, 2, 4, 1, 5, 6, 7, 8, 0]), np.array([0, 2, 2, 6, 10])
+
+    def largest(index, table, offsets):
+        return F.embedding_bag(index, table, offsets, mode="max", padding_idx=0)
+
+    with never_declining("winners_of_bags"):
+        assert_matches_float64(largest, [index, table, offsets])

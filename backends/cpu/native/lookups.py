@@ -113,9 +113,17 @@ def _embedding_backward(
     return (out,) if done else None
 
 
+def _winners_of_bags(bags: Array, values: Array, count: int) -> tuple[Array, None] | None:
+    if not takes(values):
+        return None
+    out = empty((count, values.shape[1]), INT64)
+    return (out, None) if _library.winners_of_bags(dense(bags), dense(values), out) else None
+
+
 REPLACEMENTS: list[Kernel] = [check_index, take, put]
 FUSED = {
     "gather": FusedKernel(_gather, _gather_backward),
     "scatter": FusedKernel(_scatter, _scatter_backward),
     "embedding": FusedKernel(_embedding, _embedding_backward),
+    "winners_of_bags": FusedKernel(_winners_of_bags),
 }

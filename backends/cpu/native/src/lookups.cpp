@@ -233,7 +233,33 @@ bool table_gradient(Strided<const float> grad, Indices index, Index padding, Den
   return true;
 }
 
+// For each bag and column, the row of the first NaN or else of the first largest value. An empty
+// bag gets the number of rows.
+bool winners_of_bags(Indices bags, Dense<const float> values, Dense<int64_t> out) {
+  const Index rows = values.size(0), width = values.size(1);
+  if (rows > INT32_MAX || !all_within(bags, 0, out.size(0))) return false;
+  const Scratch<float> peaks(out.count()), winners(out.count());  // Winners are int32 bits.
+  fill(peaks, out.count(), 0);
+  fill(winners, out.count(), Vec(Ints{} + int32_t(rows))[0]);
+  for (Index row = 0; row < rows; ++row) {
+    float *const peak = peaks + bags.data[row] * width, *const winner = winners + (peak - peaks);
+    for_each_vector(width, [&](Index at, int lanes) INLINED {
+      const Vec value = load(values.data + row * width + at, lanes);
+      const Vec best = load(peak + at, lanes), holder = load(winner + at, lanes);
+      const Ints wins = (Ints(holder) == int32_t(rows)) | (~(value <= best) & (best == best));
+      store(peak + at, select(wins, value, best), lanes);
+      store(winner + at, select(wins, Vec(Ints{} + int32_t(row)), holder), lanes);
+    });
+  }
+  for (Index at = 0, count = out.count(); at < count; ++at) {
+    int32_t row;
+    __builtin_memcpy(&row, winners + at, sizeof(row));
+    out.data[at] = row;
+  }
+  return true;
+}
+
 }  // namespace
 
 EXPORT_KERNELS(KERNEL(check_index), KERNEL(take), KERNEL(put), KERNEL(gather), KERNEL(scatter),
-               KERNEL(unscatter), KERNEL(table_gradient))
+               KERNEL(unscatter), KERNEL(table_gradient), KERNEL(winners_of_bags))
