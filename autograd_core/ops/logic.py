@@ -192,6 +192,10 @@ def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
         raise RuntimeError(
             f"masked_fill: the value has shape {value.shape}; pass a number or 0-d tensor."
         )
+    elif value.dtype.is_complex and not input.dtype.is_complex:
+        raise RuntimeError(
+            f"masked_fill: a complex value does not fit in {input.dtype.name}; pass value.real."
+        )
     else:
         value = value.to(input.dtype)
     return where(mask, value, input).contiguous()

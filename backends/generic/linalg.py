@@ -69,7 +69,10 @@ def lu(xp: Namespace, x: Array) -> Array:
 
 def with_slogdet(xp: Namespace, x: Array, sign: Array, logarithm: Array) -> Array:
     regular = _replaced(xp, x, sign == 0, xp.eye(x.shape[-1], dtype=x.dtype))
-    return _packed(xp, x.shape[:-2], [regular, sign, logarithm], x.dtype)[..., None, :]
+    # The search for a pivot may pass over a NaN, and call the matrix singular.
+    has_nan = xp.any(xp.isnan(x), axis=(-2, -1))
+    slogdet = [xp.where(has_nan, _nan(xp, each), each) for each in (sign, logarithm)]
+    return _packed(xp, x.shape[:-2], [regular, *slogdet], x.dtype)[..., None, :]
 
 
 def _order_of(factors: Array) -> int:
@@ -93,7 +96,7 @@ def lu_solve(xp: Namespace, factors: Array, b: Array, adjoint: bool) -> Array:
         return xp.zeros_like(b)
     a = xp.reshape(factors[..., 0, :-2], (*b.shape[:-1], b.shape[-2]))
     x = xp.linalg.solve(_adjoint(xp, a) if adjoint else a, b)
-    return _replaced(xp, x, factors[..., 0, -2] == 0, _nan(xp, x))
+    return _replaced(xp, x, ~(xp.abs(factors[..., 0, -2]) > 0), _nan(xp, x))
 
 
 def lu_inverse(xp: Namespace, factors: Array) -> Array:

@@ -5,6 +5,7 @@ import pytest
 
 import autograd_core as ag
 from autograd_core import func, linalg
+from autograd_core.backends.cpu import lapack
 from autograd_core.backends.generic.linalg import iterated
 
 torch = pytest.importorskip("torch")
@@ -29,7 +30,7 @@ def assert_close(got, expected, tolerance=1e-9):
 
 
 def shifted(lib, x):
-    return x @ x.mH + lib.eye(x.shape[-1], dtype=x.dtype)
+    return x @ x.mH + lib.eye(x.shape[-1], dtype=x.dtype, device=x.device)
 
 
 def polar(lib, x):
@@ -158,6 +159,35 @@ def test_norms_have_two_finite_derivatives_at_zero(order):
         linalg.vector_norm(x, order) + x.square().sum(), x, None, True, True
     )
     assert first.tolist() == [0, 0, 0] and ag.autograd.grad(first.sum(), x)[0].tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize("order", [-np.inf, -1, 0.5, 2])
+def test_a_zero_does_not_hide_a_nan_from_a_norm(order):
+    assert linalg.vector_norm(ag.tensor([0, np.nan]), order).isnan()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_a_long_batch_of_small_systems_without_native_kernels(dtype, monkeypatch):
+    monkeypatch.delattr(lapack, "_routine")
+    values = normal(2, 40, 5, 5, dtype=dtype)
+
+    def results(lib, device):
+        x = lib.tensor(values, device=device, requires_grad=True)
+        factor = lib.linalg.cholesky(shifted(lib, x))
+        outs = [x.det(), x.inverse(), lib.linalg.solve(x, x.mT), lib.cholesky_solve(x, factor)]
+        return *outs, *lib.autograd.grad(sum(out.abs().sum() for out in outs), x)
+
+    for got, expected in zip(results(ag, "numpy"), results(torch, "cpu"), strict=True):
+        assert_close(got, expected)
+    stack = ag.eye(3, dtype=getattr(ag, dtype), device="numpy").repeat(50, 1, 1)
+    stack[7, 1, 1] = 0
+    for factorise in (linalg.inv_ex, linalg.cholesky_ex):
+        assert factorise(stack).info.tolist() == [2 * (each == 7) for each in range(50)]
+
+
+def test_a_matrix_with_a_nan_is_not_taken_for_singular(any_device):
+    x = ag.tensor([[np.nan, 1], [1, 1]], device=any_device)
+    assert x.det().isnan() and x.slogdet().logabsdet.isnan() and x.inverse().isnan().any()
 
 
 FAILURES = {

@@ -239,6 +239,7 @@ def test_reshaping_a_saved_tensor_in_place_is_noticed():
         (lambda x: x.t().view(ag.uint8), "must be contiguous"),
         (lambda x: x.requires_grad_().t_(), "leaf"),
         (lambda x: ag.func.vmap(lambda row: row.unsqueeze_(0))(x), "inside vmap"),
+        (lambda x: x.masked_fill(x > 0, ag.tensor(1j)), "complex value"),
         (lambda x: x.masked_scatter(x > 0, x[0]), "more true elements"),
         (lambda x: x.repeat_interleave(ag.tensor([1, 2]), 0, output_size=4), "must sum"),
         (lambda x: x.repeat_interleave(ag.tensor([1, -2]), 0), "negative"),

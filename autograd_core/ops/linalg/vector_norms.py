@@ -50,7 +50,8 @@ def p_norm(op: str, given: Tensor, p: float, dims: Shape, keepdim: bool) -> Tens
     else:  # One zero makes a negative norm 0, by way of an infinity that backward must not meet.
         is_zero = x == 0
         powers = where(is_zero, 1, x.abs()) ** p
-        out = where(is_zero.any(dims, keepdim), 0, powers.sum(dims, keepdim) ** (1 / p))
+        out = powers.sum(dims, keepdim) ** (1 / p)
+        out = where(is_zero.any(dims, keepdim) & ~out.isnan(), 0, out)
     return out.to(given.dtype.to_real())
 
 
