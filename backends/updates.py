@@ -166,7 +166,7 @@ class _Trace:
 
 
 def _operator(template: str) -> Callable[..., _Symbol]:
-    return lambda *operands: operands[0].trace.emit(template, *operands)  # type: ignore[no-any-return]
+    return lambda *operands: operands[0].trace.emit(template, *operands)
 
 
 class _Symbol:

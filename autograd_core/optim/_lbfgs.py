@@ -167,11 +167,12 @@ def _remember(state: State, grad: Tensor, history_size: int) -> None:
 def _direction(state: State, grad: Tensor) -> Tensor:
     """Apply the estimate of the inverse Hessian to the descent, by the two-loop recursion."""
     history = list(zip(state["old_dirs"], state["old_stps"], state["ro"], strict=True))
-    direction, shares = -grad, []
+    direction: Tensor = -grad
+    shares = []
     for change, move, weight in reversed(history):
         shares.append(_dot(move, direction) * weight)
         direction = direction - change * shares[-1]
-    direction = direction * state["H_diag"]
+    direction = direction.mul(state["H_diag"])
     for change, move, weight in history:
         direction = direction + move * (shares.pop() - _dot(change, direction) * weight)
     return direction
