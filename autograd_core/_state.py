@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from autograd_core.backends.dtypes import dtype
     from autograd_core.backends.generic import Array
     from autograd_core.compiler._recorder import Recorder
+    from autograd_core.func._modules import Substitute
     from autograd_core.ops._autocast import Region
     from autograd_core.ops._primitive import Primitive
 
@@ -68,6 +69,7 @@ class _ThreadState(threading.local):
         self.mode: Mode | None = None
         self.recorder: Recorder | None = None  # It is also the bottom mode.
         self.differentiating: Scope | None = None  # The innermost `func.grad` on the ordinary tape.
+        self.substitutes: tuple[Substitute, ...] = ()  # What `functional_call` has put in modules.
         self.running_node: Node | None = None  # Known only under `detect_anomaly`.
         # The version counter of the tensor that the running in-place op is about to overwrite.
         self.overwritten: list[int] | None = None

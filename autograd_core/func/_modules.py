@@ -6,12 +6,13 @@ import contextlib
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
-from autograd_core._state import is_tensor
+from autograd_core._state import is_tensor, state
 from autograd_core._tensor import Tensor
 from autograd_core.ops.joining import stack
 
 Named: TypeAlias = Iterator[tuple[str, Any]]
 _Slot: TypeAlias = tuple[MutableMapping[str, Any], str]
+Substitute: TypeAlias = tuple[_Slot, Tensor]
 
 
 class Module(Protocol):
@@ -50,10 +51,7 @@ def functional_call(
             f"and unexpected keys {sorted(values.keys() - own.keys())} are not allowed."
         )
     slots = {name: _slot_of(module, name) for name in values}
-    with contextlib.ExitStack() as restoring:
-        for name, (table, key) in slots.items():
-            restoring.callback(table.__setitem__, key, table[key])
-            table[key] = values[name]
+    with substituted([(slots[name], value) for name, value in values.items()]):
         given_args = () if args is None else args if isinstance(args, tuple) else (args,)
         result = module(*given_args, **(kwargs or {}))
         if given is parameter_and_buffer_dicts and isinstance(given, dict):
@@ -61,6 +59,18 @@ def functional_call(
                 if name in given and table[key] is not values[name]:
                     given[name] = table[key]
     return result
+
+
+@contextlib.contextmanager
+def substituted(substitutes: Sequence[Substitute]) -> Iterator[None]:
+    """Put tensors in the slots of modules, and note them for a checkpoint that runs later."""
+    with contextlib.ExitStack() as restoring:
+        restoring.callback(setattr, state, "substitutes", state.substitutes)
+        state.substitutes += tuple(substitutes)
+        for (table, key), value in substitutes:
+            restoring.callback(table.__setitem__, key, table[key])
+            table[key] = value
+        yield
 
 
 def _merged(dicts: Mapping[str, Tensor] | Sequence[Mapping[str, Tensor]]) -> Mapping[str, Tensor]:
@@ -126,11 +136,11 @@ def stack_module_state(models: Sequence[Module]) -> tuple[dict[str, Tensor], dic
 
 def _stacked(states: list[dict[str, Tensor]]) -> dict[str, Tensor]:
     stacked = {}
-    for state in states:
-        if differing := sorted(state.keys() ^ states[0].keys()):
+    for each in states:
+        if differing := sorted(each.keys() ^ states[0].keys()):
             raise RuntimeError(f"stack_module_state: only some of the models have {differing}.")
     for name, first in states[0].items():
-        tensors = [state[name] for state in states]
+        tensors = [each[name] for each in states]
         if any(tensor.requires_grad != first.requires_grad for tensor in tensors):
             raise RuntimeError(
                 f"stack_module_state: {name!r} is frozen in only some of the models."

@@ -18,6 +18,7 @@ from autograd_core.autograd._engine import Backward
 from autograd_core.autograd._function_node import Call
 from autograd_core.autograd._tape import Edge, Node, Parents, base_of, edge_of
 from autograd_core.autograd.function import Function, FunctionCtx
+from autograd_core.func._modules import substituted
 
 __all__ = ["checkpoint", "checkpoint_sequential"]
 
@@ -155,9 +156,9 @@ def checkpoint(
 ) -> Any:
     """Return `function(*args, **kwargs)`, keeping only its inputs for backward, which reruns it.
 
-    The second run has the first one's autocast and, with `preserve_rng_state`, its random numbers.
-    `context_fn` gives a context manager for each run. The other options are hints. Under `compile`
-    or a function transform it is a plain call.
+    The second run has the first one's autocast, its tensors from `functional_call` and, with
+    `preserve_rng_state`, its random numbers. `context_fn` gives a context manager for each run. The
+    other options are hints. Under `compile` or a function transform it is a plain call.
     """
     first, second = context_fn() if context_fn else (contextlib.nullcontext(),) * 2
     call = functools.partial(function, *args, **kwargs)
@@ -170,6 +171,7 @@ def checkpoint(
         edge_of(x)  # A stale view gets its new node now, and not inside the run.
     versions = [x._version[0] for x in inputs]
     autocast, place = state.autocast, default_generator._reserve(0) if preserve_rng_state else None
+    substitutes = state.substitutes
     with first:
         run = _Run(call)
     if not run.outputs:
@@ -181,7 +183,7 @@ def checkpoint(
         )
 
     def rerun() -> Any:
-        with _as_before(autocast, place), second:
+        with _as_before(autocast, place), substituted(substitutes), second:
             return call()
 
     adopted = _Recomputation(run, rerun, inputs).adopt(run.outputs, inputs)

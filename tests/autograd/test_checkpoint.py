@@ -124,3 +124,18 @@ def test_the_second_run_may_meet_its_tensors_in_another_order():
     orders = [(x, w), (w, x)]
     checkpoint(lambda: ag.mul(*orders.pop())).backward()
     assert (x.grad.item(), w.grad.item()) == (3, 2)
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_the_second_run_has_the_tensors_of_a_functional_call(requires_grad):
+    class Checkpointed(nn.Linear):
+        def forward(self, x):
+            return checkpoint(super().forward, x)
+
+    layer, x = Checkpointed(1, 1), ag.tensor([2.0], requires_grad=True)
+    own, weight = layer.weight, ag.tensor([[5.0]], requires_grad=requires_grad)
+    func.functional_call(layer, {"weight": weight}, x).backward()
+    assert x.grad.item() == 5
+    assert not requires_grad or weight.grad.item() == 2
+    assert layer.weight is own
+    assert own.grad is None
