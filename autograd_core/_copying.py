@@ -9,7 +9,6 @@ from autograd_core.autograd._tape import live_view, replay
 from autograd_core.backends.base import HostArray
 from autograd_core.backends.devices import device
 from autograd_core.ops.from_data import from_numpy
-from autograd_core.ops.sharing import for_pickle
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -25,7 +24,7 @@ def _alias_of_type(kind: type[T], source: Tensor, requires_grad: bool) -> T:
 
 
 def reduce(self: Tensor) -> tuple[Any, ...]:
-    state = type(self), for_pickle(self.numpy(force=True)), self.device, self.requires_grad
+    state = type(self), self.numpy(force=True), self.device, self.requires_grad
     return rebuild, state, vars(self) or None
 
 

@@ -349,9 +349,8 @@ class Module:
 
     def share_memory(self) -> Self:
         """Move every tensor into memory that child processes share with this one."""
-        from autograd_core.nn.modules._sharing import share  # It loads multiprocessing.
-
-        share([*self.parameters(), *self.buffers()])
+        for tensor in (*self.parameters(), *self.buffers()):
+            tensor.share_memory_()
         return self
 
     def type(self, dst_type: dtypes.dtype | builtins.type | str) -> Self:

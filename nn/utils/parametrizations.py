@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+import functools
+from typing import Any, TypeVar
 
 from autograd_core import Tensor
 from autograd_core.nn import functional as F
 from autograd_core.nn.modules.module import Module
 from autograd_core.nn.utils import _norms
 from autograd_core.nn.utils._orthogonal import MAPS, _Orthogonal
-from autograd_core.nn.utils.parametrize import register_parametrization
+from autograd_core.nn.utils.parametrize import is_parametrized, register_parametrization
 
 __all__ = ["orthogonal", "spectral_norm", "weight_norm"]
 
@@ -32,7 +33,19 @@ class _WeightNorm(Module):
 
 def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:
     """Train the length of each slice along `dim`, or of the whole, apart from its direction."""
-    return register_parametrization(module, name, _WeightNorm(dim), unsafe=True)
+    register_parametrization(module, name, _WeightNorm(dim), unsafe=True)
+    module.register_load_state_dict_pre_hook(functools.partial(_rename_older_keys, name))
+    return module
+
+
+def _rename_older_keys(
+    name: str, module: Module, state: dict[str, Any], prefix: str, *_: Any
+) -> None:
+    """Accept what was saved under `nn.utils.weight_norm`."""
+    older = f"{prefix}{name}_g", f"{prefix}{name}_v"
+    if is_parametrized(module, name) and all(key in state for key in older):
+        for number, key in enumerate(older):
+            state[f"{prefix}parametrizations.{name}.original{number}"] = state.pop(key)
 
 
 class _SpectralNorm(Module):

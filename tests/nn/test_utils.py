@@ -83,6 +83,13 @@ def test_a_layer_can_be_initialised_after_the_older_spectral_norm():
     assert not hasattr(plain, "weight") and not hasattr(nn.Linear, "weight")
 
 
+def test_the_newer_weight_norm_loads_the_older_keys():
+    older = nn.Sequential(utils.weight_norm(nn.Linear(2, 3)))
+    newer = nn.Sequential(parametrizations.weight_norm(nn.Linear(2, 3)))
+    newer.load_state_dict(older.state_dict())
+    assert_close(newer[0].weight, older[0].weight)
+
+
 def test_weight_decay_leaves_a_weight_orthogonal():
     layer = parametrizations.orthogonal(nn.Linear(2, 4))
     optimizer = ag.optim.SGD(layer.parameters(), 0.1, weight_decay=0.1)
