@@ -20,9 +20,9 @@ def add_weights(
         module.register_parameter(name, param)
 
 
-def reset_by_fan_in(weight: Tensor, bias: Tensor | None) -> None:
+def reset_by_fan_in(weight: Tensor, bias: Tensor | None, fan_in: int | None = None) -> None:
     """Draw both uniformly within `1 / sqrt(fan_in)` of zero."""
-    fan_in = math.prod(weight.shape[1:])
+    fan_in = fan_in or math.prod(weight.shape[1:])
     bound = 1 / math.sqrt(fan_in) if fan_in else 0
     for tensor in (weight, bias):
         if tensor is not None:

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from autograd_core import Tensor
+from autograd_core import Tensor, dtype
+from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn import functional as F
+from autograd_core.nn.init import constant_
+from autograd_core.nn.modules._inputs import check_rank
+from autograd_core.nn.modules._weights import add_weights
+from autograd_core.nn.modules.attention import MultiheadAttention as MultiheadAttention
 from autograd_core.nn.modules.module import Module
+from autograd_core.nn.parameter import Parameter
 
 
 class _Activation(Module):
@@ -114,6 +120,8 @@ class Hardtanh(_MaybeInPlace):
 
     def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
         super().__init__(inplace)
+        if max_val <= min_val:
+            raise AssertionError(f"Hardtanh: max_val={max_val} must exceed min_val={min_val}.")
         self.min_val, self.max_val = min_val, max_val
 
     def forward(self, input: Tensor) -> Tensor:
@@ -175,3 +183,146 @@ class LogSoftmax(_AlongDimension):
 
     def forward(self, input: Tensor) -> Tensor:
         return F.log_softmax(input, self.dim)
+
+
+class Softmin(_AlongDimension):
+    """Compute `Softmax` of the negated input."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.softmin(input, self.dim)
+
+
+class Softmax2d(Module):
+    """Compute `Softmax` over the channels of ([batch,] channels, height, width)."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        check_rank(self, input, (3, 4))
+        return F.softmax(input, -3)
+
+
+class SELU(_MaybeInPlace):
+    """`ELU`, scaled so that it keeps a mean of 0 and a variance of 1."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.selu(input, self.inplace)
+
+
+class CELU(_MaybeInPlace):
+    """Replace negative elements by `alpha * (exp(input / alpha) - 1)`."""
+
+    _shown = ("alpha",)
+
+    def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.alpha = alpha
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.celu(input, self.alpha, self.inplace)
+
+
+class Hardsigmoid(_MaybeInPlace):
+    """Compute `relu6(input + 3) / 6`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.hardsigmoid(input, self.inplace)
+
+    def extra_repr(self) -> str:
+        return ""
+
+
+class Hardswish(_MaybeInPlace):
+    """Compute `input * hardsigmoid(input)`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.hardswish(input, self.inplace)
+
+    def extra_repr(self) -> str:
+        return ""
+
+
+class Threshold(_MaybeInPlace):
+    """Replace the elements up to `threshold` by `value`."""
+
+    _shown = ("threshold", "value")
+
+    def __init__(self, threshold: float, value: float, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.threshold, self.value = threshold, value
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.threshold(input, self.threshold, self.value, self.inplace)
+
+
+class RReLU(_MaybeInPlace):
+    """Scale negative elements by random slopes in training, and by their mean after it."""
+
+    _shown = ("lower", "upper")
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.lower, self.upper = lower, upper
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.rrelu(input, self.lower, self.upper, self.training, self.inplace)
+
+
+class PReLU(_Activation):
+    """Scale negative elements by a learned slope: one for all, or one for each channel."""
+
+    _shown = ("num_parameters",)
+    weight: Parameter
+
+    def __init__(
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        device: DeviceLike | None = None,
+        dtype: dtype | None = None,
+    ) -> None:
+        super().__init__()
+        self.num_parameters, self.init = num_parameters, init
+        add_weights(self, device, dtype, weight=(num_parameters,))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        constant_(self.weight, self.init)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.prelu(input, self.weight)
+
+
+class _Shrink(Module):
+    def __init__(self, lambd: float = 0.5) -> None:
+        super().__init__()
+        self.lambd = lambd
+
+    def extra_repr(self) -> str:
+        return str(self.lambd)
+
+
+class Hardshrink(_Shrink):
+    """Zero the elements within `lambd` of 0."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.hardshrink(input, self.lambd)
+
+
+class Softshrink(_Shrink):
+    """Move each element by up to `lambd` towards 0."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.softshrink(input, self.lambd)
+
+
+class Tanhshrink(Module):
+    """Compute `input - tanh(input)`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.tanhshrink(input)
+
+
+class Softsign(Module):
+    """Compute `input / (1 + abs(input))`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.softsign(input)

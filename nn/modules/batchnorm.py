@@ -7,17 +7,14 @@ from typing import ClassVar
 from autograd_core import Tensor, dtype, int64, ones, zeros
 from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn import functional as F
+from autograd_core.nn.modules._inputs import check_rank
 from autograd_core.nn.modules._weights import add_weights, reset_to_identity
 from autograd_core.nn.modules.module import Module
 from autograd_core.nn.parameter import Parameter
-from autograd_core.ops._arguments import check_tensor
 
 
-class _BatchNorm(Module):
-    """Standardise each channel by the batch in training, and by running averages after it.
-
-    With `momentum=None` the running averages weigh every batch alike.
-    """
+class _NormBase(Module):
+    """A scale, a shift and running statistics for each channel."""
 
     _version, _saved_since = 2, {"num_batches_tracked": 2}
     _ranks: ClassVar[tuple[int, ...]]
@@ -63,32 +60,49 @@ class _BatchNorm(Module):
         self.reset_running_stats()
         reset_to_identity(self.weight, self.bias)
 
-    def forward(self, input: Tensor) -> Tensor:
-        check_tensor("batch_norm", input)
-        if input.ndim not in self._ranks:
-            raise ValueError(
-                f"{type(self).__name__}: expected {' or '.join(f'{rank}D' for rank in self._ranks)}"
-                f" input, (batch, channels, ...), but got shape {tuple(input.shape)}."
-            )
-        mean, variance, momentum = self.running_mean, self.running_var, self.momentum
-        batches = self.num_batches_tracked if self.training and self.track_running_stats else None
-        if self.training and not self.track_running_stats:
-            mean = variance = None
-        if momentum is None:
-            momentum = 0.0 if batches is None else 1 / (int(batches) + 1)
-        by_batch = self.training or (mean is None and variance is None)
-        out = F.batch_norm(
-            input, mean, variance, self.weight, self.bias, by_batch, momentum, self.eps
-        )
-        if batches is not None:  # Only now, so that a refused batch does not count.
-            batches.add_(1)
-        return out
+    def _check_input_dim(self, input: Tensor) -> None:
+        check_rank(self, input, self._ranks)
 
     def extra_repr(self) -> str:
         return (
             f"{self.num_features}, {self._settings('eps', 'momentum', 'affine')}, "
             f"bias={self.bias is not None}, {self._settings('track_running_stats')}"
         )
+
+
+class _BatchNorm(_NormBase):
+    """Standardise each channel by the batch in training, and by running averages after it.
+
+    With `momentum=None` the running averages weigh every batch alike.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        mean, variance, momentum = self.running_mean, self.running_var, self.momentum
+        batches = self.num_batches_tracked if self.training and self.track_running_stats else None
+        if self.training and not self.track_running_stats:
+            mean = variance = None
+        if momentum is None and batches is not None:
+            out = self._weighing_batches_alike(input, batches)
+        else:
+            by_batch = self.training or (mean is None and variance is None)
+            out = F.batch_norm(
+                input, mean, variance, self.weight, self.bias, by_batch, momentum or 0.0, self.eps
+            )
+        if batches is not None:  # Only now, so that a refused batch does not count.
+            batches.add_(1)
+        return out
+
+    def _weighing_batches_alike(self, input: Tensor, batches: Tensor) -> Tensor:
+        """The momentum is then a tensor, and reading it as a number would stop `compile`."""
+        running = self.running_mean, self.running_var
+        mean, variance = (None if each is None else each.clone() for each in running)
+        out = F.batch_norm(input, mean, variance, self.weight, self.bias, True, 1.0, self.eps)
+        share = 1 / (batches + 1).double()
+        for average, latest in zip(running, (mean, variance), strict=True):
+            if average is not None and latest is not None:
+                average.lerp_(latest, share.to(average.dtype))
+        return out
 
 
 class BatchNorm1d(_BatchNorm):

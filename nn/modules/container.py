@@ -11,7 +11,16 @@ from typing import Any, Self
 from autograd_core.nn.modules._parameter_containers import ParameterDict, ParameterList, position_in
 from autograd_core.nn.modules.module import Module
 
-__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+__all__ = ["Container", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+
+
+class Container(Module):
+    """An old spelling of a Module with these children."""
+
+    def __init__(self, **kwargs: Module) -> None:
+        super().__init__()
+        for name, module in kwargs.items():
+            self.add_module(name, module)
 
 
 class _ModuleSequence(Module):

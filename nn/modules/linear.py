@@ -50,3 +50,38 @@ class Linear(Module):
 
     def extra_repr(self) -> str:
         return f"{self._settings('in_features', 'out_features')}, bias={self.bias is not None}"
+
+
+class Bilinear(Module):
+    """Compute `input1 @ weight[k] @ input2 + bias[k]` for each output feature `k`."""
+
+    weight: Parameter
+    bias: Parameter | None
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        bias: bool = True,
+        device: DeviceLike | None = None,
+        dtype: dtype | None = None,
+    ) -> None:
+        super().__init__()
+        if in1_features < 1:
+            raise ValueError(f"Bilinear: in1_features={in1_features} must be positive.")
+        self.in1_features, self.in2_features = in1_features, in2_features
+        self.out_features = out_features
+        shape = (out_features, in1_features, in2_features)
+        add_weights(self, device, dtype, weight=shape, bias=shape[:1] if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_by_fan_in(self.weight, self.bias, self.in1_features)
+
+    def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
+        return F.bilinear(input1, input2, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        sizes = self._settings("in1_features", "in2_features", "out_features")
+        return f"{sizes}, bias={self.bias is not None}"

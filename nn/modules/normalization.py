@@ -5,6 +5,7 @@ from __future__ import annotations
 from autograd_core import Tensor, dtype
 from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn import functional as F
+from autograd_core.nn.modules._inputs import check_rank
 from autograd_core.nn.modules._weights import add_weights, reset_to_identity
 from autograd_core.nn.modules.module import Module
 from autograd_core.nn.parameter import Parameter
@@ -113,3 +114,30 @@ class GroupNorm(Module):
     def extra_repr(self) -> str:
         settings = self._settings("eps", "affine")
         return f"{self.num_groups}, {self.num_channels}, {settings}, bias={self.bias is not None}"
+
+
+class LocalResponseNorm(Module):
+    """Divide by `(k + alpha * m) ** beta`, for `m` the mean square of `size` channels."""
+
+    def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> None:
+        super().__init__()
+        self.size, self.alpha = size, alpha
+        self.beta, self.k = beta, k
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.local_response_norm(input, self.size, self.alpha, self.beta, self.k)
+
+    def extra_repr(self) -> str:
+        return f"{self.size}, {self._settings('alpha', 'beta', 'k')}"
+
+
+class CrossMapLRN2d(LocalResponseNorm):
+    """`LocalResponseNorm` of images, whose window is one channel shorter if `size` is even."""
+
+    def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1) -> None:
+        super().__init__(size, alpha, beta, k)
+
+    def forward(self, input: Tensor) -> Tensor:
+        check_rank(self, input, (4,))
+        odd = (self.size - 1) // 2 * 2 + 1
+        return F.local_response_norm(input, odd, self.alpha * odd / self.size, self.beta, self.k)

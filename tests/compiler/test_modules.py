@@ -132,3 +132,17 @@ def test_threads_share_a_compiled_model():
     for thread in threads:
         thread.join()
     assert not wrong and compiled.stats.replays > 60
+
+
+def test_a_module_compiled_in_place_follows_hooks_and_is_copied_plain():
+    model, x = nn.Sequential(nn.ReLU()), ag.tensor([-1.0, 2.0])
+    model.compile(fullgraph=True)
+    assert [model(x).tolist() for _ in range(4)] == [[0, 2]] * 4
+    with nn.modules.module.register_module_forward_hook(lambda _, args, out: out + 1):
+        assert model(x).tolist() == [2, 4]
+    assert model(x).tolist() == [0, 2]
+    stats = model._compiled_call_impl.stats
+    assert (stats.recordings, stats.replays) == (2, 6)
+    other = copy.deepcopy(model)
+    other[0] = nn.Identity()
+    assert other(x).tolist() == [-1, 2]

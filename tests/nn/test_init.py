@@ -76,3 +76,27 @@ def test_empty_layers():
 def test_refusals(message, call):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (3, 2, 4)])
+def test_orthogonal(shape):
+    def draw(seed):
+        tensor = nn.Parameter(ag.empty(shape, dtype=ag.float64))
+        nn.init.orthogonal_(tensor, 2, ag.Generator().manual_seed(seed))
+        return tensor.detach().flatten(1).numpy()
+
+    np.testing.assert_allclose(np.linalg.svd(draw(0), compute_uv=False), [2] * 3, 1e-12)
+    np.testing.assert_equal(draw(0), draw(0))
+    assert {np.sign(draw(seed)[0, 0]) for seed in range(10)} == {-1, 1}  # QR alone gives one.
+
+
+def test_sparse_zeroes_a_share_of_each_column():
+    values = nn.init.sparse_(ag.empty(10, 300), 0.25, std=2).numpy()
+    assert set((values == 0).sum(0)) == {3}
+    assert (values == 0).any(1).all()
+    assert values[values != 0].std() == pytest.approx(2, rel=0.1)
+
+
+def test_old_spellings_warn():
+    with pytest.warns(FutureWarning, match="use init.constant_"):
+        assert nn.init.constant(ag.empty(2), val=3).tolist() == [3, 3]

@@ -1,5 +1,6 @@
 import copy
 import gc
+import multiprocessing
 import pickle
 import weakref
 
@@ -338,3 +339,53 @@ def test_a_new_hook_never_replaces_an_unpickled_one():
     layer._forward_hooks[handle.id + 1] = layer._forward_hooks.pop(handle.id)
     layer.register_forward_hook(lambda module, args, out: out + 1)
     assert layer(3) == 7
+
+
+@pytest.mark.parametrize("assign", [False, True])
+@pytest.mark.parametrize("error", [RuntimeError, ZeroDivisionError])
+def test_a_failed_load_undoes_the_users_code_too(error, assign):
+    class Resizing(Net):
+        def _load_from_state_dict(self, *args):
+            super()._load_from_state_dict(*args)
+            self.scale.data, self.note = ag.zeros(5), "resized"
+            self.register_buffer("added", ag.ones(1))
+
+    net = Resizing()
+    before, params = values(net), list(net.parameters())
+    state = {key: value + 1 for key, value in net.state_dict().items()}
+    if error is RuntimeError:
+        state["second.weight"] = ag.ones(7)
+    else:
+        net.register_load_state_dict_post_hook(lambda *_: 1 / 0)
+    with pytest.raises(error):
+        net.load_state_dict(state, assign=assign)
+    assert values(net) == before
+    assert list(map(id, net.parameters())) == list(map(id, params))
+    assert not hasattr(net, "note")
+
+
+def test_to_empty_keeps_shapes_and_ties(device):
+    net = Net()
+    old = net.scale.detach()
+    assert net.to_empty(device=device).first.weight is net.second.weight
+    assert (net.scale.shape, net.scale.device.type) == ((2,), device)
+    assert net.scale.data_ptr() != old.data_ptr()
+
+
+def test_type_refuses_integers_before_changing_anything():
+    net = Net()
+    with pytest.raises(RuntimeError, match="requires_grad_"):
+        net.type(ag.LongTensor)
+    assert {param.dtype for param in net.parameters()} == {ag.float32}
+
+
+def test_a_child_process_writes_to_shared_memory():
+    layer = nn.Conv2d(2, 2, 2).to(memory_format=ag.channels_last)
+    weight, before = layer.weight, values(layer)
+    assert layer.share_memory().weight is weight
+    assert values(layer) == before
+    assert weight.is_contiguous(memory_format=ag.channels_last)
+    child = multiprocessing.get_context("spawn").Process(target=nn.init.ones_, args=[weight])
+    child.start()
+    child.join()
+    assert weight.eq(1).all()

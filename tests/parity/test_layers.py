@@ -202,18 +202,150 @@ LOSSES = [
         case("CrossEntropyLoss", [ROWS, SHARES], weight=WEIGHT, reduction=how, label_smoothing=0.2),
     ]
 ]
+SIGNS, BAGS = np.array([1.0, -1, -1, 1, 1, -1]), np.array([0, 4, 4, 1, 2, 3])
+SPACES = {1: LINE, 2: IMAGE, 3: VOLUME}
+SEQUENCES = [normal(5, 2, 4), np.array([[0, 2], [3, 3]]), np.array([5, 4]), np.array([2, 2])]
+# Thin layers over functions that have tests of their own in each dtype, and on each device.
+THIN = [
+    *(
+        case(name, [IMAGE * 4])
+        for name in [
+            "SELU",
+            "Hardsigmoid",
+            "Hardswish",
+            "Tanhshrink",
+            "Softsign",
+            "Softmax2d",
+            "PReLU",
+        ]
+    ),
+    *(case(name, [ROWS], 0.25) for name in ("CELU", "Hardshrink", "Softshrink")),
+    *(
+        case(name, [x], 0.0)
+        for name, x in [
+            ("Dropout1d", LINE),
+            ("Dropout3d", VOLUME),
+            ("AlphaDropout", ROWS),
+            ("FeatureAlphaDropout", IMAGE),
+        ]
+    ),
+    *(
+        each
+        for rank, x in SPACES.items()
+        for each in [
+            case(f"AdaptiveMaxPool{rank}d", [x], 2, rank != 2),
+            case(f"LPPool{rank}d", [x], 2, 2, None if rank == 1 else 1, True),
+            case(
+                f"MaxUnpool{rank}d", [x, np.arange(x.size).reshape(x.shape) % x[0, 0].size], 3, 2, 1
+            ),
+            case(f"ConstantPad{rank}d", [x], (2, -1) * rank, 1.5),
+            case(f"ZeroPad{rank}d", [x], 1),
+            case(f"ReflectionPad{rank}d", [x], (1, 2) * rank),
+            case(f"ReplicationPad{rank}d", [x[0]], 2),
+            case(f"CircularPad{rank}d", [x], (2, 0) * rank),
+            case(f"InstanceNorm{rank}d", [x], 4, 0.1, 0.3, True, True),
+            case(f"InstanceNorm{rank}d", [x[0]], 4),
+        ]
+    ),
+    case("AvgPool1d", [LINE], 2),
+    case("PReLU", [LINE], 4, 0.1),
+    case("RReLU", [ROWS], 0.2, 0.2),
+    case("Threshold", [ROWS], 0.1, -2),
+    case("Softmin", [LINE], 1),
+    case("LocalResponseNorm", [IMAGE], 2, 0.5, 0.6, 2),
+    case("CrossMapLRN2d", [IMAGE[:, :2]], 4, 0.5, 0.6, 2),  # PyTorch's is right for few channels.
+    case("Bilinear", [ROWS, TARGET[:, :3]], 4, 3, 5),
+    case("EmbeddingBag", [INDEX], 5, 3, 0.5, 1.0, mode="max"),
+    case("EmbeddingBag", [BAGS, np.array([0, 2, 2])], 5, 3, padding_idx=-1),
+    case(
+        "EmbeddingBag",
+        [BAGS, np.array([0, 2, 6]), ROWS[:, 0]],
+        5,
+        3,
+        mode="sum",
+        include_last_offset=True,
+    ),
+    case("Upsample", [LINE], 5),
+    case("Upsample", [IMAGE], None, (1.3, 2), "bicubic", False, True),
+    case("UpsamplingNearest2d", [IMAGE], scale_factor=2),
+    case("UpsamplingBilinear2d", [IMAGE], (3, 8)),
+    case("PixelShuffle", [IMAGE], 2),
+    case("PixelUnshuffle", [IMAGE[:, :, :6]], 3),
+    case("ChannelShuffle", [IMAGE], 2),
+    case("Unfold", [IMAGE], (2, 3), 2, 1, (1, 2)),
+    case("Fold", [LINE], (5, 5), 2, 2, 1, 2),
+    case("PairwiseDistance", [ROWS, TARGET], 3, 0.1, True),
+    case("CosineSimilarity", [ROWS, TARGET], 0),
+    case("NLLLoss2d", [ROWS, LABELS], weight=WEIGHT),
+    case("PoissonNLLLoss", [SHARES, SHARES * 4], False, True, eps=0.1, reduction="sum"),
+    case("GaussianNLLLoss", [ROWS, TARGET, SHARES], full=True, eps=0.3, reduction="none"),
+    case("MarginRankingLoss", [ROWS[:, 0], TARGET[:, 0], SIGNS], 0.3, reduction="none"),
+    case("HingeEmbeddingLoss", [ROWS[:, 0], SIGNS.astype(int)], 0.3, reduction="sum"),
+    case("CosineEmbeddingLoss", [ROWS, TARGET, SIGNS.astype(int)], -0.3, reduction="none"),
+    case("SoftMarginLoss", [ROWS, np.sign(TARGET).astype(int)], reduction="sum"),
+    case("MultiLabelSoftMarginLoss", [ROWS, SHARES], weight=WEIGHT, reduction="none"),
+    case(
+        "MultiLabelMarginLoss",
+        [ROWS[:2], np.array([[3, 0, -1, 1], [2, -1, 0, 0]])],
+        reduction="sum",
+    ),
+    case("MultiMarginLoss", [ROWS, LABELS], 2, 0.7, weight=WEIGHT, reduction="none"),
+    case("TripletMarginLoss", [ROWS, TARGET, SHARES], 0.7, 3, 0.1, True, reduction="none"),
+    case("TripletMarginWithDistanceLoss", [ROWS, TARGET, SHARES], margin=0.7, swap=True),
+    case("LinearCrossEntropyLoss", [ROWS, LABELS], 4, 4, bias=True, weight=WEIGHT, ignore_index=1),
+    case("LinearCrossEntropyLoss", [ROWS[:2], INDEX], 4, 5, out_features=(3,), label_smoothing=0.1),
+    case(
+        "AdaptiveLogSoftmaxWithLoss", [ROWS, np.array([0, 8, 2, 4, 1, 5])], 4, 9, [2, 5], 1.5, True
+    ),
+]
 MODULES = [
-    name for name in ag.nn.__all__ if name[0].isupper() and name not in ("Parameter", "Buffer")
+    name
+    for name in ag.nn.__all__
+    if isinstance(kind := getattr(ag.nn, name), type) and issubclass(kind, ag.nn.Module)
 ]
 # In test_recurrent.py and test_transformer.py.
 SEQUENCE_MODELS = {
     name for name in MODULES if name.startswith(("RNN", "GRU", "LSTM", "Transformer"))
 }
 CONTAINERS = {"Module", "Sequential", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict"}
+CONTAINERS |= {"Container"}
 
 
 def test_every_layer_has_a_case():
-    assert {each.id for each in LAYERS + LOSSES} == set(MODULES) - CONTAINERS - SEQUENCE_MODELS
+    covered = {each.id for each in LAYERS + LOSSES + THIN} | {"CTCLoss"}
+    assert covered == set(MODULES) - CONTAINERS - SEQUENCE_MODELS
+
+
+@pytest.mark.filterwarnings("ignore:`NLLLoss2d` has been deprecated")
+@pytest.mark.parametrize(("name", "inputs", "args", "kwargs"), THIN)
+def test_thin_layers(name, inputs, args, kwargs):
+    dtype = "float32" if name == "Hardsigmoid" else "float64"  # PyTorch's slope is a float32.
+    pair = Pair(name, *args, dtype=dtype, **kwargs)
+    pair.check(*inputs)
+    pair.ours.eval()
+    pair.theirs.eval()
+    pair.check(*inputs)
+
+
+def test_ctc_loss():
+    """Through `log_softmax`, as PyTorch's gradient is right only there."""
+    pair = Pair("CTCLoss", 1, "sum", True, dtype="float64")
+    for layer in (pair.ours, pair.theirs):
+        layer.register_forward_pre_hook(lambda _, args: (args[0].log_softmax(2), *args[1:]))
+    pair.check(*SEQUENCES)
+
+
+@pytest.mark.parametrize("size", [(14, 11), (2, 3, 13, 12)])
+def test_transposed_convolution_to_a_given_size(size):
+    Pair("ConvTranspose2d", 4, 3, 3, 2, 1, dtype="float64").check(IMAGE, output_size=size)
+
+
+def test_adaptive_softmax_scores_every_class():
+    pair = Pair("AdaptiveLogSoftmaxWithLoss", 4, 9, [1, 3], 1.5, dtype="float64")
+    for method in ("log_prob", "predict"):
+        ours = getattr(pair.ours, method)(ag.tensor(ROWS * 3))
+        theirs = getattr(pair.theirs, method)(torch.tensor(ROWS * 3))
+        np.testing.assert_allclose(array(ours), array(theirs), 1e-11)
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
@@ -281,6 +413,11 @@ def test_signatures(name):
     [
         lambda nn: nn.Linear(30, 400),
         lambda nn: nn.Conv2d(8, 200, 3, groups=2),
+        lambda nn: nn.ConvTranspose2d(8, 200, 3, groups=2),
+        lambda nn: nn.Bilinear(3, 5, 200),
+        lambda nn: nn.PReLU(3, 0.1),
+        lambda nn: nn.EmbeddingBag(50, 20, padding_idx=3),
+        lambda nn: nn.InstanceNorm2d(3, affine=True, track_running_stats=True),
         lambda nn: nn.BatchNorm2d(3),
         lambda nn: nn.LayerNorm(3),
         lambda nn: nn.RMSNorm(3),
