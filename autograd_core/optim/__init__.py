@@ -1,6 +1,6 @@
 """Optimizers and learning-rate schedules."""
 
-from autograd_core.optim import lr_scheduler
+from autograd_core.optim import lr_scheduler, swa_utils
 from autograd_core.optim._adam import Adam, Adamax, AdamW, NAdam, RAdam
 from autograd_core.optim._adaptive import Adadelta, Adagrad, RMSprop
 from autograd_core.optim._layerwise import Muon, NovoGrad
@@ -23,4 +23,5 @@ __all__ = [
     "RAdam",
     "RMSprop",
     "lr_scheduler",
+    "swa_utils",
 ]

@@ -28,7 +28,8 @@ OPERATORS = [
     "autograd.functional",
 ]
 OTHERS = """
-    autograd testing nn nn.init nn.utils optim optim.lr_scheduler utils.data utils.checkpoint
+    autograd testing nn nn.init nn.utils optim optim.lr_scheduler optim.swa_utils utils.data
+    utils.checkpoint
     amp cuda
 """
 
