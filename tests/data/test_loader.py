@@ -1,5 +1,6 @@
 """The loader without workers."""
 
+import dataclasses
 import re
 import subprocess
 import sys
@@ -11,7 +12,15 @@ import pytest
 import autograd_core as ag
 from autograd_core._state import Mode
 from autograd_core.ops._primitive import apply
-from autograd_core.utils.data import DataLoader, IterableDataset, Subset, TensorDataset
+from autograd_core.utils.data import (
+    DataLoader,
+    IterableDataset,
+    StackDataset,
+    Subset,
+    TensorDataset,
+    default_collate,
+    get_batches,
+)
 
 
 class Count(IterableDataset):
@@ -98,6 +107,62 @@ def test_tensor_batches_take_as_many_ops_as_one_sample(device, name):
     assert type(batch) is list and batch[0].is_contiguous()
     assert [part.device.type for part in batch] == [device, "cpu"]
     assert [part.tolist() for part in batch] == [grid[rows].tolist(), rows]
+
+
+GRID = np.arange(24, dtype=np.float32).reshape(3, 8).T
+ARRAYS = {
+    "tensor": lambda: ag.tensor(GRID),
+    "array": lambda: GRID,
+    "vector": lambda: Subset(np.arange(9, dtype="u1"), range(8, 0, -1)),
+    "stack": lambda: StackDataset(GRID, TensorDataset(ag.arange(8))),
+    "named": lambda: StackDataset(x=GRID, y=Subset(ag.arange(9), range(1, 9))),
+}
+
+
+@pytest.mark.parametrize("make", ARRAYS.values(), ids=ARRAYS)
+def test_other_arrays_are_indexed_once_with_the_same_result(make, monkeypatch):
+    expected = list(DataLoader(make(), 3, collate_fn=lambda samples: default_collate(samples)))
+    monkeypatch.delattr("autograd_core.utils.data._fetch.samples_at")
+    assert repr(list(DataLoader(make(), 3))) == repr(expected)
+
+
+def test_an_inherited_getitems_does_not_bypass_getitem():
+    class Doubled(StackDataset):
+        def __getitem__(self, index):
+            return 2 * super().__getitem__(index)[0]
+
+    assert as_lists(DataLoader(Doubled(ag.arange(3)), 3)) == [[0, 2, 4]]
+
+
+def test_batches_arrive_on_the_device(device):
+    @dataclasses.dataclass(frozen=True)
+    class Batch:
+        x: ag.Tensor
+        rest: tuple
+
+    def collate(samples):
+        return Batch(ag.tensor(samples), ({"y": ag.ones(1)}, "name"))
+
+    batches = list(DataLoader(range(5), 2, collate_fn=collate, device=device))
+    assert [batch.x.tolist() for batch in batches] == [[0, 1], [2, 3], [4]]
+    x, (fields, name) = batches[0].x, batches[0].rest
+    assert (x.device.type, fields["y"].device.type, name) == (device, device, "name")
+
+
+@pytest.mark.parametrize(("size", "lengths"), [(2, [2, 2, 1]), (9, [5]), (None, [5])])
+def test_get_batches_gives_slices_that_stay_in_the_graph(size, lengths):
+    x = ag.ones(5, requires_grad=True)
+    assert [len(batch) for batch in get_batches(x, batch_size=size)] == lengths
+    for inputs, targets in get_batches(x, ag.arange(5), size):
+        (inputs * targets).sum().backward()
+    assert x.grad.tolist() == [0, 1, 2, 3, 4]
+    assert list(get_batches(x[:0], batch_size=size)) == []
+
+
+@pytest.mark.parametrize("options", [{"batch_size": 0}, {"batch_size": -1}, {"targets": [1]}])
+def test_get_batches_fails_at_the_call(options):
+    with pytest.raises(ValueError, match="get_batches: "):
+        get_batches(ag.ones(2), **options)
 
 
 def test_tensor_batches_are_copies_that_stay_in_the_graph():

@@ -212,6 +212,13 @@ def test_every_failure_surfaces(sample, error, complaint):
         list(forked(Computed(4, sample)))
 
 
+def test_a_batch_that_cannot_be_unpickled_takes_only_its_own_turn():
+    batches = iter(forked([TwoArgumentError(0, "bad"), 1, 2]))
+    with pytest.raises(TypeError, match="cause"):
+        next(batches)
+    assert list(batches) == [1, 2]
+
+
 def test_a_failure_in_worker_init_fn_surfaces():
     with pytest.raises(ZeroDivisionError):
         list(forked(range(4), worker_init_fn=lambda worker: 1 / worker))

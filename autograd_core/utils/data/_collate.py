@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Mapping, MutableMapping, Sequence
+import dataclasses
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd_core._tensor import Tensor
-from autograd_core.backends import dtypes
+from autograd_core.backends import devices, dtypes
 from autograd_core.ops.from_data import as_tensor, tensor
 from autograd_core.ops.joining import stack
 
-_NUMERIC_KINDS = "biufcV"  # NumPy counts bfloat16 as V.
+NUMERIC_KINDS = "biufcV"  # NumPy counts bfloat16 as V.
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
@@ -33,7 +34,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
         return stack(list(batch))
     if isinstance(first, str | bytes):
         return batch
-    if isinstance(first, np.ndarray | np.generic) and first.dtype.kind in _NUMERIC_KINDS:
+    if isinstance(first, np.ndarray | np.generic) and first.dtype.kind in NUMERIC_KINDS:
         return _stack_arrays(batch)
     if isinstance(first, float):
         return tensor(list(batch), dtype=dtypes.float64)
@@ -59,7 +60,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
 def default_convert(sample: Any) -> Any:
     """Return one sample with tensors in place of its NumPy values."""
     if isinstance(sample, np.ndarray | np.generic):
-        return as_tensor(sample) if sample.dtype.kind in _NUMERIC_KINDS else sample
+        return as_tensor(sample) if sample.dtype.kind in NUMERIC_KINDS else sample
     if isinstance(sample, Mapping):
         return _mapping_like(sample, {key: default_convert(sample[key]) for key in sample})
     if isinstance(sample, Sequence) and not isinstance(sample, str | bytes):
@@ -71,13 +72,33 @@ def pin_batch(batch: Any) -> Any:
     """Return a batch with its CPU tensors pinned. A class of its own may define `pin_memory`."""
     if isinstance(batch, Tensor):
         return batch.pin_memory() if batch.is_cpu else batch
-    if hasattr(batch, "pin_memory"):
-        return batch.pin_memory()
+    return batch.pin_memory() if hasattr(batch, "pin_memory") else _map_fields(pin_batch, batch)
+
+
+def move_batch(batch: Any, device: devices.DeviceLike) -> Any:
+    """Return a batch with its tensors on a device. A class of its own may define `to`."""
+    if isinstance(batch, Tensor):
+        # Only a copy from pinned memory can be left running, and none to the host may be.
+        if batch.is_cpu and devices.device(device).type == "cuda":
+            return batch.pin_memory().to(device, non_blocking=True)
+        return batch.to(device)
+    if callable(getattr(type(batch), "to", None)):
+        moved = batch.to(device)
+        return batch if moved is None else moved
+    return _map_fields(lambda field: move_batch(field, device), batch)
+
+
+def _map_fields(function: Callable[[Any], Any], batch: Any) -> Any:
     if isinstance(batch, Mapping):
-        return _mapping_like(batch, {key: pin_batch(batch[key]) for key in batch})
+        return _mapping_like(batch, {key: function(batch[key]) for key in batch})
     if isinstance(batch, Sequence) and not isinstance(batch, str | bytes | range):
-        items = [pin_batch(item) for item in batch]
+        items = [function(item) for item in batch]
         return tuple(items) if type(batch) is tuple else _sequence_like(batch, items)
+    if dataclasses.is_dataclass(batch) and not isinstance(batch, type):
+        batch = copy.copy(batch)
+        for field in dataclasses.fields(batch):
+            if hasattr(batch, field.name):
+                object.__setattr__(batch, field.name, function(getattr(batch, field.name)))
     return batch
 
 

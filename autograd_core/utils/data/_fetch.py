@@ -5,15 +5,23 @@ from __future__ import annotations
 import dataclasses
 import enum
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from autograd_core._tensor import Tensor
-from autograd_core.ops.from_data import from_numpy
-from autograd_core.utils.data._collate import default_collate
-from autograd_core.utils.data._datasets import IterableDataset, Subset, TensorDataset
-from autograd_core.utils.data._samplers import in_batches
+from autograd_core.ops.from_data import as_tensor, from_numpy
+from autograd_core.utils.data._collate import NUMERIC_KINDS, default_collate
+from autograd_core.utils.data.dataset import (
+    IterableDataset,
+    StackDataset,
+    Subset,
+    TensorDataset,
+    samples_at,
+)
+from autograd_core.utils.data.sampler import in_batches
+
+Places: TypeAlias = np.ndarray[Any, Any]
 
 
 class Signal(enum.Enum):
@@ -40,9 +48,10 @@ class Fetcher:
                 return self._next_of_stream()
             if not self.batched:
                 return self.collate(self.dataset[keys])
-            if self.collate is default_collate and (rows := _rows(self.dataset, keys)) is not None:
+            is_plain = self.collate is default_collate and _is_array_backed(self.dataset)
+            if is_plain and (rows := _rows(self.dataset, _as_places(keys))) is not None:
                 return rows
-            return self.collate(_samples(self.dataset, keys))
+            return self.collate(samples_at(self.dataset, keys))
         except StopIteration as error:  # It would pass for the end of the epoch.
             raise RuntimeError(
                 "DataLoader: the dataset or collate_fn raised StopIteration."
@@ -62,44 +71,48 @@ class Fetcher:
 
 def _indexes_like(dataset: Any, base: type[Any]) -> bool:
     """Tell whether the dataset is a `base` that has not changed what its samples are."""
+    kind = type(dataset)
     return (
-        isinstance(dataset, base)
-        and type(dataset).__getitem__ is base.__getitem__
-        and getattr(type(dataset), "__getitems__", None) is None
+        issubclass(kind, base)
+        and kind.__getitem__ is base.__getitem__
+        and getattr(kind, "__getitems__", None) is getattr(base, "__getitems__", None)
     )
 
 
-def _samples(dataset: Any, keys: Any) -> Any:
+def _is_array_backed(dataset: Any) -> bool:
+    if _indexes_like(dataset, TensorDataset):
+        return all(map(_is_array_backed, dataset.tensors))
     if _indexes_like(dataset, Subset):
-        return _samples(dataset.dataset, [dataset.indices[key] for key in keys])
-    if (get_many := getattr(type(dataset), "__getitems__", None)) is not None:
-        return get_many(dataset, keys)
-    return [dataset[key] for key in keys]
+        return _is_array_backed(dataset.dataset)
+    if _indexes_like(dataset, StackDataset):
+        return all(map(_is_array_backed, dataset._parts()))
+    if type(dataset) in (np.ndarray, np.memmap):
+        return dataset.dtype.kind in NUMERIC_KINDS
+    return _indexes_like(dataset, Tensor)
 
 
-def _rows(dataset: Any, keys: Any) -> list[Tensor] | None:
-    """Return a collated batch by indexing each tensor once, or None if that might differ."""
-    subsets = []
-    while _indexes_like(dataset, Subset):
-        subsets.append(dataset.indices)
-        dataset = dataset.dataset
-    if not _indexes_like(dataset, TensorDataset):
+def _rows(dataset: Any, places: Places | None) -> Any:
+    """Return a collated batch by indexing each array once, or None if that might differ."""
+    if places is None:
         return None
-    places = _as_places(keys)
-    for indices in subsets:
-        if places is None:
-            break
+    if isinstance(dataset, Tensor):
+        return dataset.index_select(0, from_numpy(places).to(dataset.device))
+    if isinstance(dataset, np.ndarray):
+        return as_tensor(np.ascontiguousarray(dataset[places]))
+    if isinstance(dataset, Subset):
+        indices = dataset.indices
         if isinstance(indices, Tensor | np.ndarray):
-            places = _as_places(indices[places])
-        else:
-            places = _as_places([indices[place] for place in places.tolist()])
-    if places is None or not all(isinstance(tensor, Tensor) for tensor in dataset.tensors):
+            return _rows(dataset.dataset, _as_places(indices[places]))
+        return _rows(dataset.dataset, _as_places([indices[place] for place in places.tolist()]))
+    parts = dataset.tensors if isinstance(dataset, TensorDataset) else dataset.datasets
+    is_named = isinstance(parts, dict)
+    fields = [_rows(part, places) for part in (parts.values() if is_named else parts)]
+    if any(field is None for field in fields):
         return None
-    index = from_numpy(places)
-    return [tensor.index_select(0, index.to(tensor.device)) for tensor in dataset.tensors]
+    return dict(zip(parts, fields, strict=True)) if is_named else fields
 
 
-def _as_places(keys: Any) -> np.ndarray[Any, Any] | None:
+def _as_places(keys: Any) -> Places | None:
     """Return the keys as a vector, if they are all integers from 0 up."""
     if isinstance(keys, Tensor):
         keys = keys.numpy(force=True)

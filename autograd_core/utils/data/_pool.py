@@ -198,7 +198,10 @@ class Epoch(Iterator[Any]):
             self._check_is_current()
             worker = self._turns[0]
             message = self._pool.collect(worker)
-            answer = message.value()
+            try:
+                answer = message.value()
+            except Exception as error:  # Its turn must pass, or the last wait would never end.
+                answer = Failure.of(error)
             if answer is not Signal.END_OF_STREAM:
                 self._submit(worker)
             self._turns.popleft()

@@ -14,6 +14,17 @@ from autograd_core._generator import Generator
 from autograd_core._tensor import Tensor
 from autograd_core.ops.random import randperm
 
+__all__ = [
+    "ChainDataset",
+    "ConcatDataset",
+    "Dataset",
+    "IterableDataset",
+    "StackDataset",
+    "Subset",
+    "TensorDataset",
+    "random_split",
+]
+
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
@@ -24,7 +35,7 @@ class Dataset(Generic[T_co]):
     def __getitem__(self, index: Any) -> T_co:
         raise NotImplementedError(f"{type(self).__name__} must define __getitem__.")
 
-    def __add__(self, other: Dataset[T_co]) -> ConcatDataset[T_co]:
+    def __add__(self, other: Dataset[T_co]) -> Dataset[T_co]:
         return ConcatDataset([self, other])
 
 
@@ -36,6 +47,9 @@ class IterableDataset(Dataset[T_co], Iterable[T_co]):
 
     def __iter__(self) -> Iterator[T_co]:
         raise NotImplementedError(f"{type(self).__name__} must define __iter__.")
+
+    def __add__(self, other: Dataset[T_co]) -> Dataset[T_co]:
+        return ChainDataset([self, other])
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
@@ -63,6 +77,43 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
         return len(self.tensors[0])
 
 
+class StackDataset(Dataset[Any]):
+    """Datasets of equal length. A sample is a tuple of theirs, or a dict if they are named."""
+
+    def __init__(self, *args: Dataset[Any], **kwargs: Dataset[Any]) -> None:
+        if bool(args) == bool(kwargs):
+            raise ValueError("StackDataset: pass datasets either all by position or all by name.")
+        self.datasets: tuple[Any, ...] | dict[str, Any] = args or kwargs
+        if len(set(lengths := list(map(len, self._parts())))) > 1:
+            raise ValueError(
+                f"StackDataset: size mismatch between datasets, which have {lengths} samples; "
+                "each needs the same number."
+            )
+
+    def _parts(self) -> Iterable[Any]:
+        return self.datasets.values() if isinstance(self.datasets, dict) else self.datasets
+
+    def _joined(self, fields: Iterable[Any]) -> Any:
+        if isinstance(self.datasets, dict):
+            return dict(zip(self.datasets, fields, strict=True))
+        return tuple(fields)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._joined([part[index] for part in self._parts()])
+
+    def __getitems__(self, indices: list[Any]) -> list[Any]:
+        columns = [samples_at(part, indices) for part in self._parts()]
+        if set(lengths := list(map(len, columns))) != {len(indices)}:
+            raise ValueError(
+                f"StackDataset: its datasets gave {lengths} samples for {len(indices)} indices; "
+                "__getitems__ must return one for each."
+            )
+        return [self._joined(fields) for fields in zip(*columns, strict=True)]
+
+    def __len__(self) -> int:
+        return len(next(iter(self._parts())))
+
+
 class Subset(Dataset[T_co]):
     """The samples of a dataset at these indices."""
 
@@ -74,6 +125,9 @@ class Subset(Dataset[T_co]):
         if isinstance(index, list):
             return self.dataset[[self.indices[each] for each in index]]
         return self.dataset[self.indices[index]]
+
+    def __getitems__(self, indices: list[int]) -> list[T_co]:
+        return samples_at(self.dataset, [self.indices[index] for index in indices])
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -89,9 +143,14 @@ class ConcatDataset(Dataset[T_co]):
         if any(isinstance(dataset, IterableDataset) for dataset in self.datasets):
             raise AssertionError(
                 "ConcatDataset: an IterableDataset cannot be indexed; "
-                "join streams with itertools.chain in an IterableDataset of your own."
+                "join streams with ChainDataset."
             )
-        self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))
+        self.cumulative_sizes = self.cumsum(self.datasets)
+
+    @staticmethod
+    def cumsum(sequence: Iterable[Any]) -> list[int]:
+        """Return the running total of the lengths."""
+        return list(itertools.accumulate(map(len, sequence)))
 
     def __getitem__(self, index: Any) -> T_co:
         place, length = operator.index(index), len(self)
@@ -106,6 +165,40 @@ class ConcatDataset(Dataset[T_co]):
 
     def __len__(self) -> int:
         return self.cumulative_sizes[-1]
+
+
+class ChainDataset(IterableDataset[T_co]):
+    """Several streams, one after another."""
+
+    def __init__(self, datasets: Iterable[Dataset[T_co]]) -> None:
+        self.datasets = datasets
+
+    def _streams(self) -> Iterator[Any]:
+        for dataset in self.datasets:
+            if not isinstance(dataset, IterableDataset):
+                raise AssertionError(
+                    f"ChainDataset: {type(dataset).__name__} is not an IterableDataset; "
+                    "join datasets that are indexed with ConcatDataset."
+                )
+            yield dataset
+
+    def __iter__(self) -> Iterator[T_co]:
+        return itertools.chain.from_iterable(self._streams())
+
+    def __len__(self) -> int:
+        if isinstance(self.datasets, Iterator):  # `list(self)` asks, and counting would use it up.
+            raise TypeError("ChainDataset: an iterator of datasets has no length; pass a list.")
+        return sum(map(len, self._streams()))
+
+
+def samples_at(dataset: Any, keys: Any) -> list[Any]:
+    """Fetch samples by `__getitems__`, unless a subclass has since redefined `__getitem__`."""
+    for kind in type(dataset).__mro__:
+        if vars(kind).get("__getitems__") is not None:
+            return dataset.__getitems__(keys)  # type: ignore[no-any-return]
+        if "__getitem__" in vars(kind) or "__getitems__" in vars(kind):
+            break
+    return [dataset[key] for key in keys]
 
 
 def random_split(

@@ -4,11 +4,23 @@ from __future__ import annotations
 
 import itertools
 import numbers
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, TypeVar
 
 from autograd_core._generator import Generator
+from autograd_core._tensor import Tensor
+from autograd_core.backends import dtypes
+from autograd_core.ops.from_data import as_tensor
 from autograd_core.ops.random import randint, randperm
+
+__all__ = [
+    "BatchSampler",
+    "RandomSampler",
+    "Sampler",
+    "SequentialSampler",
+    "SubsetRandomSampler",
+    "WeightedRandomSampler",
+]
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -95,6 +107,54 @@ class RandomSampler(Sampler[int]):
         return self.num_samples
 
 
+class SubsetRandomSampler(Sampler[int]):
+    """The given indices, in a new random order on each pass."""
+
+    def __init__(self, indices: Sequence[int], generator: Generator | None = None) -> None:
+        self.indices = indices
+        self.generator = generator
+
+    def __iter__(self) -> Iterator[int]:
+        indices = self.indices.tolist() if isinstance(self.indices, Tensor) else self.indices
+        order = randperm(len(indices), generator=self.generator, device="cpu").tolist()
+        return (indices[place] for place in order)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+class WeightedRandomSampler(Sampler[int]):
+    """Indices into `weights`, each drawn in proportion to its weight."""
+
+    def __init__(
+        self,
+        weights: Sequence[float] | Tensor,
+        num_samples: int,
+        replacement: bool = True,
+        generator: Generator | None = None,
+    ) -> None:
+        op = "WeightedRandomSampler"
+        if not isinstance(replacement, bool):
+            raise ValueError(f"{op}: replacement must be a bool, but is {replacement!r}.")
+        self.weights = as_tensor(weights, dtype=dtypes.float64, device="cpu")
+        if self.weights.ndim != 1:
+            raise ValueError(
+                f"{op}: weights has shape {tuple(self.weights.shape)}; give one for each sample."
+            )
+        self.num_samples = check_count(op, "num_samples", num_samples)
+        self.replacement = replacement
+        self.generator = generator
+
+    def __iter__(self) -> Iterator[int]:
+        drawn = self.weights.multinomial(
+            self.num_samples, self.replacement, generator=self.generator
+        )
+        return iter(drawn.tolist())
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+
 class BatchSampler(Sampler[list[int]]):
     """Another sampler's keys in lists of `batch_size`."""
 
@@ -106,15 +166,14 @@ class BatchSampler(Sampler[list[int]]):
         self.drop_last = drop_last
 
     def __iter__(self) -> Iterator[list[int]]:
-        return in_batches(self.sampler, self.batch_size, self.drop_last)
+        return in_batches(iter(self.sampler), self.batch_size, self.drop_last)
 
     def __len__(self) -> int:
         return count_batches(len(self.sampler), self.batch_size, self.drop_last)  # type: ignore[arg-type]
 
 
-def in_batches(items: Iterable[T_co], size: int, drop_last: bool) -> Iterator[list[T_co]]:
-    remaining = iter(items)
-    while len(batch := list(itertools.islice(remaining, size))) == size:
+def in_batches(items: Iterator[T_co], size: int, drop_last: bool) -> Iterator[list[T_co]]:
+    while len(batch := list(itertools.islice(items, size))) == size:
         yield batch
     if batch and not drop_last:
         yield batch

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from autograd_core._defaults import get_default_device, get_default_dtype
 from autograd_core._generator import Generator
-from autograd_core.backends.cuda import availability
-from autograd_core.utils.data._collate import default_collate, default_convert, pin_batch
-from autograd_core.utils.data._datasets import Dataset, IterableDataset
+from autograd_core.backends.devices import DeviceLike, backend_for
+from autograd_core.utils.data._chance import generator_states, set_generator_states
+from autograd_core.utils.data._collate import default_collate, default_convert
+from autograd_core.utils.data._epochs import Batches, Bookmark
 from autograd_core.utils.data._fetch import Fetcher, Signal
-from autograd_core.utils.data._samplers import (
+from autograd_core.utils.data._identity import describe
+from autograd_core.utils.data._progress import Progress
+from autograd_core.utils.data._worker_info import get_worker_info
+from autograd_core.utils.data.dataset import Dataset, IterableDataset
+from autograd_core.utils.data.sampler import (
     BatchSampler,
     RandomSampler,
     SequentialSampler,
     check_count,
     count_batches,
-    draw_seed,
 )
 
 if TYPE_CHECKING:
     from multiprocessing.context import BaseContext
 
     from autograd_core.utils.data._pool import Pool
+
+__all__ = ["DataLoader", "default_collate", "default_convert", "get_worker_info"]
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -54,6 +61,7 @@ class DataLoader(Generic[T_co]):
         prefetch_factor: Batches that each worker makes ahead; 2 by default.
         persistent_workers: Keep the workers from one epoch to the next.
         pin_memory_device, in_order: Hints about speed, which change nothing.
+        device: Where each batch's tensors are moved; to a GPU, without waiting for the copy.
     """
 
     def __init__(
@@ -76,6 +84,7 @@ class DataLoader(Generic[T_co]):
         persistent_workers: bool = False,
         pin_memory_device: str = "",
         in_order: bool = True,
+        device: DeviceLike | None = None,
     ) -> None:
         is_stream = isinstance(dataset, IterableDataset)
         ordering = {"shuffle": bool(shuffle), "sampler": sampler is not None}
@@ -133,6 +142,8 @@ class DataLoader(Generic[T_co]):
         self.persistent_workers = persistent_workers
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
+        self.device = None if device is None else backend_for(device).device
+        self._bookmark = Bookmark()
         self._pool: Pool | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -144,7 +155,8 @@ class DataLoader(Generic[T_co]):
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_pool": None}  # A copy starts workers of its own.
+        # A copy has workers and iterators of its own.
+        return {**vars(self), "_pool": None, "_bookmark": Bookmark(loaded=self._bookmark.loaded)}
 
     def __len__(self) -> int:
         if not isinstance(self.dataset, IterableDataset):
@@ -153,47 +165,65 @@ class DataLoader(Generic[T_co]):
         return count_batches(samples, self.batch_size or 1, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        # Drawn even with no workers, so that their number does not change later random numbers.
-        base_seed = draw_seed(self.generator)
-        is_stream = isinstance(self.dataset, IterableDataset)
-        keys = itertools.repeat(None) if is_stream else iter(self._key_source())
-        batched = self.batch_sampler is not None
-        fetcher = Fetcher(self.dataset, self.collate_fn, batched, self.batch_size, self.drop_last)
-        if self.num_workers > 0:
-            return _Batches(self, self._from_workers(fetcher, keys, base_seed))
-        batches = map(fetcher.fetch, keys)
-        return _Batches(self, itertools.takewhile(lambda b: b is not Signal.END_OF_STREAM, batches))
+        return Batches(self, self._bookmark)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the place of the iterator that was used last, after the batches that it gave."""
+        progress = self._bookmark.loaded or self._bookmark.latest
+        return {
+            "loader": describe(self),
+            "epoch": None if progress is None else copy.deepcopy(progress.state_dict()),
+            "generators": generator_states(self._generators()),
+        }
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Make the next iterator go on from a saved place. If it does not fit, nothing changes."""
+        if missing := sorted({"loader", "epoch", "generators"} - set(state_dict)):
+            raise KeyError(
+                f"DataLoader.load_state_dict: the state lacks {missing}; pass what a "
+                "DataLoader's state_dict() returned."
+            )
+        saved, epoch = state_dict["loader"], copy.deepcopy(state_dict["epoch"])
+        if differences := [
+            f"{key} was {saved.get(key)} but is {value}"
+            for key, value in describe(self).items()
+            if saved.get(key) != value
+        ]:
+            raise ValueError(
+                f"DataLoader.load_state_dict: the state is another loader's: "
+                f"{'; '.join(differences)}. Build it as that one was, and seed any split."
+            )
+        loaded = None if epoch is None else Progress.from_state_dict(epoch)
+        set_generator_states(self._generators(), state_dict["generators"])
+        self._bookmark = Bookmark(loaded=loaded)
 
     def _key_source(self) -> Iterable[Any]:
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
-    def _from_workers(self, fetcher: Fetcher, keys: Iterator[Any], base_seed: int) -> Iterator[Any]:
+    def _generators(self) -> list[Generator]:
+        holders = self, self.batch_sampler, getattr(self.batch_sampler, "sampler", self.sampler)
+        held = [getattr(holder, "generator", None) for holder in holders]
+        return list(dict.fromkeys(each for each in held if isinstance(each, Generator)))
+
+    def _batches_for(self, keys: Iterator[Any], base_seed: int, num_workers: int) -> Iterator[Any]:
+        batched = self.batch_sampler is not None
+        fetcher = Fetcher(self.dataset, self.collate_fn, batched, self.batch_size, self.drop_last)
+        if num_workers == 0:
+            batches = map(fetcher.fetch, keys)
+            return itertools.takewhile(lambda batch: batch is not Signal.END_OF_STREAM, batches)
+
         from autograd_core.utils.data._pool import Epoch, Pool
         from autograd_core.utils.data._worker import Job
 
-        pool = self._pool
+        persists = self.persistent_workers and num_workers == self.num_workers
+        pool = self._pool if persists else None
         if pool is None or not pool.is_open:
             defaults = get_default_dtype(), get_default_device()
-            job = Job(fetcher, self.num_workers, self.worker_init_fn, defaults)
+            job = Job(fetcher, num_workers, self.worker_init_fn, defaults)
             pool = Pool(job, _as_context(self.multiprocessing_context), self.timeout)
-            if self.persistent_workers:
+            if persists:
                 self._pool = pool
-        return Epoch(pool, keys, base_seed, self.prefetch_factor or 2, self.persistent_workers)
-
-
-class _Batches(Iterator[Any]):
-    """An epoch's iterator. Unlike a generator it has a length, and can go on after an error."""
-
-    def __init__(self, loader: DataLoader[Any], batches: Iterator[Any]) -> None:
-        self._loader, self._batches = loader, batches
-        self._pins = loader.pin_memory and availability.is_usable()
-
-    def __next__(self) -> Any:
-        batch = next(self._batches)
-        return pin_batch(batch) if self._pins else batch
-
-    def __len__(self) -> int:
-        return len(self._loader)
+        return Epoch(pool, keys, base_seed, self.prefetch_factor or 2, persists)
 
 
 def _refuse(setting: str, **given: bool) -> None:
