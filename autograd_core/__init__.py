@@ -527,6 +527,7 @@ _LAZY_MODULES = {
     "linalg",
     "nn",
     "optim",
+    "random",  # Not in __all__, where it would hide the standard library's.
     "special",
     "testing",
     "utils",

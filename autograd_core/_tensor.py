@@ -70,7 +70,7 @@ from autograd_core.ops import (
     views,
 )
 from autograd_core.ops._arguments import wrap_dim
-from autograd_core.ops._spellings import with_numpy_names
+from autograd_core.ops._spellings import with_numpy_names, with_scale_first
 from autograd_core.ops.inplace import in_place
 from autograd_core.ops.inplace_views import view_in_place
 from autograd_core.ops.linalg import determinants, older_forms, powers, triangular, vector_norms
@@ -390,7 +390,7 @@ class Tensor:
 
     # Ops
 
-    add = arithmetic.add
+    add = with_scale_first(arithmetic.add, "alpha", 1)
     sub = arithmetic.sub
     mul = arithmetic.mul
     div = arithmetic.div
@@ -724,8 +724,8 @@ class Tensor:
     log_normal_ = sampling.log_normal_
     random_ = sampling.random_
     bernoulli_ = choices.bernoulli_
-    add_ = in_place(arithmetic.add)
-    sub_ = in_place(arithmetic.sub)
+    add_ = with_scale_first(in_place(arithmetic.add), "alpha", 1)
+    sub_ = with_scale_first(in_place(arithmetic.sub), "alpha", 1)
     mul_ = in_place(arithmetic.mul)
     div_ = in_place(arithmetic.div)
     floor_divide_ = in_place(arithmetic.floor_divide)
@@ -735,8 +735,8 @@ class Tensor:
     clamp_ = in_place(arithmetic.clamp)
     clamp_min_ = in_place(arithmetic.clamp_min)
     clamp_max_ = in_place(arithmetic.clamp_max)
-    addcmul_ = in_place(arithmetic.addcmul)
-    addcdiv_ = in_place(arithmetic.addcdiv)
+    addcmul_ = with_scale_first(in_place(arithmetic.addcmul), "value", 2)
+    addcdiv_ = with_scale_first(in_place(arithmetic.addcdiv), "value", 2)
     lerp_ = in_place(arithmetic.lerp)
     nan_to_num_ = in_place(arithmetic.nan_to_num)
     clip_ = clamp_

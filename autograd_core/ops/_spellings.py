@@ -47,6 +47,18 @@ def with_out(function: F) -> F:
     return _wrapped(function, frozenset({*_NUMPY_NAMES, "out"}))
 
 
+def with_scale_first(method: F, keyword: str, operands: int) -> F:
+    """Return a method that also takes its scale first, as in the older `p.add_(-lr, grad)`."""
+
+    @functools.wraps(method)
+    def op(input: Tensor, /, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == operands + 1 and not kwargs and is_tensor(args[1]):
+            return method(input, *args[1:], **{keyword: args[0]})
+        return method(input, *args, **kwargs)
+
+    return op  # type: ignore[return-value]
+
+
 def with_numpy_names(tensor_class: C) -> C:
     """Let the methods that take dimensions take `axis=` and `keepdims=`. The rest pay nothing."""
     methods = dict(vars(tensor_class))

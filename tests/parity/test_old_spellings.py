@@ -57,8 +57,26 @@ def gradient_handed_to_another_model(lib):
     return shared.tolist(), shared.is_shared(), local.is_shared()
 
 
+def scale_given_first(lib):
+    x, y = lib.ones(2), lib.tensor([2.0, 4.0])
+    return x.add_(-0.5, y).sub_(2, y).addcmul_(3, y, y).addcdiv_(2, y, y * y).add(2, y).tolist()
+
+
+def forked_generator(lib):
+    with lib.random.fork_rng(devices=[]):
+        inside = lib.rand(2)
+    return lib.equal(inside, lib.rand(2))
+
+
 @pytest.mark.parametrize(
-    "idiom", [resized_alias, default_tensor_type, gradient_handed_to_another_model]
+    "idiom",
+    [
+        scale_given_first,
+        forked_generator,
+        resized_alias,
+        default_tensor_type,
+        gradient_handed_to_another_model,
+    ],
 )
 def test_idioms(idiom):
     assert idiom(ag) == idiom(torch)
