@@ -373,7 +373,19 @@ from autograd_core.ops.windows import (
 )
 
 if TYPE_CHECKING:
-    from autograd_core import amp, cuda, fft, func, linalg, nn, optim, special, testing, utils
+    from autograd_core import (
+        amp,
+        cuda,
+        distributions,
+        fft,
+        func,
+        linalg,
+        nn,
+        optim,
+        special,
+        testing,
+        utils,
+    )
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
@@ -522,6 +534,7 @@ is_complex = Tensor.is_complex
 _LAZY_MODULES = {
     "amp",
     "cuda",
+    "distributions",
     "fft",
     "func",
     "linalg",
@@ -743,6 +756,7 @@ __all__ = [
     "diff",
     "digamma",
     "dist",
+    "distributions",
     "div",
     "divide",
     "dot",
