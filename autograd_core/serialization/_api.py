@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import io
 import os
-from collections.abc import Callable, Mapping
+import pickle
+from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
-from autograd_core._state import wrap
-from autograd_core._tensor import Tensor
-from autograd_core.backends import layout
-from autograd_core.backends.base import Backend
-from autograd_core.backends.devices import DeviceLike, backend_for
-from autograd_core.serialization import _container, _files
-from autograd_core.serialization._decode import Placement, decode
-from autograd_core.serialization._encode import encode
-from autograd_core.serialization._limits import FormatError
+from autograd_core.serialization import _container, _files, _formats
+from autograd_core.serialization._encode import Encoder
+from autograd_core.serialization._limits import ForbiddenName, FormatError
+from autograd_core.serialization._placement import MapLocation, placement
 
 FileLike: TypeAlias = str | bytes | os.PathLike[str] | IO[bytes]
-MapLocation: TypeAlias = (
-    DeviceLike | Mapping[Any, DeviceLike] | Callable[[Tensor, str], Tensor | None] | None
-)
+
+
+class UnpicklingError(RuntimeError, pickle.UnpicklingError):
+    """A file names something outside the allow-list. PyTorch raises the second base for this."""
 
 
 def save(obj: object, f: FileLike) -> None:
@@ -30,12 +27,40 @@ def save(obj: object, f: FileLike) -> None:
     A path is replaced in one step, so a failed save leaves the old file whole. A value that cannot
     be saved raises TypeError before anything is written.
     """
-    _check_file("save", f, "write")
+    write(obj, f, Encoder())
+
+
+def load(
+    f: FileLike,
+    map_location: MapLocation = None,
+    *,
+    weights_only: bool | None = None,
+    mmap: bool | None = None,
+) -> Any:
+    """Read what `save` wrote, or a safetensors, `.npz`, PyTorch or gzipped pickle file.
+
+    The contents decide which it is. A damaged file raises RuntimeError, and no file can run code.
+
+    Args:
+        f: A path or a binary file object. One that holds several saves is left at the next.
+        map_location: Where tensors go, in place of the devices they were saved from: a device, a
+            dict from old devices to new, or a function of a CPU tensor and its old device's name
+            that returns the moved tensor, or None for the old device.
+        weights_only: Every load is as safe as True asks for, so it changes nothing.
+        mmap: A hint about speed. The file is always read in full, to verify its checksum.
+    """
+    with reading("load", f) as stream:
+        return _formats.read(stream, placement(map_location))
+
+
+def write(obj: object, f: FileLike, encoder: Encoder) -> None:
+    _check_file(encoder.op, f, "write")
     try:
-        writer = _container.Writer(*encode(obj))
+        writer = _container.Writer(*encoder.split(obj))
     except FormatError as error:
         raise ValueError(
-            f"save: cannot write {_name_of(f)}: {error}. Put long lists of numbers in tensors."
+            f"{encoder.op}: cannot write {_name_of(f)}: {error}. Put long lists of numbers in "
+            "tensors."
         ) from None
     if not isinstance(f, str | bytes | os.PathLike):
         writer.write_forwards(f)
@@ -49,35 +74,21 @@ def save(obj: object, f: FileLike) -> None:
             writer.write_forwards(file)
 
 
-def load(
-    f: FileLike,
-    map_location: MapLocation = None,
-    *,
-    weights_only: bool | None = None,
-    mmap: bool | None = None,
-) -> Any:
-    """Return what `save` wrote. A damaged file raises RuntimeError, and no file can run code.
-
-    Args:
-        f: A path, or a binary file object, which is left just past what was read.
-        map_location: Where tensors go, in place of the devices they were saved from: a device, a
-            dict from old devices to new, or a function of a CPU tensor and its old device's name
-            that returns the moved tensor, or None for the old device.
-        weights_only: Every load is as safe as True asks for, so it changes nothing.
-        mmap: A hint about speed. The file is always read in full, to verify its checksum.
-    """
-    _check_file("load", f, "read")
-    place = _placement(map_location)
+@contextlib.contextmanager
+def reading(op: str, f: FileLike) -> Iterator[IO[bytes]]:
+    """Give a stream to read, and put the file's name in any complaint about it."""
+    _check_file(op, f, "read")
     try:
         if not isinstance(f, str | bytes | os.PathLike):
-            return decode(*_container.read(f, _files.bytes_left(f)), place)
+            yield f
+            return
         with open(f, "rb") as file:
-            contents = _container.read(file, _files.bytes_left(file))
+            yield file
             if file.read(1):
                 raise FormatError("it has more bytes than its header lists")
-        return decode(*contents, place)
     except FormatError as error:
-        raise RuntimeError(f"load: cannot read {_name_of(f)}: {error}.") from None
+        kind = UnpicklingError if isinstance(error, ForbiddenName) else RuntimeError
+        raise kind(f"{op}: cannot read {_name_of(f)}: {error}.") from None
 
 
 def _check_file(op: str, f: Any, method: str) -> None:
@@ -86,7 +97,7 @@ def _check_file(op: str, f: Any, method: str) -> None:
     if isinstance(f, bytes) and b"\0" in f:
         raise TypeError(f"{op}: got a file's contents in place of a path; wrap them in BytesIO.")
     if not (isinstance(f, str | bytes | os.PathLike) or hasattr(f, method)):
-        usage = "save(obj, f)" if op == "save" else "load(f)"
+        usage = f"{op}(obj, f)" if method == "write" else f"{op}(f)"
         raise TypeError(
             f"{op}: in {usage}, f must be a path or a binary file, but is a {type(f).__name__}."
         )
@@ -97,48 +108,3 @@ def _name_of(f: Any) -> str:
     if name and isinstance(name, str | bytes | os.PathLike):
         return repr(os.fsdecode(name))
     return f"the {type(f).__name__} object"
-
-
-def _placement(map_location: MapLocation) -> Placement:
-    if callable(map_location):
-        return functools.partial(_place_by_function, map_location)
-    if isinstance(map_location, Mapping):
-        moves = {str(old): new for old, new in map_location.items()}
-        return lambda host, saved: _move(
-            host, backend_for(moves[saved]) if saved in moves else _saved_backend(saved)
-        )
-    if map_location is None:
-        return lambda host, saved: _move(host, _saved_backend(saved))
-    backend = backend_for(map_location)
-    return lambda host, saved: _move(host, backend)
-
-
-def _place_by_function(function: Callable[[Tensor, str], Any], host: Tensor, saved: str) -> Tensor:
-    moved = function(host, saved)
-    if moved is None:
-        return _move(host, _saved_backend(saved))
-    if not isinstance(moved, Tensor):
-        raise TypeError(
-            f"load: map_location returned a {type(moved).__name__}; return a tensor or None."
-        )
-    return moved
-
-
-def _saved_backend(name: str) -> Backend:
-    try:
-        return backend_for(name)
-    except (RuntimeError, ValueError) as error:
-        raise FormatError(
-            f"it has tensors from device {name!r:.40}, which is not available ({error!s:.400}); "
-            "pass map_location='cpu'"
-        ) from None
-
-
-def _move(host: Tensor, backend: Backend) -> Tensor:
-    """Return the tensor on a device. Unlike `to`, this need not copy, as nobody else holds it."""
-    order = host._backend.order_of(host._array)
-    if order is None:
-        return wrap(backend.from_host(host._array), host.dtype, backend)
-    in_memory_order = host._array.transpose(order)
-    moved = wrap(backend.from_host(in_memory_order), host.dtype, backend)
-    return moved.permute(layout.inverse(order)).detach()

@@ -5,11 +5,13 @@ from __future__ import annotations
 import dataclasses
 import math
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from autograd_core._size import Size
 from autograd_core._tensor import Tensor
 from autograd_core.backends import dtypes, layout
 from autograd_core.backends.base import HostArray
@@ -38,8 +40,10 @@ _CODES = {
 _NAMES = {code: name for name, code in _CODES.items()}
 # Byte-swapped numbers, text and times. Nothing here holds a pointer or depends on the platform.
 _PLAIN_TYPESTR = re.compile(
-    r">([iuf][248]|c8|c16)|(\|S|[<>]U)[1-9]\d{0,7}|[<>][Mm]8(\[\d{0,9}[A-Za-z]{1,2}\])?", re.ASCII
+    r">([iuf][248]|c8|c16)|(\|S|[<>]U)[1-9]\d{0,7}|[<>][Mm]8(\[([1-9]\d{0,8})?[A-Za-z]{1,2}\])?",
+    re.ASCII,
 )
+_NUMBER_TYPESTR = re.compile(r"[<|](b1|[iu][1248]|f[248]|c8|c16)")
 
 
 def spell_dtype(dtype: np.dtype[Any]) -> str | None:
@@ -59,6 +63,36 @@ def parse_dtype(name: Any) -> np.dtype[Any]:
     except TypeError:
         pass
     raise FormatError(f"it has the unknown dtype {name!r:.40}")
+
+
+def parse_typestr(text: str) -> np.dtype[Any]:
+    """Return the dtype for NumPy's own spelling, such as `<f4`, if it is one of plain values."""
+    if _NUMBER_TYPESTR.fullmatch(text):
+        dtype: np.dtype[Any] = np.dtype(text)
+        return dtype
+    if not _PLAIN_TYPESTR.fullmatch(text):
+        kind = {"O": "Python objects", "V": "records"}.get(text[1:2], "values")
+        raise FormatError(
+            f"it has an array of {kind} (dtype {text!r:.40}); only numbers, text and times are read"
+        )
+    return parse_dtype(text)
+
+
+def is_shape(sizes: Any) -> bool:
+    return (
+        type(sizes) in (list, tuple, Size)
+        and len(sizes) <= _MAX_DIMENSIONS
+        and all(type(size) is int and 0 <= size < 2**63 for size in sizes)
+    )
+
+
+def check_values(array: HostArray) -> HostArray:
+    """Return the array, once its bytes are known to be booleans or characters if it says so."""
+    if array.dtype.kind in "bU" and array.size:
+        unit, largest = ("u1", 1) if array.dtype.kind == "b" else ("u4", sys.maxunicode)
+        if array.ravel("K").view(array.dtype.str[0] + unit).max() > largest:
+            raise FormatError(f"it has impossible values of dtype {array.dtype}, so it is damaged")
+    return array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,9 +131,7 @@ class Entry:
         code = expect(description.get("dtype"), str, "dtype")
         stored = expect(description.get("shape"), list, "shape")
         shape = tuple(stored[:-1] if "dtype" in notes else stored)
-        if len(shape) > _MAX_DIMENSIONS or not all(
-            type(size) is int and 0 <= size < 2**63 for size in shape
-        ):
+        if not is_shape(shape):
             raise FormatError("it has an impossible shape, so the file is damaged")
         order = None
         if "order" in notes:
@@ -113,10 +145,15 @@ class Entry:
             raise FormatError("its header contradicts itself, so the file is damaged")
         return entry
 
-    def allocate(self) -> HostArray:
-        if self.order is None:
-            return np.empty(self.shape, self.dtype)
-        memory = np.empty([self.shape[dim] for dim in self.order], self.dtype)
+    def allocate(self, name: str) -> HostArray:
+        try:
+            if self.order is None:
+                return np.empty(self.shape, self.dtype)
+            memory = np.empty([self.shape[dim] for dim in self.order], self.dtype)
+        except (ValueError, MemoryError):
+            raise FormatError(
+                f"{name!r:.80}, of shape {self.shape}, does not fit in memory"
+            ) from None
         return memory.transpose(layout.inverse(self.order))
 
     def blocks(self) -> Iterator[tuple[Any, ...]]:

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from autograd_core._tensor import Tensor
 from autograd_core.backends.base import HostArray
 from autograd_core.serialization._arrays import Entry, as_bytes, bytes_of, entry_of
-from autograd_core.serialization._files import read_into, write_all
+from autograd_core.serialization._files import bytes_left, read_into, write_all
 from autograd_core.serialization._limits import (
     FormatError,
     check_header_size,
@@ -26,6 +26,7 @@ from autograd_core.serialization._limits import (
 )
 
 METADATA = "__metadata__"
+START_BYTES = 9  # The length of the header, and its opening brace.
 
 _VERSION = "1"
 _PREFIX = "autograd_core."
@@ -36,14 +37,6 @@ _CHECKSUM, _FORMAT, _STRUCTURE, _ARRAYS = (
 _OPENING = f'{{"{METADATA}":{{"{_CHECKSUM}":"'.encode()
 _BLANK = b"00000000"
 _DIGITS = slice(8 + len(_OPENING), 8 + len(_OPENING) + len(_BLANK))
-
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive, such as PyTorch's .pt or NumPy's .npz",
-    b"\x93NUMPY": "a NumPy .npy file",
-    b"\x1f\x8b": "compressed with gzip",
-    b"\x80": "a pickle, which could run code",
-    b"version ": "a Git LFS pointer; fetch the real file with `git lfs pull`",
-}
 
 
 def _dump_json(value: Any) -> str:
@@ -105,12 +98,28 @@ class Writer:
         return b"%08x" % crc
 
 
-def read(stream: IO[bytes], available: int | None) -> tuple[Any, dict[str, HostArray]]:
-    """Return the structure and the arrays of a file, once its checksum is known to be right."""
-    head = _read_head(stream, available)
+class Contents(NamedTuple):
+    arrays: dict[str, HostArray]
+    is_ours: bool
+    structure: Any = None
+
+
+def recognises(start: bytes) -> bool:
+    """Tell whether a file's first bytes could be those of safetensors."""
+    return len(start) < START_BYTES or (
+        start[8:] == b"{" and int.from_bytes(start[:8], "little") > 1
+    )
+
+
+def read(start: bytes, stream: IO[bytes]) -> Contents:
+    """Read the rest of any safetensors file. One of ours must have the right checksum."""
+    left = bytes_left(stream)
+    available = None if left is None else len(start) + left
+    head = _read_head(start, stream, available)
     header = expect(parse_json(bytes(head[8:])), dict, "table of tensors")
     metadata = _own_metadata(header.pop(METADATA, None))
-    entries = dict(_entries(header, expect(_embedded_json(metadata, _ARRAYS), dict, "notes")))
+    notes = expect(_embedded_json(metadata, _ARRAYS), dict, "notes") if metadata else {}
+    entries = _entries(header, notes)
     needed = len(head) + sum(entry.nbytes for entry in entries.values())
     if available is not None and available < needed:
         raise FormatError(f"it is truncated: it has {available:,} of {needed:,} bytes")
@@ -119,7 +128,7 @@ def read(stream: IO[bytes], available: int | None) -> tuple[Any, dict[str, HostA
     crc = zlib.crc32(head)
     arrays = {}
     for name, entry in entries.items():
-        array = arrays[name] = _allocate(name, entry)
+        array = arrays[name] = entry.allocate(name)
         for key in entry.blocks():
             target = array[key]
             block = target if target.flags.c_contiguous else np.empty(target.shape, entry.dtype)
@@ -127,23 +136,19 @@ def read(stream: IO[bytes], available: int | None) -> tuple[Any, dict[str, HostA
             crc = zlib.crc32(as_bytes(block), crc)
             if block is not target:
                 target[...] = block
+    if not metadata:
+        return Contents({name: arrays[name] for name in header}, is_ours=False)
     if b"%08x" % crc != recorded:
         raise FormatError("its checksum is wrong, so it was damaged or changed after it was saved")
-    return _embedded_json(metadata, _STRUCTURE), arrays
+    return Contents(arrays, is_ours=True, structure=_embedded_json(metadata, _STRUCTURE))
 
 
-def _read_head(stream: IO[bytes], available: int | None) -> bytearray:
-    start = bytearray(9)
-    count = read_into(stream, memoryview(start))
-    if count == 0:
+def _read_head(start: bytes, stream: IO[bytes], available: int | None) -> bytearray:
+    if not start:
         raise FormatError("it is empty")
-    size = int.from_bytes(start[:8], "little")
-    if count == len(start) and (start[8:] != b"{" or size < 2):
-        kinds = (kind for opening, kind in _OTHER_FORMATS.items() if start.startswith(opening))
-        kind = next(kinds, "another kind of file, or damaged at its start")
-        raise FormatError(f"it was not written by autograd_core.save; it seems to be {kind}")
+    size = int.from_bytes(start[:8], "little") if len(start) == START_BYTES else 0
     check_header_size(size)
-    if count < len(start) or (available is not None and available < 8 + size):
+    if size == 0 or (available is not None and available < 8 + size):
         raise FormatError("it is truncated: it ends within its header")
     head = bytearray(8 + size)
     head[: len(start)] = start
@@ -159,10 +164,7 @@ def _fill(stream: IO[bytes], buffer: memoryview) -> None:
 def _own_metadata(metadata: Any) -> dict[str, Any]:
     # Any one of our keys marks the file as ours, so that damage to another cannot disguise it.
     if not (isinstance(metadata, dict) and any(key.startswith(_PREFIX) for key in metadata)):
-        raise FormatError(
-            "it lacks the metadata that autograd_core.save writes; if it is a safetensors file "
-            "from another program, read it with safetensors.numpy.load_file"
-        )
+        return {}
     version = expect(metadata.get(_FORMAT), str, "format version")
     if version != _VERSION:
         raise FormatError(
@@ -176,24 +178,22 @@ def _embedded_json(metadata: dict[str, Any], key: str) -> Any:
     return parse_json(expect(metadata.get(key), str, key).encode(errors="replace"))
 
 
-def _entries(header: dict[str, Any], notes: dict[str, Any]) -> Iterator[tuple[str, Entry]]:
-    """Yield the arrays, which the header must list in the order of their data, without gaps."""
-    offset = 0
+def _entries(header: dict[str, Any], notes: dict[str, Any]) -> dict[str, Entry]:
+    """Return the arrays in the order of their data, which may have no gaps or overlaps."""
+    listed = []
     for name, description in header.items():
         entry = Entry.parse(
             expect(description, dict, "tensor"), expect(notes.get(name, {}), dict, "notes")
         )
-        if description.get("data_offsets") != [offset, offset + entry.nbytes]:
+        offsets = expect(description.get("data_offsets"), list, "offsets")
+        listed.append(([expect(each, int, "offsets") for each in offsets], name, entry))
+    entries, offset = {}, 0
+    for offsets, name, entry in sorted(listed):
+        if offsets != [offset, offset + entry.nbytes]:
             raise FormatError(
                 f"the offsets of {name!r:.80} are wrong, so it was damaged or changed after it "
                 "was saved"
             )
         offset += entry.nbytes
-        yield name, entry
-
-
-def _allocate(name: str, entry: Entry) -> HostArray:
-    try:
-        return entry.allocate()
-    except (ValueError, MemoryError):
-        raise FormatError(f"{name!r:.80}, of shape {entry.shape}, does not fit in memory") from None
+        entries[name] = entry
+    return entries

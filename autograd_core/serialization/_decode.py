@@ -13,36 +13,31 @@ from autograd_core.backends import dtypes
 from autograd_core.backends.base import HostArray
 from autograd_core.ops.from_data import from_numpy
 from autograd_core.serialization import _kinds
-from autograd_core.serialization._arrays import parse_dtype
-from autograd_core.serialization._limits import MAX_NESTING, FormatError, expect
+from autograd_core.serialization._arrays import check_values, parse_dtype
+from autograd_core.serialization._limits import FormatError, check_keys, check_nesting, expect
+from autograd_core.serialization._placement import Placement, view_of
 
 Node = dict[str, Any]
-Placement = Callable[[Tensor, str], Tensor]
-"""Moves a CPU tensor to where it belongs, given the name of the device it was saved from."""
 
 
-def decode(structure: Any, arrays: dict[str, HostArray], place: Placement) -> Any:
-    """Return the saved value. Arrays leave `arrays` as they are used, which frees moved ones."""
-    return _Decoder(arrays, place).decode(structure, 0)
-
-
-def _build(what: str, make: Callable[..., Any], *args: Any) -> Any:
+def build(what: str, make: Callable[..., Any], *args: Any) -> Any:
     try:
         return make(*args)
-    except (TypeError, ValueError, LookupError, RuntimeError):
+    except (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError):
         raise FormatError(f"it holds a {what} that is not valid") from None
 
 
-class _Decoder:
+class Decoder:
+    """Decodes one value. Arrays leave `arrays` as they are used, which frees moved ones."""
+
     def __init__(self, arrays: dict[str, HostArray], place: Placement) -> None:
         self._arrays = arrays
         self._place = place
         self._tensors: dict[str, Tensor] = {}
-        self._shared: dict[int, Any] = {}
+        self._shared: dict[str, Any] = {}  # By text, whose hashes a file cannot choose.
 
-    def decode(self, node: Any, depth: int) -> Any:
-        if depth > MAX_NESTING:
-            raise FormatError(f"it is nested more than the limit of {MAX_NESTING} levels deep")
+    def decode(self, node: Any, depth: int = 0) -> Any:
+        check_nesting(depth)
         if not isinstance(node, dict | list):
             return node
         return self._object(expect(node, dict, "value"), depth)
@@ -50,14 +45,19 @@ class _Decoder:
     def _object(self, node: Node, depth: int) -> Any:
         value = self._value(node, depth)
         if "attributes" in node:
-            attributes = expect(node["attributes"], dict, "attributes")
-            values = self._each([*attributes.values()], depth)
-            if not (isinstance(value, dict | Tensor) and hasattr(value, "__dict__")):
+            if not (isinstance(value, _kinds.SHARED) and hasattr(value, "__dict__")):
                 raise FormatError(f"it gives attributes to a {type(value).__name__}")
-            vars(value).update(zip(attributes, values, strict=True))
-        if "id" in node and isinstance(value, _kinds.SHARED):
-            self._shared[expect(node["id"], int, "id")] = value
+            vars(value).update(self._named(node["attributes"], depth))
+        if "id" in node and self._has_identity(value):
+            self._shared[str(expect(node["id"], int, "id"))] = value
         return value
+
+    def _has_identity(self, value: Any) -> bool:
+        return isinstance(value, _kinds.SHARED)
+
+    def _named(self, nodes: Any, depth: int) -> dict[str, Any]:
+        named = expect(nodes, dict, "attributes")
+        return dict(zip(named, self._each([*named.values()], depth), strict=True))
 
     def _each(self, nodes: Any, depth: int) -> list[Any]:
         return [self.decode(node, depth + 1) for node in expect(nodes, list, "items")]
@@ -65,13 +65,18 @@ class _Decoder:
     def _value(self, node: Node, depth: int) -> Any:
         kind = expect(node.get("type"), str, "type")
         if kind in _kinds.COLLECTIONS:
-            return _build(kind, _kinds.COLLECTIONS[kind], self._each(node.get("items"), depth))
+            items = self._each(node.get("items"), depth)
+            if kind in ("set", "frozenset"):
+                check_keys(items)
+            return build(kind, _kinds.COLLECTIONS[kind], items)
         if kind in _kinds.MAPPINGS:
-            keys = self._each(node.get("keys"), depth)
-            pairs = zip(keys, self._each(node.get("values"), depth), strict=True)
-            return _kinds.MAPPINGS[kind](_build(kind, dict, pairs))
+            return self._mapping(node, depth)
+        if kind in _kinds.NAMESPACES:
+            return _kinds.NAMESPACES[kind]()
+        if kind in _kinds.RECORDS:
+            return build(kind, _kinds.RECORDS[kind].make, *self._each(node.get("items"), depth))
         if kind in _kinds.SPELLINGS:
-            return _build(kind, _kinds.SPELLINGS[kind].read, expect(node.get("text"), str, kind))
+            return build(kind, _kinds.SPELLINGS[kind].read, expect(node.get("text"), str, kind))
         if kind in _kinds.BUFFERS:
             return _kinds.BUFFERS[kind](self._take(node).tobytes())
         if kind in ("Tensor", "Parameter"):
@@ -79,12 +84,28 @@ class _Decoder:
         if kind == "ndarray":
             return self._take(node)
         if kind == "numpy_scalar":
-            return _build("NumPy scalar", _scalar, parse_dtype(node.get("dtype")), node.get("hex"))
+            return build("NumPy scalar", _scalar, parse_dtype(node.get("dtype")), node.get("hex"))
+        if kind == "numpy_dtype":
+            return parse_dtype(node.get("dtype"))
         if kind == "same":
-            return _build("reference", self._shared.__getitem__, node.get("as"))
+            return build("reference", self._shared.__getitem__, str(node.get("as")))
+        return self._other(node, depth)
+
+    def _other(self, node: Node, depth: int) -> Any:
+        if node["type"] == "Module":
+            raise FormatError("it holds a whole model; read it with load_model")
         raise FormatError(
-            f"it holds a {kind!r:.60}, which this release cannot read; upgrade autograd-core"
+            f"it holds a {node['type']!r:.60}, which this release cannot read; upgrade autograd-core"
         )
+
+    def _mapping(self, node: Node, depth: int) -> Any:
+        kind, keys = node["type"], self._each(node.get("keys"), depth)
+        check_keys(keys)
+        pairs = build(kind, dict, zip(keys, self._each(node.get("values"), depth), strict=True))
+        if kind != "defaultdict":
+            return _kinds.MAPPINGS[kind](pairs)
+        factory = build(kind, _kinds.DEFAULT_FACTORIES.__getitem__, node.get("default"))
+        return _kinds.MAPPINGS[kind](factory, pairs)
 
     def _take(self, node: Node) -> HostArray:
         name = expect(node.get("data"), str, "array name")
@@ -95,9 +116,12 @@ class _Decoder:
     def _tensor(self, node: Node) -> Tensor:
         name = expect(node.get("data"), str, "array name")
         if name not in self._tensors:
-            host = _build("tensor", from_numpy, self._take(node))
+            host = build("tensor", from_numpy, self._take(node))
             self._tensors[name] = self._place(host, expect(node.get("device"), str, "device"))
         tensor = alias(self._tensors[name])
+        if "view" in node:
+            view = expect(node["view"], dict, "view")
+            tensor = view_of(tensor, view.get("offset"), view.get("shape"), view.get("strides"))
         requires_grad = expect(node.get("requires_grad"), bool, "requires_grad")
         if requires_grad and tensor.dtype.kind < dtypes.Kind.FLOAT:
             raise FormatError(f"{name!r:.80} requires grad, which {tensor.dtype.name} cannot")
@@ -107,5 +131,5 @@ class _Decoder:
 
 
 def _scalar(dtype: np.dtype[Any], digits: str) -> Any:
-    (value,) = np.frombuffer(bytes.fromhex(digits), dtype)
+    (value,) = check_values(np.frombuffer(bytes.fromhex(digits), dtype))
     return value

@@ -26,16 +26,12 @@ _COLLECTIONS = {kind: name for name, kind in _kinds.COLLECTIONS.items()}
 _MAPPINGS = {kind: name for name, kind in _kinds.MAPPINGS.items()}
 _BUFFERS = {kind: name for name, kind in _kinds.BUFFERS.items()}
 _SPELLINGS = {spelling.kind: name for name, spelling in _kinds.SPELLINGS.items()}
+_NAMESPACES = {kind: name for name, kind in _kinds.NAMESPACES.items()}
+_RECORDS = {record.kind: name for name, record in _kinds.RECORDS.items()}
 
 
-class _Step(str):
+class Step(str):
     """A step towards a value that is not an index or a key, such as `.name`."""
-
-
-def encode(value: Any) -> tuple[Any, dict[str, Tensor | HostArray]]:
-    """Return the structure of a value, and the arrays that it names. No data is copied."""
-    encoder = _Encoder()
-    return encoder.encode(value), encoder.arrays
 
 
 def _is_json(value: Any) -> bool:
@@ -49,7 +45,11 @@ def _is_json(value: Any) -> bool:
     return kind is bool or value is None
 
 
-class _Encoder:
+class Encoder:
+    """Encodes one value. A subclass adds types by overriding `_other`."""
+
+    op, root = "save", "obj"
+
     def __init__(self) -> None:
         self.arrays: dict[str, Tensor | HostArray] = {}
         self._path: list[Any] = []
@@ -59,17 +59,21 @@ class _Encoder:
         self._seen: dict[int, tuple[Any, Node | None]] = {}
         self._names_by_memory: dict[Any, str] = {}
 
+    def split(self, value: Any) -> tuple[Any, dict[str, Tensor | HostArray]]:
+        """Return the structure of a value, and the arrays that it names. No data is copied."""
+        return self.encode(value), self.arrays
+
     def encode(self, value: Any) -> Any:
         self._count += 1
         check_value_count(self._count)
         if len(self._path) > MAX_NESTING:
             raise ValueError(
-                f"save: {self._where():.200} is nested more than the limit of {MAX_NESTING} "
+                f"{self.op}: {self._where():.200} is nested more than the limit of {MAX_NESTING} "
                 "levels deep."
             )
         if _is_json(value):
             return value
-        if not isinstance(value, _kinds.SHARED):
+        if not self._has_identity(value):
             return self._node(value)
         if id(value) in self._seen:
             return self._reference(self._seen[id(value)][1])
@@ -78,9 +82,12 @@ class _Encoder:
         self._seen[id(value)] = value, node
         return node
 
+    def _has_identity(self, value: Any) -> bool:
+        return isinstance(value, _kinds.SHARED)
+
     def _reference(self, first: Node | None) -> Node:
         if first is None:
-            raise ValueError(f"save: {self._where()} contains itself; break the cycle.")
+            raise ValueError(f"{self.op}: {self._where()} contains itself; break the cycle.")
         if "id" not in first:
             first["id"] = next(self._ids)
         return {"type": "same", "as": first["id"]}
@@ -90,9 +97,13 @@ class _Encoder:
         if kind in _COLLECTIONS:
             return {"type": _COLLECTIONS[kind], "items": self._each(itertools.count(), value)}
         if kind in _MAPPINGS:
-            keys = self._each(itertools.repeat(_Step(".keys()")), value)
-            values = self._each(value, value.values())
-            return {"type": _MAPPINGS[kind], "keys": keys, "values": values} | self._extras(value)
+            return self._mapping(value)
+        if kind in _NAMESPACES:
+            return {"type": _NAMESPACES[kind]} | self._extras(value)
+        if kind in _RECORDS:
+            fields = _kinds.RECORDS[_RECORDS[kind]].fields(value)
+            first = -1 if _RECORDS[kind] == "deque" else 0  # Its length limit comes first.
+            return {"type": _RECORDS[kind], "items": self._each(itertools.count(first), fields)}
         if kind in _SPELLINGS:
             name = _SPELLINGS[kind]
             return {"type": name, "text": _kinds.SPELLINGS[name].write(value)}
@@ -102,11 +113,28 @@ class _Encoder:
             return self._tensor(value)
         if kind in (np.ndarray, np.memmap) or isinstance(value, np.generic):
             return self._numpy(value)
+        if isinstance(value, np.dtype):
+            return {"type": "numpy_dtype", "dtype": self._spell(value)}
+        return self._other(value)
+
+    def _other(self, value: Any) -> Node:
+        remedy = "convert it to tensors, arrays, numbers, strings, lists and dicts"
         if hasattr(value, "state_dict"):
-            raise self._refusal(_type_name(kind), "save its state_dict() instead")
-        raise self._refusal(
-            _type_name(kind), "convert it to tensors, arrays, numbers, strings, lists and dicts"
-        )
+            whole = ", or the whole model with save_model" * hasattr(value, "named_modules")
+            remedy = f"save its state_dict() instead{whole}"
+        raise self._refusal(_type_name(type(value)), remedy)
+
+    def _mapping(self, value: Any) -> Node:
+        node = {
+            "type": _MAPPINGS[type(value)],
+            "keys": self._each(itertools.repeat(Step(".keys()")), value),
+            "values": self._each(value, value.values()),
+        }
+        if (factory := getattr(value, "default_factory", None)) is not None:
+            if factory not in _kinds.DEFAULT_FACTORIES.values():
+                raise self._refusal("a defaultdict with its own factory", "convert it with dict()")
+            node["default"] = factory.__name__
+        return node | self._extras(value)
 
     def _each(self, steps: Iterable[Any], values: Iterable[Any]) -> list[Any]:
         nodes = []
@@ -119,10 +147,11 @@ class _Encoder:
     def _extras(self, value: Any) -> Node:
         """Return the attributes set on an instance, such as a state dict's `_metadata`."""
         attributes = getattr(value, "__dict__", None)
-        if not attributes:
-            return {}
-        nodes = self._each([_Step(f".{name}") for name in attributes], attributes.values())
-        return {"attributes": dict(zip(attributes, nodes, strict=True))}
+        return {"attributes": self._named(attributes)} if attributes else {}
+
+    def _named(self, attributes: dict[str, Any]) -> Node:
+        nodes = self._each([Step(f".{name}") for name in attributes], attributes.values())
+        return dict(zip(attributes, nodes, strict=True))
 
     def _tensor(self, tensor: Tensor) -> Node:
         if not tensor._is_plain():
@@ -138,13 +167,15 @@ class _Encoder:
         }
         return node | self._extras(tensor)
 
+    def _spell(self, dtype: np.dtype[Any]) -> str:
+        name = spell_dtype(dtype)
+        if name is None:
+            raise self._refusal(f"NumPy dtype {dtype}", "convert it to numbers, text or times")
+        return name
+
     def _numpy(self, value: Any) -> Node:
         array = np.asarray(value)
-        dtype = spell_dtype(array.dtype)
-        if dtype is None:
-            raise self._refusal(
-                f"NumPy dtype {array.dtype}", "convert it to numbers, text or times"
-            )
+        dtype = self._spell(array.dtype)
         if isinstance(value, np.generic):
             return {"type": "numpy_scalar", "dtype": dtype, "hex": array.tobytes().hex()}
         return {"type": "ndarray", "data": self._store(array)}
@@ -159,11 +190,11 @@ class _Encoder:
         return name
 
     def _where(self) -> str:
-        steps = (step if type(step) is _Step else f"[{_brief(step)}]" for step in self._path)
-        return "obj" + "".join(steps)
+        steps = (step if type(step) is Step else f"[{_brief(step)}]" for step in self._path)
+        return self.root + "".join(steps)
 
     def _refusal(self, what: str, remedy: str) -> TypeError:
-        return TypeError(f"save: {self._where()} cannot be saved ({what}); {remedy}.")
+        return TypeError(f"{self.op}: {self._where()} cannot be saved ({what}); {remedy}.")
 
 
 def _memory_of(tensor: Tensor) -> Any:

@@ -6,8 +6,13 @@ lacks it refuses just the files that use it.
 
 from __future__ import annotations
 
+import argparse
 import collections
+import datetime
 import importlib
+import operator
+import pathlib
+import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -28,11 +33,30 @@ MAPPINGS: dict[str, type[Any]] = {
     "dict": dict,
     "OrderedDict": collections.OrderedDict,
     "Counter": collections.Counter,
+    "defaultdict": collections.defaultdict,
+}
+DEFAULT_FACTORIES: dict[str | None, Any] = {
+    None: None,
+    **{kind.__name__: kind for kind in (bool, dict, float, int, list, set, str, tuple)},
+}
+NAMESPACES: dict[str, type[Any]] = {
+    "Namespace": argparse.Namespace,
+    "SimpleNamespace": types.SimpleNamespace,
 }
 BUFFERS: dict[str, type[Any]] = {"bytes": bytes, "bytearray": bytearray}
 
 # An object of these types that is saved twice is loaded once.
-SHARED = (list, set, dict, bytes, bytearray, np.ndarray, Tensor)
+SHARED = (
+    list,
+    set,
+    dict,
+    collections.deque,
+    bytes,
+    bytearray,
+    np.ndarray,
+    Tensor,
+    *NAMESPACES.values(),
+)
 
 
 class Spelling(NamedTuple):
@@ -54,6 +78,36 @@ SPELLINGS = {
     ),
     "dtype": Spelling(dtypes.dtype, lambda dtype: dtype.name, dtypes.BY_NAME.__getitem__),
     "device": Spelling(devices.device, str, devices.device),
+    "Path": Spelling(type(pathlib.Path()), pathlib.Path.as_posix, pathlib.Path),
+    "PurePosixPath": Spelling(pathlib.PurePosixPath, str, pathlib.PurePosixPath),
+    "PureWindowsPath": Spelling(pathlib.PureWindowsPath, str, pathlib.PureWindowsPath),
+    "date": Spelling(datetime.date, str, datetime.date.fromisoformat),
+    "datetime": Spelling(datetime.datetime, str, datetime.datetime.fromisoformat),
+}
+
+
+class Record(NamedTuple):
+    """A type whose values are made from a few others."""
+
+    kind: type[Any]
+    fields: Callable[[Any], tuple[Any, ...]]
+    make: Callable[..., Any]
+
+
+_BOUNDS = operator.attrgetter("start", "stop", "step")
+RECORDS = {
+    "range": Record(range, _BOUNDS, range),
+    "slice": Record(slice, _BOUNDS, slice),
+    "timedelta": Record(
+        datetime.timedelta,
+        operator.attrgetter("days", "seconds", "microseconds"),
+        datetime.timedelta,
+    ),
+    "deque": Record(
+        collections.deque,
+        lambda queue: (queue.maxlen, *queue),
+        lambda maxlen, *items: collections.deque(items, maxlen),
+    ),
 }
 
 

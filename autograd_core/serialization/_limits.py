@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,12 @@ import numpy as np
 MAX_HEADER_BYTES = 64 * 2**20
 MAX_NESTING = 100
 MAX_JSON_VALUES = 4_000_000
+MAX_PICKLE_STEPS = 4_000_000
+MAX_UNFOLDED_VALUES = 100_000_000
+MAX_EQUAL_HASHES = 256
+# Compressed data may expand to the larger of this many bytes and this many times its own size.
+MAX_EXPANDED_BYTES = 256 * 2**20
+MAX_EXPANSION = 100
 
 _MAX_JSON_DEPTH = 2 * MAX_NESTING + 4  # A container is an object that holds arrays.
 _NOT_PUNCTUATION = bytes(set(range(256)) - set(b'"[]{},'))
@@ -17,6 +25,34 @@ _NOT_PUNCTUATION = bytes(set(range(256)) - set(b'"[]{},'))
 
 class FormatError(ValueError):
     """What is wrong with a file, or would be. The caller adds the file's name."""
+
+
+class ForbiddenName(FormatError):
+    """A pickle names a class or function outside the allow-list."""
+
+
+def check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise FormatError(f"it is nested more than the limit of {MAX_NESTING} levels deep")
+
+
+def check_keys(keys: Iterable[Any]) -> None:
+    """Refuse keys chosen to collide, with which filling a dict or a set takes quadratic time."""
+    try:
+        counts = collections.Counter(map(hash, keys))
+    except (TypeError, ValueError):
+        raise FormatError("it has a key that cannot be hashed, so it is damaged") from None
+    if max(counts.values(), default=0) > MAX_EQUAL_HASHES:
+        raise FormatError(f"it has more than the limit of {MAX_EQUAL_HASHES} keys with one hash")
+
+
+def expansion_limit(size: int) -> tuple[int, str]:
+    """Return how far a compressed file may expand, and the complaint if it goes further."""
+    limit = max(MAX_EXPANDED_BYTES, MAX_EXPANSION * size)
+    return limit, (
+        f"it expands past the limit of {limit:,} bytes for a compressed file of its size; if you "
+        "trust it, read it with the program that wrote it and save it uncompressed"
+    )
 
 
 def check_header_size(size: int) -> None:

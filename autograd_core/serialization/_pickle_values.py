@@ -1,0 +1,143 @@
+"""Making the value that a parsed pickle describes, at a cost in proportion to the file's size."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from autograd_core.serialization._limits import (
+    MAX_UNFOLDED_VALUES,
+    FormatError,
+    check_keys,
+    check_nesting,
+)
+from autograd_core.serialization._pickle_graph import Call, Name, Node
+
+_UNDER_WAY = object()
+_MISFITS = (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError, MemoryError)
+
+
+class Part:
+    """Something that only a stand-in may be given, and that no loaded value may hold."""
+
+
+class _Result(NamedTuple):
+    value: Any
+    weight: int = 1  # How many values it would be if nothing in it were shared.
+    height: int = 0
+    has_parts: bool = False
+
+
+class Budget:
+    """The bytes that may yet be copied or hashed. A pickle can use one long value many times."""
+
+    def __init__(self, file_size: int) -> None:
+        self._left = 3 * file_size + 2**24
+
+    def spend(self, amount: int) -> None:
+        self._left -= amount
+        if self._left < 0:
+            raise FormatError("it uses its values over and over, far past the limit for its size")
+
+
+class Evaluator:
+    """Builds containers itself, and has each call answered by the stand-in of that name.
+
+    A stand-in is a function, which takes any state as `state=`; or a constant; or None for a name
+    that may only be an argument.
+    """
+
+    def __init__(
+        self,
+        stand_ins: Mapping[str, Any],
+        budget: Budget,
+        finish: Callable[[Any], Any] = lambda value: value,
+    ) -> None:
+        self._stand_ins, self._budget, self._finish = stand_ins, budget, finish
+
+    def value_of(self, node: Any) -> Any:
+        return _whole(self.evaluate(node))
+
+    def evaluate(self, node: Any, depth: int = 0) -> _Result:
+        if type(node) is Name:
+            constant = self._stand_ins[node.text]
+            if constant is None or callable(constant):
+                return _Result(node, has_parts=True)
+            return _Result(constant)
+        if not isinstance(node, Node):
+            size = node.bit_length() // 8 if type(node) is int else _length(node)
+            return _Result(node, 1 + size // 64)
+        if node.result is _UNDER_WAY:
+            raise FormatError("it holds a value that contains itself")
+        if node.result is None:
+            check_nesting(depth)
+            node.result = _UNDER_WAY
+            node.result = self._make(node, depth + 1)
+        result: _Result = node.result
+        check_nesting(depth + result.height - 1)
+        return result
+
+    def _make(self, node: Node, depth: int) -> _Result:
+        items = [self.evaluate(item, depth) for item in node.items]
+        inputs = []
+        if isinstance(node, Call):
+            inputs = [self.evaluate(node.args, depth), self.evaluate(node.state, depth)]
+        weight = 1 + sum(each.weight for each in (*items, *inputs))
+        if weight > MAX_UNFOLDED_VALUES:
+            raise FormatError(
+                f"its shared parts unfold to more than the limit of {MAX_UNFOLDED_VALUES:,} values"
+            )
+        height = 1 + max((each.height for each in (*items, *inputs)), default=0)
+        if node.kind is tuple:
+            has_parts = any(item.has_parts for item in items)
+            return _Result(tuple(item.value for item in items), weight, height, has_parts)
+        if isinstance(node, Call):
+            value = self._finish(self._call(node.name, *inputs))
+        else:
+            value = set() if node.kind is frozenset else node.kind()  # type: ignore[misc]
+        if items:
+            self._fill(value, node.kind, items)
+        if node.kind is frozenset:
+            value = frozenset(value)
+        return _Result(value, weight, height, isinstance(value, Part))
+
+    def _call(self, name: str, args: _Result, state: _Result) -> Any:
+        stand_in = self._stand_ins.get(name)
+        if not callable(stand_in) or type(args.value) is not tuple:
+            raise FormatError(f"its pickle uses {name} in a way that is not allowed")
+        fields = state.value if type(state.value) is tuple else [state.value]
+        self._budget.spend(args.weight + sum(map(_length, (*args.value, *fields))))
+        options = {} if state.value is None else {"state": _whole(state)}
+        try:
+            return stand_in(*args.value, **options)
+        except FormatError:
+            raise
+        except _MISFITS:
+            raise FormatError(f"its pickle gives {name} arguments that are not valid") from None
+
+    def _fill(self, target: Any, kind: type[Any] | None, items: list[_Result]) -> None:
+        values = [_whole(item) for item in items]
+        if kind is list and isinstance(target, list | collections.deque):
+            target.extend(values)
+            return
+        is_dict = kind is dict and isinstance(target, dict) and len(items) % 2 == 0
+        if not (is_dict or (kind in (set, frozenset) and isinstance(target, set))):
+            raise FormatError("its pickle adds items to something that does not take them")
+        step = 2 if is_dict else 1
+        self._budget.spend(sum(key.weight for key in items[::step]))
+        check_keys(values[::step])
+        try:
+            target.update(dict(zip(values[::2], values[1::2], strict=True)) if is_dict else values)
+        except _MISFITS:
+            raise FormatError("it has keys that cannot be compared") from None
+
+
+def _whole(result: _Result) -> Any:
+    if result.has_parts:
+        raise FormatError("it holds a class, a function or a bare storage, which is not allowed")
+    return result.value
+
+
+def _length(value: Any) -> int:
+    return len(value) if type(value) in (str, bytes, bytearray, list, tuple, dict) else 0
