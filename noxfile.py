@@ -135,6 +135,13 @@ def sanitizer_environment(compiler: str, scratch: Path) -> dict[str, str]:
 
 
 @nox.session
+def fuzz(session: nox.Session) -> None:
+    """Fuzz each file reader for a minute. Arguments name readers, or are libFuzzer's options."""
+    session.install(".[test]", *groups("fuzz"))
+    session.run("python", "-m", "tests.serialization.fuzz", *session.posargs)
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Time the workloads beside PyTorch and JAX."""
     session.install(".", *groups("parity"))

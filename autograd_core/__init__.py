@@ -390,6 +390,7 @@ if TYPE_CHECKING:
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
     from autograd_core.func import vmap
+    from autograd_core.nn._saving import load_model, save_model
     from autograd_core.nn.functional import (
         adaptive_avg_pool1d,
         avg_pool1d,
@@ -557,6 +558,7 @@ _LAZY_FUNCTIONS = {
     **dict.fromkeys(_FROM_FUNCTIONAL.split(), "nn.functional"),
     "load": "serialization",
     "save": "serialization",
+    **dict.fromkeys(["load_model", "save_model"], "nn._saving"),
     **dict.fromkeys(["autocast", "get_autocast_dtype", "is_autocast_enabled"], "amp._autocast"),
     "GradScaler": "amp._grad_scaler",
 }
@@ -894,6 +896,7 @@ __all__ = [
     "linalg",
     "linspace",
     "load",
+    "load_model",
     "log",
     "log1p",
     "log1p_",
@@ -1023,6 +1026,7 @@ __all__ = [
     "rsqrt_",
     "rsub",
     "save",
+    "save_model",
     "scalar_tensor",
     "scatter",
     "scatter_add",

@@ -23,7 +23,7 @@ Node = dict[str, Any]
 def build(what: str, make: Callable[..., Any], *args: Any) -> Any:
     try:
         return make(*args)
-    except (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError):
+    except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, RuntimeError):
         raise FormatError(f"it holds a {what} that is not valid") from None
 
 
@@ -79,7 +79,7 @@ class Decoder:
             return build(kind, _kinds.SPELLINGS[kind].read, expect(node.get("text"), str, kind))
         if kind in _kinds.BUFFERS:
             return _kinds.BUFFERS[kind](self._take(node).tobytes())
-        if kind in ("Tensor", "Parameter"):
+        if kind in ("Tensor", "Parameter", "Buffer"):
             return self._tensor(node)
         if kind == "ndarray":
             return self._take(node)
@@ -92,10 +92,10 @@ class Decoder:
         return self._other(node, depth)
 
     def _other(self, node: Node, depth: int) -> Any:
-        if node["type"] == "Module":
+        if (kind := node["type"]) == "Module":
             raise FormatError("it holds a whole model; read it with load_model")
         raise FormatError(
-            f"it holds a {node['type']!r:.60}, which this release cannot read; upgrade autograd-core"
+            f"it holds a {kind!r:.60}, which this release cannot read; upgrade autograd-core"
         )
 
     def _mapping(self, node: Node, depth: int) -> Any:
@@ -126,7 +126,9 @@ class Decoder:
         if requires_grad and tensor.dtype.kind < dtypes.Kind.FLOAT:
             raise FormatError(f"{name!r:.80} requires grad, which {tensor.dtype.name} cannot")
         if node["type"] == "Parameter":
-            tensor = _kinds.parameter_class()(tensor, requires_grad=False)
+            tensor = _kinds.nn_class("Parameter")(tensor, requires_grad=False)
+        elif node["type"] == "Buffer":
+            tensor = _kinds.nn_class("Buffer")(tensor)
         return tensor.requires_grad_(requires_grad)
 
 

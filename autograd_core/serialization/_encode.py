@@ -109,7 +109,9 @@ class Encoder:
             return {"type": name, "text": _kinds.SPELLINGS[name].write(value)}
         if kind in _BUFFERS:
             return {"type": _BUFFERS[kind], "data": self._store(np.frombuffer(value, np.uint8))}
-        if kind is Tensor or (isinstance(value, Tensor) and kind is _kinds.parameter_class()):
+        if kind is Tensor or (
+            isinstance(value, Tensor) and kind in map(_kinds.nn_class, ("Parameter", "Buffer"))
+        ):
             return self._tensor(value)
         if kind in (np.ndarray, np.memmap) or isinstance(value, np.generic):
             return self._numpy(value)
@@ -160,7 +162,7 @@ class Encoder:
         if memory not in self._names_by_memory:
             self._names_by_memory[memory] = self._store(alias(tensor))
         node = {
-            "type": "Tensor" if type(tensor) is Tensor else "Parameter",
+            "type": type(tensor).__name__,
             "data": self._names_by_memory[memory],
             "device": str(tensor.device),
             "requires_grad": tensor.requires_grad,

@@ -111,7 +111,7 @@ RECORDS = {
 }
 
 
-def parameter_class() -> type[Any]:
-    """Return `nn.Parameter`, which lives a layer above this one."""
-    found: type[Any] = importlib.import_module("autograd_core").nn.Parameter
+def nn_class(name: str) -> type[Any]:
+    """Return `Parameter` or `Buffer`, which live a layer above this one."""
+    found: type[Any] = getattr(importlib.import_module("autograd_core").nn, name)
     return found

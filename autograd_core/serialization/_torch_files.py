@@ -198,7 +198,7 @@ class _Checkpoint:
 
 
 def _parameter(data: Any, requires_grad: Any, hooks: Any, attributes: Any = None) -> Any:
-    parameter = _kinds.parameter_class()(exactly(Tensor, data), exactly(bool, requires_grad))
+    parameter = _kinds.nn_class("Parameter")(exactly(Tensor, data), exactly(bool, requires_grad))
     return with_attributes(parameter, attributes)
 
 

@@ -1,7 +1,9 @@
 """Comparing saved values, and writing files by hand from the documented format."""
 
+import collections
 import io
 import json
+import zipfile
 import zlib
 
 import numpy as np
@@ -29,11 +31,12 @@ def assert_same(got, expected):
         assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
         assert got.tobytes() == expected.tobytes()
     elif isinstance(expected, dict):
+        assert getattr(got, "default_factory", 0) is getattr(expected, "default_factory", 0)
         assert_same(list(got.items()), list(expected.items()))
     elif isinstance(expected, list | tuple):
         for pair in zip(got, expected, strict=True):
             assert_same(*pair)
-    elif isinstance(expected, float | complex):
+    elif isinstance(expected, float | complex | collections.deque):
         assert repr(got) == repr(expected)
     else:
         assert got == expected
@@ -54,3 +57,11 @@ def forged(structure, tensors=None, data=b"", notes=None, version="1"):
     header = json.dumps({"__metadata__": metadata, **(tensors or {})}, separators=(",", ":"))
     blank = framed(header.encode(), data)
     return blank.replace(b"00000000", b"%08x" % zlib.crc32(blank), 1)
+
+
+def zipped(members, method=zipfile.ZIP_STORED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()

@@ -11,6 +11,7 @@ import safetensors.numpy
 
 import autograd_core as ag
 from autograd_core import nn
+from tests.serialization import samples
 from tests.serialization.support import assert_same, forged, saved
 
 # Never write this file again: it stands for the checkpoints that users already have.
@@ -80,3 +81,9 @@ def test_safetensors_opens_a_nested_checkpoint():
         assert file.get_tensor("shapes.0").tolist() == [1, -2]
         assert file.get_tensor("dtypes.complex64").tolist() == [0j, 1 + 0j, 2 + 0j]
         assert file.get_slice("dtypes.bfloat16").get_dtype() == "BF16"
+
+
+def test_the_golden_settings_load_and_are_still_written_so():
+    golden = samples.FOLDER / "format_1_settings.safetensors"
+    assert_same(ag.load(golden), samples.settings())
+    assert saved(samples.settings()) == golden.read_bytes()

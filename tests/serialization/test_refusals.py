@@ -12,7 +12,6 @@ import types
 
 import numpy as np
 import pytest
-import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -34,13 +33,16 @@ class Tagged(ag.Tensor):
     [
         ({"a": [0, threading.Lock()]}, "obj['a'][1] cannot be saved (_thread.lock)"),
         ({3: lambda: 0}, "obj[3] cannot be saved (function)"),
-        ({"model": nn.ReLU()}, "ReLU); save its state_dict()"),
+        (
+            {"model": nn.ReLU()},
+            "ReLU); save its state_dict() instead, or the whole model with save_model",
+        ),
         ({object(): 1}, "obj.keys() cannot be saved (object)"),
         ([np.array([None])], "obj[0] cannot be saved (NumPy dtype object"),
         (np.zeros(1, "i4,f4"), "obj cannot be saved (NumPy dtype [("),
         (np.ma.masked_array([1], [True]), "MaskedArray"),
         (Point(1, 2), "Point"),
-        (collections.defaultdict(list), "collections.defaultdict"),
+        (collections.defaultdict(lambda: 0), "a defaultdict with its own factory"),
         (Tagged([1.0]), "Tagged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -130,13 +132,11 @@ def one_tensor(shape=(1,), size=4, code="F32", notes=None, **node):
 
 BAD_FILES = {
     "it is empty": lambda: b"",
-    "not written by autograd_core.save": lambda: b"epoch,loss\n1,0.5\n",
-    "zip archive": lambda: numpy_file(np.savez),
+    "another kind of file": lambda: b"epoch,loss\n1,0.5\n",
     ".npy file": lambda: numpy_file(np.save),
     "a pickle": lambda: pickle.dumps({"w": [1.0]}),
     "gzip": lambda: gzip.compress(small_file()),
     "git lfs pull": lambda: b"version https://git-lfs.github.com/spec/v1\n",
-    "from another program": lambda: safetensors.numpy.save({"w": np.ones(2)}),
     "more bytes than": lambda: small_file() + b"\n",
     "checksum is wrong": lambda: small_file().replace(b"epoch", b"Epoch"),
     "in format '2'": lambda: forged(None, version="2"),

@@ -1,0 +1,58 @@
+"""Storing different views of one stretch of memory so that they share it again."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator
+from typing import Any
+
+from autograd_core._tensor import Tensor
+from autograd_core.ops.storage import as_strided
+from autograd_core.serialization._encode import Node
+from autograd_core.serialization._placement import span
+
+
+def join_overlapping(nodes: list[Node], arrays: dict[str, Any]) -> None:
+    """Replace tensors whose memory overlaps by one flat tensor, and make their nodes its views."""
+    views: dict[str, Node] = {}
+    for group in list(_overlapping(arrays)):
+        tensors = {name: arrays.pop(name) for name in group}
+        first = tensors[group[0]]
+        if any(tensor.dtype is not first.dtype for tensor in tensors.values()):
+            raise TypeError(
+                f"save_model: {group} share memory as different dtypes, which cannot be saved; "
+                "clone() all but one."
+            )
+        start, itemsize = first.data_ptr(), first.dtype.itemsize
+        length = (max(map(_end, tensors.values())) - start) // itemsize
+        arrays[group[0]] = as_strided(first, (length,), (1,))
+        for name, tensor in tensors.items():
+            offset = (tensor.data_ptr() - start) // itemsize
+            view = {"offset": offset, "shape": [*tensor.shape], "strides": [*tensor.stride()]}
+            views[name] = {"data": group[0], "view": view}
+    for node in nodes:
+        node.update(views.get(node["data"], {}))
+
+
+def _end(tensor: Tensor) -> int:
+    return tensor.data_ptr() + span(tensor.shape, tensor.stride()) * tensor.dtype.itemsize
+
+
+def _overlapping(arrays: dict[str, Any]) -> Iterator[list[str]]:
+    """Yield the names in each group of overlapping tensors, from the lowest address up."""
+    by_device = collections.defaultdict(list)
+    for name, array in arrays.items():
+        if isinstance(array, Tensor) and array.numel():
+            try:
+                by_device[array.device].append((array.data_ptr(), _end(array), name))
+            except RuntimeError:  # The device hides its addresses.
+                continue
+    for stretches in by_device.values():
+        groups: list[list[str]] = []
+        reached = 0
+        for start, end, name in sorted(stretches):
+            if start >= reached:
+                groups.append([])
+            groups[-1].append(name)
+            reached = max(reached, end)
+        yield from (group for group in groups if len(group) > 1)

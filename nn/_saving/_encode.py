@@ -1,0 +1,106 @@
+"""Describing a Module, and the definitions and objects that its attributes hold."""
+
+from __future__ import annotations
+
+import copyreg
+import enum
+import functools
+import inspect
+import itertools
+from typing import Any
+
+from autograd_core import Tensor
+from autograd_core.backends.base import HostArray
+from autograd_core.nn._saving._names import is_reserved, name_of
+from autograd_core.nn.modules.module import _HOOKS, _MEMBERS, Module
+from autograd_core.nn.utils.parametrize import type_before_parametrizations
+from autograd_core.serialization._encode import Encoder, Node, Step, _type_name
+from autograd_core.serialization._overlaps import join_overlapping
+
+_BOOKKEEPING = {*_MEMBERS, *_HOOKS, "_changes", "_non_persistent_buffers_set"}
+
+
+class ModelEncoder(Encoder):
+    op, root = "save_model", "model"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._needs: dict[str, Any] = {}
+        self._tensor_nodes: list[Node] = []
+
+    def split(self, value: Any) -> tuple[Any, dict[str, Tensor | HostArray]]:
+        structure, arrays = super().split(value)
+        join_overlapping(self._tensor_nodes, arrays)
+        return structure | {"needs": [*self._needs]}, arrays
+
+    def _has_identity(self, value: Any) -> bool:
+        return super()._has_identity(value) or hasattr(value, "__dict__")
+
+    def _tensor(self, tensor: Tensor) -> Node:
+        if tensor._hooks and (tensor._hooks.on_gradient or tensor._hooks.after_accumulation):
+            raise self._refusal("it has a hook", "remove it, and add it again after loading")
+        self._tensor_nodes.append(node := super()._tensor(tensor))
+        return node
+
+    def _other(self, value: Any) -> Node:
+        kind = type(value)
+        if isinstance(value, Module):
+            return self._module(value)
+        if isinstance(value, type) or inspect.isfunction(value):
+            return {"type": "definition", "name": self._name(value)}
+        if kind is functools.partial:
+            steps = map(Step, (".func", ".args", ".keywords"))
+            parts = value.func, value.args, value.keywords
+            return {"type": "partial", "items": self._each(steps, parts)}
+        if isinstance(value, enum.Enum) and value.name in type(value).__members__:
+            return {"type": "enum", "class": self._name(kind), "name": value.name}
+        if isinstance(value, tuple) and hasattr(kind, "_make"):
+            items = self._each(itertools.count(), value)
+            return {"type": "namedtuple", "class": self._name(kind), "items": items}
+        if _is_only_attributes(value):
+            return {"type": "object", "class": self._name(kind), "state": self._named(vars(value))}
+        raise self._refusal(_type_name(kind), "delete it, and set it again after loading")
+
+    def _module(self, module: Module) -> Node:
+        if hooks := [table for table in _HOOKS if vars(module).get(table)]:
+            raise self._refusal(
+                f"it has {hooks[0].strip('_').replace('_', ' ')}",
+                "remove them, and add them again after loading",
+            )
+        node: Node = {"type": "Module", "class": self._name(type_before_parametrizations(module))}
+        members = {table: dict(getattr(module, table)) for table in _MEMBERS}
+        skipped = _BOOKKEEPING.union(*members.values())
+        state = {name: each for name, each in module.__getstate__().items() if name not in skipped}
+        if replaced := next(filter(is_reserved, state), None):
+            raise self._refusal(f"its {replaced} was replaced", "do that in a subclass")
+        node |= {table[1:]: self._named(entries) for table, entries in members.items() if entries}
+        if module._non_persistent_buffers_set:
+            node["non_persistent"] = sorted(module._non_persistent_buffers_set)
+        if type(module) is not type_before_parametrizations(module):
+            node["is_parametrized"] = True
+        return node | {"state": self._named(state)}
+
+    def _name(self, definition: Any) -> str:
+        name = name_of(definition)
+        if name is None:
+            remedy = "use a Module, a function of nn.functional, or a def at the top of a file"
+            if isinstance(definition, type):
+                remedy = "leave it out; for a compiled model, save the original"
+            raise self._refusal(_type_name(definition), remedy)
+        if ":" in name and self._needs.setdefault(name, definition) is not definition:
+            raise self._refusal(f"a second {name}", "give the two different names")
+        return name
+
+
+def _is_only_attributes(value: Any) -> bool:
+    """Tell whether an object, such as a dataclass, is nothing but its class and its `__dict__`."""
+    if hasattr(value, "__setstate__") or not hasattr(value, "__dict__"):
+        return False
+    try:
+        recipe = value.__reduce_ex__(2)
+    except TypeError:
+        return False
+    plain = copyreg.__newobj__, (type(value),)  # type: ignore[attr-defined]
+    if recipe[:2] != plain or any(part is not None for part in recipe[3:]):
+        return False
+    return recipe[2] is None or (type(recipe[2]) is dict and recipe[2].keys() == vars(value).keys())
