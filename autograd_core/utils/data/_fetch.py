@@ -104,7 +104,7 @@ def _rows(dataset: Any, places: Places | None) -> Any:
         if isinstance(indices, Tensor | np.ndarray):
             return _rows(dataset.dataset, _as_places(indices[places]))
         return _rows(dataset.dataset, _as_places([indices[place] for place in places.tolist()]))
-    parts = dataset.tensors if isinstance(dataset, TensorDataset) else dataset.datasets
+    parts: Any = dataset.tensors if isinstance(dataset, TensorDataset) else dataset.datasets
     is_named = isinstance(parts, dict)
     fields = [_rows(part, places) for part in (parts.values() if is_named else parts)]
     if any(field is None for field in fields):

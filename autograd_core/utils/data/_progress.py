@@ -99,7 +99,7 @@ class Progress:
     @classmethod
     def from_state_dict(cls, state: dict[str, Any]) -> Progress:
         packed = state["saved_keys"]
-        return cls(**state | {"saved_keys": None if packed is None else _unpacked(packed)})
+        return dataclasses.replace(cls(**state), saved_keys=packed and _unpacked(packed))
 
 
 def report_another_order(source: Any, has_drawn: bool) -> None:
@@ -112,7 +112,7 @@ def report_another_order(source: Any, has_drawn: bool) -> None:
         )
     warnings.warn(
         f"{problem}. It draws from a generator that other code uses too; if that decides its "
-        "order, samples are lost or repeated. Give it a seeded generator of its own.",
+        "order, samples are lost or repeated. Give it a generator of its own, seeded in __iter__.",
         stacklevel=5,
     )
 

@@ -149,7 +149,8 @@ class WeightedRandomSampler(Sampler[int]):
         drawn = self.weights.multinomial(
             self.num_samples, self.replacement, generator=self.generator
         )
-        return iter(drawn.tolist())
+        indices: list[int] = drawn.tolist()
+        return iter(indices)
 
     def __len__(self) -> int:
         return self.num_samples
