@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from autograd_core import Tensor, arange
 from autograd_core.nn.functional._resampling import Axis, tables_for
 from autograd_core.ops._fused import Fused
@@ -35,6 +33,5 @@ def maxima(x: Tensor, axes: tuple[Axis, ...]) -> tuple[Tensor, Tensor]:
     There is an axis for each of the last dimensions, whose sources are the members of its windows.
     """
     places: Tensor = _places(*tables_for(x, axes)[1::3], x.detach())
-    leading, plane = x._array.shape[: -len(axes)], math.prod(x._array.shape[-len(axes) :])
-    starts = arange(math.prod(leading), device=x.device).view(*leading, *[1] * len(axes)) * plane
-    return take_along(x.flatten(), (places + starts).flatten(), -1).view(places.shape), places
+    values = gather_checked(x.flatten(-len(axes)), -1, places.flatten(-len(axes)))
+    return values.view(places.shape), places

@@ -33,7 +33,7 @@ def p_norm(op: str, given: Tensor, p: float, dims: Shape, keepdim: bool) -> Tens
     x = widened(given)
     if p == 2:
         # A plan does better with the ops, which it fuses with their neighbours.
-        out = (_length if state.mode is None else _length.composite)(x, dims, keepdim)
+        out: Tensor = (_length if state.mode is None else _length.composite)(x, dims, keepdim)
     elif p == 1:
         out = x.abs().sum(dims, keepdim)
     elif p == 0:
