@@ -25,6 +25,7 @@ from autograd_core._generator import (
     set_rng_state,
 )
 from autograd_core._limits import finfo, iinfo
+from autograd_core._missing import refuse_missing as _refuse_missing
 from autograd_core._printing import set_printoptions
 from autograd_core._size import Size
 from autograd_core._state import is_tensor
@@ -576,7 +577,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"{__name__}.{name}")
     if name in _LAZY_FUNCTIONS:
         return getattr(importlib.import_module(f"{__name__}.{_LAZY_FUNCTIONS[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    _refuse_missing(__name__, name)
 
 
 def __dir__() -> list[str]:

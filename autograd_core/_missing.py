@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NoReturn, TypeVar
 
 C = TypeVar("C", bound=type)
@@ -31,19 +32,17 @@ def _refuse(holder: str, name: str) -> NoReturn:
     )
 
 
+def refuse_missing(module: str, name: str) -> NoReturn:
+    """Raise the error for a name that a module lacks."""
+    _refuse(f"module {module!r}", name)
+
+
 def explain_missing(namespace: dict[str, Any]) -> None:
-    """Point to the manual for any name that a module lacks. Call it with its `globals()`.
+    """Give a module that error. Call it with its `globals()`.
 
     A `__getattr__` written in the module would make type checkers accept every name.
     """
-    load_lazily = namespace.get("__getattr__")
-
-    def __getattr__(name: str) -> Any:
-        if load_lazily is not None and name in namespace["__all__"]:
-            return load_lazily(name)
-        _refuse(f"module {namespace['__name__']!r}", name)
-
-    namespace["__getattr__"] = __getattr__
+    namespace["__getattr__"] = functools.partial(refuse_missing, namespace["__name__"])
 
 
 class _Missing:

@@ -1,5 +1,6 @@
 """Linear algebra on matrices and stacks of them, real or complex, with derivatives."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.backends.generic.linalg import LinAlgError
 from autograd_core.ops._spellings import publish as _publish
 from autograd_core.ops.linalg.determinants import det, slogdet
@@ -51,4 +52,5 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+explain_missing(globals())
 _publish(globals())

@@ -1,6 +1,7 @@
 """Special functions, under the names that SciPy and `torch.special` give them."""
 
 from autograd_core import erf, expm1, log1p, log_softmax, logsumexp, round, sigmoid, softmax
+from autograd_core._missing import explain_missing
 from autograd_core.ops._spellings import publish as _publish
 from autograd_core.ops.angles import sinc
 from autograd_core.ops.bessel import i0, i0e, i1, i1e
@@ -49,4 +50,5 @@ __all__ = [
     "xlogy",
     "zeta",
 ]
+explain_missing(globals())
 _publish(globals())

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core._missing import explain_missing
 from autograd_core._state import is_tensor
 from autograd_core._tensor import Tensor
 from autograd_core.backends import dtypes
@@ -15,6 +16,7 @@ from autograd_core.ops._promotion import promote_types
 from autograd_core.ops.from_data import tensor
 
 __all__ = ["assert_close"]
+explain_missing(globals())
 
 # (rtol, atol) by the dtype of the real part. Integers and booleans must be equal.
 _TOLERANCES = {

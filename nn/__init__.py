@@ -1,5 +1,6 @@
 """Layers, models and their parameters."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.nn import functional, init, utils
 from autograd_core.nn.modules._linear_cross_entropy import LinearCrossEntropyOptions
 from autograd_core.nn.modules.activation import (
@@ -311,3 +312,4 @@ __all__ = [
     "init",
     "utils",
 ]
+explain_missing(globals())

@@ -10,6 +10,7 @@ from typing import ParamSpec
 
 import autograd_core
 from autograd_core import Generator, Tensor, float64, no_grad, rand, randn
+from autograd_core._missing import explain_missing
 
 __all__ = [
     "calculate_gain",
@@ -39,6 +40,7 @@ __all__ = [
     "xavier_uniform_",
     "zeros_",
 ]
+explain_missing(globals())
 
 P = ParamSpec("P")
 

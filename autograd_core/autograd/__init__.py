@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from autograd_core._missing import refuse_missing
 from autograd_core.autograd._anomaly import detect_anomaly, set_detect_anomaly
 from autograd_core.autograd._api import backward, grad
 from autograd_core.autograd._gradcheck import GradcheckError as GradcheckError
@@ -21,7 +22,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"{__name__}.functional")
     if name == "draw_graph":
         return importlib.import_module(f"{__name__}._drawing").draw_graph
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    refuse_missing(__name__, name)
 
 
 __all__ = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from autograd_core._generator import initial_seed
+from autograd_core._missing import explain_missing
 from autograd_core.backends import dtypes as _dtypes
 from autograd_core.backends.cuda.availability import device_count
 from autograd_core.backends.cuda.memory import OutOfMemoryError
@@ -91,6 +92,7 @@ __all__ = [
     "stream",
     "synchronize",
 ]
+explain_missing(globals())
 
 BoolTensor = _TYPES[_dtypes.bool]
 ByteTensor = _TYPES[_dtypes.uint8]

@@ -1,5 +1,6 @@
 """Probability distributions, with differentiable densities and draws."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.distributions import _kl_across, _kl_within  # noqa: F401  They register their formulas.
 from autograd_core.distributions.bernoulli import Bernoulli
 from autograd_core.distributions.beta import Beta
@@ -77,3 +78,4 @@ __all__ = [
     "kl_divergence",
     "register_kl",
 ]
+explain_missing(globals())

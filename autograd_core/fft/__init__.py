@@ -1,5 +1,6 @@
 """Discrete Fourier transforms, and the frequencies of their bins."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.fft._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from autograd_core.fft._transforms import (
     fft,
@@ -47,5 +48,6 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+explain_missing(globals())
 
 _publish(globals())

@@ -1,5 +1,6 @@
 """Transforms of functions. They nest in any order, and under `compile`."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.func._jacobians import hessian, jacfwd, jacrev
 from autograd_core.func._jvp import jvp
 from autograd_core.func._modules import functional_call, stack_module_state
@@ -18,3 +19,4 @@ __all__ = [
     "vjp",
     "vmap",
 ]
+explain_missing(globals())

@@ -1,5 +1,6 @@
 """Optimizers and learning-rate schedules."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.optim import lr_scheduler, swa_utils
 from autograd_core.optim._adam import Adam, Adamax, AdamW, NAdam, RAdam
 from autograd_core.optim._adaptive import Adadelta, Adagrad, RMSprop
@@ -25,3 +26,4 @@ __all__ = [
     "lr_scheduler",
     "swa_utils",
 ]
+explain_missing(globals())

@@ -6,6 +6,7 @@ import importlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from autograd_core._missing import refuse_missing
 from autograd_core._tensor import Tensor
 from autograd_core.autograd.grad_mode import no_grad
 from autograd_core.optim.lr_scheduler._swa import SWALR
@@ -31,7 +32,7 @@ _MultiAvgFn: TypeAlias = Callable[[Sequence[Tensor], Sequence[Tensor], Tensor | 
 def __getattr__(name: str) -> Any:
     if name in __all__:  # The rest need nn, which is built on this package.
         return getattr(importlib.import_module("autograd_core.nn._averaging"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    refuse_missing(__name__, name)
 
 
 def get_swa_avg_fn() -> _AvgFn:

@@ -1,6 +1,7 @@
 """Layers as functions."""
 
 from autograd_core import sigmoid, tanh
+from autograd_core._missing import explain_missing
 from autograd_core.nn.functional._activations import (
     celu,
     celu_,
@@ -259,3 +260,4 @@ __all__ = [
     "upsample_bilinear",
     "upsample_nearest",
 ]
+explain_missing(globals())

@@ -1,5 +1,6 @@
 """Clipping gradients, constraining weights, and other tools that work on Modules."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.nn.utils import parametrizations, parametrize, rnn
 from autograd_core.nn.utils.clip_grad import (
     clip_grad_norm,
@@ -40,3 +41,4 @@ __all__ = [
     "vector_to_parameters",
     "weight_norm",
 ]
+explain_missing(globals())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from autograd_core import Tensor, cat, eye, linalg, no_grad, where
+from autograd_core import Tensor, autocast, cat, eye, linalg, no_grad, where
 from autograd_core.nn import functional as F
 from autograd_core.nn.modules.module import Module
 
@@ -81,8 +81,9 @@ class _Orthogonal(Module):
         return x.mT if self.shape[-2] < self.shape[-1] else x
 
     def forward(self, x: Tensor) -> Tensor:
-        q = MAPS[self.orthogonal_map](self._upright(x))
-        return self._upright(q if self.base is None else self.base @ q)
+        with autocast(x.device.type, enabled=False):  # Half products would not be orthogonal.
+            q = MAPS[self.orthogonal_map](self._upright(x))
+            return self._upright(q if self.base is None else self.base @ q)
 
     @no_grad()
     def right_inverse(self, value: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from autograd_core import Tensor, is_grad_enabled, no_grad
+from autograd_core._missing import explain_missing
 from autograd_core.nn.modules.container import ModuleDict
 from autograd_core.nn.modules.module import Module
 from autograd_core.nn.parameter import Parameter
@@ -23,6 +24,7 @@ __all__ = [
     "remove_parametrizations",
     "type_before_parametrizations",
 ]
+explain_missing(globals())
 
 M = TypeVar("M", bound=Module)
 

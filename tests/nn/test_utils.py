@@ -90,12 +90,14 @@ def test_the_newer_weight_norm_loads_the_older_keys():
     assert_close(newer[0].weight, older[0].weight)
 
 
-def test_weight_decay_leaves_a_weight_orthogonal():
+def test_weight_decay_and_autocast_leave_a_weight_orthogonal():
     layer = parametrizations.orthogonal(nn.Linear(2, 4))
     optimizer = ag.optim.SGD(layer.parameters(), 0.1, weight_decay=0.1)
     layer(ag.randn(3, 2)).sum().backward()
     optimizer.step()
-    assert_close(layer.weight.T @ layer.weight, ag.eye(2))
+    with ag.autocast("cpu"):
+        weight = layer.weight
+    assert_close(weight.T @ weight, ag.eye(2))
 
 
 @pytest.mark.parametrize("use_trivialization", [True, False])

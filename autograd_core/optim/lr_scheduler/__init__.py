@@ -1,5 +1,6 @@
 """Learning-rate schedules. Call `step()` on one after the optimizer's."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.optim.lr_scheduler._base import LRScheduler
 from autograd_core.optim.lr_scheduler._combined import ChainedScheduler, SequentialLR
 from autograd_core.optim.lr_scheduler._cosine import CosineAnnealingLR, CosineAnnealingWarmRestarts
@@ -33,5 +34,6 @@ __all__ = [
     "SequentialLR",
     "StepLR",
 ]
+explain_missing(globals())
 
 _LRScheduler = LRScheduler  # The name that older code subclasses.

@@ -1,5 +1,6 @@
 """Datasets, samplers and the loader that turns them into batches."""
 
+from autograd_core._missing import explain_missing
 from autograd_core.utils.data._collate import default_collate, default_convert
 from autograd_core.utils.data._slices import get_batches
 from autograd_core.utils.data._worker_info import get_worker_info
@@ -44,3 +45,4 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+explain_missing(globals())
