@@ -2,7 +2,6 @@
 
 from autograd_core._missing import explain_missing
 from autograd_core.nn import functional, init, utils
-from autograd_core.nn.modules._linear_cross_entropy import LinearCrossEntropyOptions
 from autograd_core.nn.modules.activation import (
     CELU,
     ELU,
@@ -66,6 +65,7 @@ from autograd_core.nn.modules.flatten import Flatten, Unflatten
 from autograd_core.nn.modules.fold import Fold, Unfold
 from autograd_core.nn.modules.instancenorm import InstanceNorm1d, InstanceNorm2d, InstanceNorm3d
 from autograd_core.nn.modules.linear import Bilinear, Identity, Linear
+from autograd_core.nn.modules.linear_cross_entropy_options import LinearCrossEntropyOptions
 from autograd_core.nn.modules.loss import (
     BCELoss,
     BCEWithLogitsLoss,

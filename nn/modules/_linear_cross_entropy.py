@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 
 from autograd_core import Tensor, dtype
@@ -10,17 +9,7 @@ from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn import functional as F
 from autograd_core.nn.modules._loss_bases import _WeightedLoss
 from autograd_core.nn.modules.linear import Linear
-
-
-@dataclasses.dataclass(frozen=True)
-class LinearCrossEntropyOptions:
-    """Hints on how to split the scores into chunks. They change nothing."""
-
-    allow_retain_graph: bool = False
-    batch_chunk_size: int | None = None
-    chunking_method: str | None = "auto"
-    acc_policy: str = "auto"
-    acc_dtype: dtype | None = None
+from autograd_core.nn.modules.linear_cross_entropy_options import LinearCrossEntropyOptions
 
 
 class LinearCrossEntropyLoss(_WeightedLoss):

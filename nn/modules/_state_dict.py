@@ -100,7 +100,7 @@ def load_state_dict(
         for key, value in state_dict.items()
     }
     versions = getattr(state_dict, "_metadata", None) or {}
-    options = {_ASSIGN: True} if assign else {}
+    options = {_ASSIGN: assign, _CHECK_ONLY: False}
     if any(map(_loads_in_its_own_way, modules)):
         # The user's code must run once and see what has been loaded, so it cannot be rehearsed.
         with undone_on_error(modules):

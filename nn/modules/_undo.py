@@ -37,6 +37,7 @@ def undone_on_error(modules: list[Module]) -> Iterator[None]:
             if overrides(module, "get_extra_state") and overrides(module, "set_extra_state"):
                 undo.callback(module.set_extra_state, copy.copy(module.get_extra_state()))
             attributes = dict(vars(module))
+            attributes["_non_persistent_buffers_set"] = set(module._non_persistent_buffers_set)
             tables = [(each, dict(each)) for each in attributes.values() if isinstance(each, Table)]
             undo.callback(_restore_attributes, module, attributes, tables)
         for tensor in {tensor for module in modules for _, _, tensor in own_tensors(module)}:

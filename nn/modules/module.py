@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import autograd_core
 from autograd_core import Tensor, empty_like
 from autograd_core.backends import dtypes
 from autograd_core.backends.devices import DeviceLike
-from autograd_core.nn.modules import _hooks, _lookup, _state_dict
+from autograd_core.nn.modules import _hooks, _state_dict, _tree
 from autograd_core.nn.modules._conversion import Conversion, converter
 from autograd_core.nn.modules._forward_hooks import call_with_hooks
 from autograd_core.nn.modules._hooks import (
@@ -225,63 +225,18 @@ class Module:
 
     # The tree
 
-    def named_modules(
-        self, memo: set[Module] | None = None, prefix: str = "", remove_duplicate: bool = True
-    ) -> Iterator[tuple[str, Module]]:
-        """Yield this module and all below it, with their dotted names."""
-        seen = set() if memo is None else memo
-        if self in seen:
-            return
-        if remove_duplicate:
-            seen.add(self)
-        yield prefix, self
-        for name, child in self._modules.items():
-            if child is not None:
-                yield from child.named_modules(seen, _join(prefix, name), remove_duplicate)
-
-    def named_children(self) -> Iterator[tuple[str, Module]]:
-        """Yield each direct child once, with its name."""
-        return _present(iter(self._modules.items()), remove_duplicate=True)
-
-    def named_parameters(
-        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
-    ) -> Iterator[tuple[str, Parameter]]:
-        """Yield the parameters with their dotted names, a tied one only under its first."""
-        return self._named_tensors("_parameters", prefix, recurse, remove_duplicate)
-
-    def named_buffers(
-        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
-    ) -> Iterator[tuple[str, Tensor]]:
-        """Like `named_parameters`, for buffers."""
-        return self._named_tensors("_buffers", prefix, recurse, remove_duplicate)
-
-    def _named_tensors(
-        self, table: str, prefix: str, recurse: bool, remove_duplicate: bool
-    ) -> Iterator[tuple[str, Any]]:
-        owners = self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
-        members = (
-            (_join(path, name), tensor)
-            for path, owner in owners
-            for name, tensor in getattr(owner, table).items()
-        )
-        return _present(members, remove_duplicate)
-
-    def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
-        return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
-
-    def children(self) -> Iterator[Module]:
-        return (child for _, child in self.named_children())
-
-    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
-        return (param for _, param in self.named_parameters(recurse=recurse))
-
-    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
-        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
-
-    get_submodule = _lookup.get_submodule
-    set_submodule = _lookup.set_submodule
-    get_parameter = _lookup.get_parameter
-    get_buffer = _lookup.get_buffer
+    named_modules = _tree.named_modules
+    named_children = _tree.named_children
+    named_parameters = _tree.named_parameters
+    named_buffers = _tree.named_buffers
+    modules = _tree.modules
+    children = _tree.children
+    parameters = _tree.parameters
+    buffers = _tree.buffers
+    get_submodule = _tree.get_submodule
+    set_submodule = _tree.set_submodule
+    get_parameter = _tree.get_parameter
+    get_buffer = _tree.get_buffer
 
     def apply(self, fn: Callable[[Module], object]) -> Self:
         """Call `fn` on every module, children first."""
@@ -414,18 +369,3 @@ class Module:
         if self._modules or "\n" in body:
             body = "\n  " + body.replace("\n", "\n  ") + "\n"
         return f"{self._get_name()}({body})"
-
-
-def _join(prefix: str, name: str) -> str:
-    return f"{prefix}.{name}" if prefix else name
-
-
-def _present(
-    members: Iterator[tuple[str, Any]], remove_duplicate: bool
-) -> Iterator[tuple[str, Any]]:
-    seen = {id(None)}
-    for name, member in members:
-        if id(member) not in seen:
-            if remove_duplicate:
-                seen.add(id(member))
-            yield name, member

@@ -247,6 +247,5 @@ def test_same_results(run):
 def test_layers_are_where_pytorch_has_them():
     for name in set(ag.nn.__all__) & set(torch.nn.modules.__all__):
         home = getattr(torch.nn, name).__module__.replace("torch", "autograd_core")
-        if name != "LinearCrossEntropyOptions":
-            assert getattr(importlib.import_module(home), name) is getattr(ag.nn.modules, name)
+        assert getattr(importlib.import_module(home), name) is getattr(ag.nn.modules, name)
     assert set(ag.nn.init.__all__) == set(torch.nn.init.__all__)
