@@ -131,10 +131,14 @@ def _load_tree(
     def visit(module: Module, part: dict[str, Any], prefix: str) -> None:
         metadata = {**versions.get(prefix[:-1], {}), **options}
         module._load_from_state_dict(part, prefix, metadata, True, *keys, errors)
+        by_child: dict[str, dict[str, Any]] = collections.defaultdict(dict)
+        for key, value in part.items():
+            name, dot, _ = key[len(prefix) :].partition(".")
+            if dot and key.startswith(prefix):
+                by_child[name][key] = value
         for name, child in module._modules.items():
             if child is not None:
-                start = f"{prefix}{name}."
-                visit(child, {key: part[key] for key in part if key.startswith(start)}, start)
+                visit(child, by_child[name], f"{prefix}{name}.")
         for hook in list(module._load_state_dict_post_hooks.values()):
             if hook.function(module, keys) is not None:
                 raise AssertionError(
