@@ -16,6 +16,7 @@ from tests.parity.opinfo.scope import KNOWN_FAILURES
 
 PAGE = ROOT / "docs" / "compatibility.md"
 GENERATED = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end of generated -->)", re.DOTALL)
+INTERNAL = re.compile(r"torch_function|_dispatch|^parse_|^import_ir|type_comment|^native_")
 # In these, what PyTorch documents and this library lacks is listed too.
 OPERATORS = [
     "",
@@ -51,6 +52,7 @@ def _documented_ops(namespace):
         name
         for name, value in found.items()
         if inspect.isroutine(value)
+        and not INTERNAL.search(name)
         and inspect.getdoc(value)
         and (getattr(value, "__module__", None) in homes or namespace is not torch)
     }
