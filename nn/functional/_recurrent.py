@@ -54,8 +54,31 @@ class Recurrence:
         self, x: Tensor, state: State, weights: LayerWeights, reverse: bool = False
     ) -> tuple[Tensor, State]:
         """Run over (steps, batch, features). Return every hidden state, and the final state."""
+        return self._run(x, state, weights, self._bias(weights), reverse)
+
+    @autocasts
+    def over_packed(
+        self, x: Tensor, state: State, weights: LayerWeights, reverse: bool, sizes: Sequence[int]
+    ) -> tuple[Tensor, State]:
+        """Run over the rows of a PackedSequence. Steps of one batch size go together."""
+        shapes = [(len(list(steps)), batch) for batch, steps in itertools.groupby(sizes)]
+        runs = zip(shapes, x.split([steps * batch for steps, batch in shapes]), strict=True)
+        direction, bias, outputs = -1 if reverse else 1, self._bias(weights), []
+        for (steps, batch), rows in list(runs)[::direction]:
+            active = [part[:batch] for part in state]
+            output, ends = self._run(
+                rows.unflatten(0, (steps, batch)), active, weights, bias, reverse
+            )
+            outputs.append(output.flatten(0, 1))
+            # The other sequences have ended or, in reverse, have yet to begin.
+            state = [cat([end, part[batch:]]) for end, part in zip(ends, state, strict=True)]
+        return cat(outputs[::direction]), state
+
+    def _run(
+        self, x: Tensor, state: State, weights: LayerWeights, bias: Tensor | None, reverse: bool
+    ) -> tuple[Tensor, State]:
         cell = state[1] if self.cell.has_cell_state else None
-        inputs = x, state[0], cell, weights.weight_ih, weights.weight_hh, self._bias(weights)
+        inputs = x, state[0], cell, weights.weight_ih, weights.weight_hh, bias
         if weights.weight_hr is None:
             is_tracked = any(each is not None and each.requires_grad for each in inputs)
             states = self._fused(*inputs, reverse, is_tracked and is_grad_enabled())
@@ -65,23 +88,6 @@ class Recurrence:
             outputs, others = self._steps(*wide)
             output, others = stack(outputs).to(x.dtype), [each.to(x.dtype) for each in others]
         return output, [output[0 if reverse else -1], *others]
-
-    def over_packed(
-        self, x: Tensor, state: State, weights: LayerWeights, reverse: bool, sizes: Sequence[int]
-    ) -> tuple[Tensor, State]:
-        """Run over the rows of a PackedSequence. Steps of one batch size go together."""
-        shapes = [(len(list(steps)), batch) for batch, steps in itertools.groupby(sizes)]
-        runs = zip(shapes, x.split([steps * batch for steps, batch in shapes]), strict=True)
-        direction, outputs = -1 if reverse else 1, []
-        for (steps, batch), rows in list(runs)[::direction]:
-            active = [part[:batch] for part in state]
-            output, ends = self.over_steps(
-                rows.unflatten(0, (steps, batch)), active, weights, reverse
-            )
-            outputs.append(output.flatten(0, 1))
-            # The other sequences have ended or, in reverse, have yet to begin.
-            state = [cat([end, part[batch:]]) for end, part in zip(ends, state, strict=True)]
-        return cat(outputs[::direction]), state
 
     def _bias(self, weights: LayerWeights) -> Tensor | None:
         biases = [weights.bias_ih, weights.bias_hh]

@@ -68,8 +68,11 @@ class _Layer(Module):
         self.norm_first = norm_first
         self.activation = _ACTIVATIONS[activation] if isinstance(activation, str) else activation
 
-    def _residual(self, x: Tensor, norm: Module, block: Callable[..., Tensor], *args: Any) -> Any:
-        return x + block(norm(x), *args) if self.norm_first else norm(x + block(x, *args))
+    def _residual(
+        self, x: Tensor, norm: Module, block: Callable[..., Tensor], *args: Any
+    ) -> Tensor:
+        out: Tensor = x + block(norm(x), *args) if self.norm_first else norm(x + block(x, *args))
+        return out
 
     def _sa_block(
         self,
@@ -97,9 +100,8 @@ class TransformerEncoderLayer(_Layer):
         is_causal: bool = False,
     ) -> Tensor:
         masks = additive_masks(src, src_mask, src_key_padding_mask)
-        x: Tensor = self._residual(src, self.norm1, self._sa_block, *masks, is_causal)
-        x = self._residual(x, self.norm2, self._ff_block)
-        return x
+        x = self._residual(src, self.norm1, self._sa_block, *masks, is_causal)
+        return self._residual(x, self.norm2, self._ff_block)
 
     def _ff_block(self, x: Tensor) -> Any:
         return self.dropout2(self._feed_forward(x))
@@ -126,10 +128,9 @@ class TransformerDecoderLayer(_Layer):
     ) -> Tensor:
         to_self = tgt_mask, tgt_key_padding_mask, tgt_is_causal
         to_memory = memory, memory_mask, memory_key_padding_mask, memory_is_causal
-        x: Tensor = self._residual(tgt, self.norm1, self._sa_block, *to_self)
+        x = self._residual(tgt, self.norm1, self._sa_block, *to_self)
         x = self._residual(x, self.norm2, self._mha_block, *to_memory)
-        x = self._residual(x, self.norm3, self._ff_block)
-        return x
+        return self._residual(x, self.norm3, self._ff_block)
 
     def _mha_block(
         self,
