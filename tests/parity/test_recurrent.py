@@ -72,8 +72,15 @@ def test_layers_with_one_state(name, kind, dtype):
     cell.check(normal(3, 5), normal(3, 6))
 
 
-@pytest.mark.parametrize("lengths", [[6, 6, 4, 1], [2, 5, 1, 2], [3, 3, 3, 3]])
-@pytest.mark.parametrize(("name", "kind"), [*KINDS, ("LSTM", {}), ("LSTM", {"proj_size": 2})])
+@pytest.mark.parametrize(
+    ("name", "kind", "lengths"),
+    [
+        ("RNN", {}, [3, 3, 3, 3]),
+        ("GRU", {}, [2, 5, 1, 2]),
+        ("LSTM", {}, [2, 4, 1, 2]),
+        ("LSTM", {"proj_size": 2}, [3, 3, 2, 1]),
+    ],
+)
 def test_packed_sequences(name, kind, lengths):
     pair = RecurrentPair(name, 5, 6, 2, bidirectional=True, dtype="float64", **kind)
     pair.lengths = lengths

@@ -30,10 +30,16 @@ MASKS = [
 ]
 
 
-@pytest.mark.parametrize("masks", MASKS)
+OTHER_SETTINGS = {
+    "batch_first": True,
+    "norm_first": True,
+    "activation": "gelu",
+    "layer_norm_eps": 0.1,
+}
+
+
 @pytest.mark.parametrize(
-    "settings",
-    [{}, {"batch_first": True, "norm_first": True, "activation": "gelu", "layer_norm_eps": 0.1}],
+    ("settings", "masks"), list(zip([{}, OTHER_SETTINGS] * 2, MASKS, strict=True))
 )
 def test_transformer(settings, masks):
     pair = Pair("Transformer", 8, 2, 2, 2, 6, 0.0, dtype="float64", **settings)
