@@ -47,7 +47,7 @@ def share_memory_(input: Tensor) -> Tensor:
     if not is_shared(input):
         refuse_replay("it calls share_memory_()")
         dense = empty_like(input).numpy()
-        block = RawArray(ctypes.c_byte, dense.nbytes + _ALIGNMENT)
+        block: Any = RawArray(ctypes.c_byte, dense.nbytes + _ALIGNMENT)
         start = -ctypes.addressof(block) % _ALIGNMENT
         shared = from_numpy(np.ndarray(dense.shape, dense.dtype, block, start, dense.strides))
         input.data = shared.copy_(input.detach())

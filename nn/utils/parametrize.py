@@ -130,7 +130,8 @@ def _lists_of(module: Module) -> Any:
 
 
 def _update_class(module: Module) -> None:
-    base, names = type_before_parametrizations(module), tuple(_lists_of(module))
+    base: type = type_before_parametrizations(module)
+    names = tuple(_lists_of(module))
     module.__class__ = _class_with(base, names) if names else base
 
 
@@ -151,7 +152,7 @@ def _class_with(base: type[Module], names: tuple[str, ...]) -> type[Module]:
     )
 
 
-def _blank(base: type[Module], names: tuple[str, ...]) -> Module:
+def _blank(base: type, names: tuple[str, ...]) -> Module:
     return object.__new__(_class_with(base, names))
 
 

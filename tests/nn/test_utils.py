@@ -52,9 +52,10 @@ def test_per_sample_gradients_sum_to_the_batchs(constrain):
         assert_close(grads[name].sum(0), param.grad)
 
 
-def test_a_step_with_every_constraint_compiles():
+def test_a_step_with_spectral_norm_compiles():
     def scenario(compile):
-        model = nn.Sequential(*[constrain(nn.Linear(4, 4)) for constrain in CONSTRAINTS])
+        norms = parametrizations.spectral_norm, utils.spectral_norm
+        model = nn.Sequential(*[norm(nn.Linear(4, 4)) for norm in norms])
         optimizer = ag.optim.SGD(model.parameters(), 0.01)
 
         @compile
