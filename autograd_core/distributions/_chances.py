@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from autograd_core import Size, Tensor
 from autograd_core.distributions import constraints
-from autograd_core.distributions._maths import softplus, weighted
+from autograd_core.distributions._maths import float_dtype, softplus, weighted
 from autograd_core.distributions.distribution import Distribution
 from autograd_core.distributions.utils import (
     broadcast_all,
@@ -32,7 +32,8 @@ class Chances(Distribution):
             self.probs = self._prepared(probs)
 
     def _prepared(self, given: Tensor) -> Tensor:
-        return broadcast_all(given)[0]
+        (chances,) = broadcast_all(given)
+        return chances.to(float_dtype(chances))
 
     @lazy_property
     def logits(self) -> Tensor:

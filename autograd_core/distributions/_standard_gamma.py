@@ -8,23 +8,21 @@ from __future__ import annotations
 import math
 import sys
 
-import numpy as np
-
 import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core.backends.layout import Shape
-from autograd_core.distributions._noise import normal_noise, uniform_noise
+from autograd_core.distributions._noise import uniform_noise
 from autograd_core.ops._elementwise import Defined
 from autograd_core.ops._primitive import apply
 from autograd_core.ops.indexing import gather_checked
 
 _CANDIDATES = 8  # Each passes with a probability of over 0.95, so all fail with one of 3e-11.
-_TERMS = 24  # Of the series, and of the quadrature.
+_TERMS = 24
 _SERIES_END = 3.0
 _NEARLY_NORMAL = 1e10  # The concentration from which the limit is nearer than the quadrature.
 _LOG_LARGEST = math.log(2 * _NEARLY_NORMAL)
 _DECAY = 30.0  # An integrand is cut off once it has fallen by exp(-_DECAY).
-_GAUSS_LEGENDRE = np.stack(np.polynomial.legendre.leggauss(_TERMS)).tolist()
+_NODES, _NODE_STEP, _LAST_NODE = 40, 0.14, 2.4
 
 
 def log_standard_gamma(concentration: Tensor, shape: Shape) -> Tensor:
@@ -40,7 +38,7 @@ def _log_first_accepted(a: Tensor) -> Tensor:
     """Marsaglia and Tsang's method (2000), on all candidates at once."""
     shape = (_CANDIDATES, *a.shape)
     centre = a - 1 / 3
-    score = normal_noise(a, shape)
+    score = ag.randn(shape, dtype=a.dtype, device=a.device)
     step = score * (9 * centre).rsqrt()
     log_cube = 3 * step.log1p()  # NaN for a negative candidate, which then fails the comparison.
     log_chance = 0.5 * score * score + centre * (log_cube - step * (3 + step * (3 + step)))
@@ -73,11 +71,13 @@ def _slope_by_series(a: Tensor, log_x: Tensor) -> Tensor:
 def _slope_by_quadrature(a: Tensor, log_x: Tensor) -> Tensor:
     """Integrate (log(t) - digamma(a)) * density(t) over the nearer tail, in s = log(t / x)."""
     x = log_x.exp()
-    half = (0.5 * _end_of_tail(a.detach(), x.detach())).unsqueeze(-1)
-    nodes, weights = a.new_tensor(_GAUSS_LEGENDRE).unbind()
-    s = half * (nodes + 1)
+    # The double-exponential rule has nodes in closed form, so a GPU needs no table from the host.
+    t = _LAST_NODE - _NODE_STEP * ag.arange(_NODES, dtype=a.dtype, device=a.device)
+    squeeze = (-t).exp()
+    s = _end_of_tail(a.detach(), x.detach()).unsqueeze(-1) * (t - squeeze - _LAST_NODE).exp()
+    weights = s * (_NODE_STEP * (1 + squeeze))
     density = (a.unsqueeze(-1) * s - x.unsqueeze(-1) * s.expm1()).exp()
-    return (((log_x - a.digamma()).unsqueeze(-1) + s) * density * (half * weights)).sum(-1)
+    return (((log_x - a.digamma()).unsqueeze(-1) + s) * density * weights).sum(-1)
 
 
 def _end_of_tail(a: Tensor, x: Tensor) -> Tensor:

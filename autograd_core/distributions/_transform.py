@@ -163,12 +163,12 @@ class ComposeTransform(Transform):
         return [first + offset for offset in offsets]
 
     @constraints.dependent_property
-    def domain(self) -> Constraint:  # type: ignore[override]
+    def domain(self) -> Constraint:
         first = self.parts[0].domain if self.parts else constraints.real
         return with_event_dim(first, self._event_dims()[0])
 
     @constraints.dependent_property
-    def codomain(self) -> Constraint:  # type: ignore[override]
+    def codomain(self) -> Constraint:
         last = self.parts[-1].codomain if self.parts else constraints.real
         return with_event_dim(last, self._event_dims()[-1])
 

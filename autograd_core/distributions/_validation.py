@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+import operator
+from collections.abc import Callable, Sequence
 
 from autograd_core import Tensor
 from autograd_core._state import state
@@ -10,15 +12,15 @@ from autograd_core.ops.indexing import refuse_if_any
 
 
 def require(
-    valid: Tensor,
+    conditions: Sequence[Tensor],
     summary: str,
     details: Callable[[], str] = str,
     error: type[Exception] = ValueError,
 ) -> None:
-    """Raise `error` unless all of `valid` holds, or RuntimeError where it cannot be read now."""
-    if state.mode is not None or not valid.is_cpu:
-        refuse_if_any(~valid, summary)
-    elif not valid._array.all():
+    """Raise `error` unless every element is true, or RuntimeError where they cannot be read now."""
+    if state.mode is not None or not conditions[0].is_cpu:
+        refuse_if_any(~functools.reduce(operator.and_, conditions), summary)
+    elif not all(each._array.all() for each in conditions):
         raise error(f"{summary} {details()}".rstrip())
 
 

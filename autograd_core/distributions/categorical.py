@@ -63,14 +63,14 @@ class Categorical(Chances):
             return probs.new_zeros(shape, dtype=ag.int64)
         if count > 1:
             return probs.reshape(-1, self._num_events).multinomial(count, True).T.reshape(shape)
-        # For one draw, comparing with every running total takes fewer ops than a search.
+        # For one draw, a race of exponential clocks takes far fewer ops than a search.
         if not self._validate_args:
             require(
-                probs >= 0, "Categorical: a probability is negative or NaN.", error=RuntimeError
+                [probs >= 0], "Categorical: a probability is negative or NaN.", error=RuntimeError
             )
-        totals = probs.double().cumsum(-1)
-        cuts = draw(probs._backend, ag.float64, (*shape, 1), None) * totals[..., -1:]
-        return (totals <= cuts).sum(-1)
+        # It is run in float64, where even the rarest class can win.
+        chances = draw(probs._backend, ag.float64, (*shape, self._num_events), None)
+        return (chances.log() / probs.double().abs()).argmax(-1)  # -0.0 must lose too.
 
     def log_prob(self, value: Tensor) -> Tensor:
         index, logits = self._validated(value).long(), self.logits

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,9 +21,9 @@ class Constraint:
         """Tell of each event whether it is in the set."""
         raise NotImplementedError(f"{type(self).__name__}: define check().")
 
-    def _check_parts(self, value: Tensor) -> Tensor:
-        """Like `check`, for a caller that only asks whether all of the result holds."""
-        return self.check(value)
+    def _conditions(self, value: Tensor) -> list[Tensor]:
+        """Return masks that are all true if `check` is, without the ops that would join them."""
+        return [self.check(value)]
 
     def __repr__(self) -> str:
         bounds = [name for name in ("lower_bound", "upper_bound") if name in vars(self)]
@@ -71,16 +72,16 @@ class _IndependentConstraint(Constraint):
         self.event_dim = base_constraint.event_dim + reinterpreted_batch_ndims
 
     def check(self, value: Tensor) -> Tensor:
-        parts, count = self._check_parts(value), self.reinterpreted_batch_ndims
+        [parts], count = self._conditions(value), self.reinterpreted_batch_ndims
         return parts.flatten(-count).all(-1) if count else parts
 
-    def _check_parts(self, value: Tensor) -> Tensor:
+    def _conditions(self, value: Tensor) -> list[Tensor]:
         if value.ndim < self.event_dim:
             raise ValueError(
                 f"independent: an event has {self.event_dim} dimensions, but the value has "
                 f"shape {tuple(value.shape)}."
             )
-        return self.base_constraint.check(value)
+        return [self.base_constraint.check(value)]
 
     def __repr__(self) -> str:
         return f"IndependentConstraint({self.base_constraint}, {self.reinterpreted_batch_ndims})"
@@ -139,22 +140,23 @@ class _HalfOpenInterval(_Interval):
         return (value >= self.lower_bound) & (value < self.upper_bound)
 
 
-def _and_whole(valid: Tensor, value: Tensor) -> Tensor:
-    return valid & (value - value.floor() == 0) if value.dtype.is_floating_point else valid
-
-
 class _IntegerInterval(_Interval):
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
-        return _and_whole(super().check(value), value)
+        return functools.reduce(Tensor.logical_and, self._conditions(value))
+
+    def _conditions(self, value: Tensor) -> list[Tensor]:
+        wide = value.double()  # Floats take the dispatcher's short path.
+        bounds = [wide >= self.lower_bound, wide <= self.upper_bound]
+        return [*bounds, wide.frac() == 0] if value.dtype.is_floating_point else bounds
 
 
 class _IntegerGreaterThan(_GreaterThanEq):
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
-        return _and_whole(super().check(value), value)
+        return super().check(value) & (value % 1 == 0)
 
 
 class _Boolean(Constraint):
@@ -175,12 +177,12 @@ class _Simplex(Constraint):
     event_dim = 1
 
     def check(self, value: Tensor) -> Tensor:
-        return self._check_parts(value).all(-1)
+        return Tensor.logical_and(*self._conditions(value)).all(-1)
 
-    def _check_parts(self, value: Tensor) -> Tensor:
+    def _conditions(self, value: Tensor) -> list[Tensor]:
         value = value.detach()
         tolerance = 2 * limits(value.dtype).eps if value.dtype.is_half else 1e-6
-        return (value >= 0) & ((value.sum(-1, keepdim=True) - 1).abs() < tolerance)
+        return [value >= 0, (value.sum(-1, keepdim=True) - 1).abs() < tolerance]
 
 
 class _LowerTriangular(Constraint):

@@ -138,6 +138,8 @@ class Distribution:
         owner = next((kind for kind in type(self).__mro__ if "_batched" in vars(kind)), None)
         if owner is None:
             raise self._lacks("expand")
+        if min(batch_shape, default=0) < 0:
+            raise ValueError(f"expand: the batch_shape {tuple(batch_shape)} has a negative size.")
         new = self._get_checked_instance(owner, instance)
         new._batch_shape, new._event_shape = batch_shape, self._event_shape
         for name in ("_validate_args", *self._unbatched):
@@ -208,7 +210,7 @@ class Distribution:
 
     def _require(self, value: Tensor, constraint: Constraint, role: str) -> None:
         require(
-            constraint._check_parts(value),
+            constraint._conditions(value),
             f"{type(self).__name__}: the {role} has invalid values.",
             lambda: f"It must satisfy {constraint}, but is:\n{value}",
         )

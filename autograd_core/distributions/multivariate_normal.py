@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import cast
 
 import autograd_core as ag
 from autograd_core import Tensor
@@ -61,13 +60,26 @@ class MultivariateNormal(Distribution):
         super().__init__(batch_shape, (size,), validate_args)
         setattr(self, name, self._over_batch(matrix))
         if covariance_matrix is not None:
-            matrix = _cholesky(matrix)
+            matrix = self._cholesky(matrix)
         elif precision_matrix is not None:
             # Factoring the reversed matrix gives P = U U^T, so that the covariance is U^-T U^-1.
-            upper = _cholesky(matrix.flip(-2, -1)).flip(-2, -1)
+            upper = self._cholesky(matrix.flip(-2, -1)).flip(-2, -1)
             identity = ag.eye(size, dtype=matrix.dtype, device=matrix.device)
             matrix = solve_triangular(upper.mT, identity, upper=False)
         self._unbroadcasted_scale_tril = matrix
+
+    def _require(self, value: Tensor, constraint: constraints.Constraint, role: str) -> None:
+        is_factored = constraint is constraints.positive_definite  # `_cholesky` checks the rest.
+        super()._require(value, constraints.symmetric if is_factored else constraint, role)
+
+    def _cholesky(self, matrix: Tensor) -> Tensor:
+        factor, info = cholesky_ex(matrix)
+        require(
+            [info == 0],
+            "MultivariateNormal: the matrix is not positive-definite; enlarge its diagonal.",
+            error=ValueError if self._validate_args else LinAlgError,
+        )
+        return factor
 
     def _over_batch(self, matrix: Tensor) -> Tensor:
         return matrix.expand(self._batch_shape + matrix.shape[-2:])
@@ -125,12 +137,3 @@ class MultivariateNormal(Distribution):
         shared = vectors.ndim - factor.ndim + 1
         columns = vectors.reshape(vectors.shape[:shared].numel(), *vectors.shape[shared:])
         return op(factor, columns.movedim(0, -1)).movedim(-1, 0).reshape(vectors.shape)
-
-
-def _cholesky(matrix: Tensor) -> Tensor:
-    """Unlike `linalg.cholesky`, this does not wait for a GPU to learn of a failure."""
-    factor, info = cholesky_ex(matrix)
-    require(
-        info == 0, "MultivariateNormal: the matrix is not positive-definite.", error=LinAlgError
-    )
-    return cast(Tensor, factor)

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import autograd_core as ag
 from autograd_core import Tensor
+from autograd_core.backends.layout import Shape
 from autograd_core.distributions._maths import float_dtype, limits, sum_last
 from autograd_core.ops._arguments import broadcast_shapes
 
@@ -15,17 +16,15 @@ from autograd_core.ops._arguments import broadcast_shapes
 def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
     """Return tensors of one shape. A number takes the dtype and device of the first tensor."""
     tensors = [each for each in values if isinstance(each, Tensor)]
-    if len(tensors) < len(values):
-        like = tensors[0] if tensors else None
-        tensors = [each if isinstance(each, Tensor) else _scalar(each, like) for each in values]
-    shapes = {each._array.shape for each in tensors}
-    if len(shapes) < 2:
-        return tuple(tensors)
-    shape = broadcast_shapes("broadcast_all", list(shapes))
-    return tuple([each if each._array.shape == shape else each.expand(shape) for each in tensors])
+    like = tensors[0] if tensors else None
+    shapes = list({each._array.shape for each in tensors})
+    shape = shapes[0] if len(shapes) == 1 else broadcast_shapes("broadcast_all", shapes)
+    return tuple([_fitted(each, like, shape) for each in values])
 
 
-def _scalar(value: Any, like: Tensor | None) -> Tensor:
+def _fitted(value: Any, like: Tensor | None, shape: Shape) -> Tensor:
+    if isinstance(value, Tensor):
+        return value if value._array.shape == shape else value.expand(shape)
     if not isinstance(value, numbers.Real):
         raise ValueError(
             f"broadcast_all: got a {type(value).__name__}; pass tensors or real numbers."
@@ -33,8 +32,8 @@ def _scalar(value: Any, like: Tensor | None) -> Tensor:
     if like is None:
         return ag.full((), float(value))
     if isinstance(value, int):
-        return like.new_full((), value)
-    return like.new_full((), float(value), dtype=float_dtype(like))
+        return like.new_full(shape, value)
+    return like.new_full(shape, float(value), dtype=float_dtype(like))
 
 
 def logits_to_probs(logits: Tensor, is_binary: bool = False) -> Tensor:

@@ -86,7 +86,7 @@ def test_a_gamma_draw_moves_as_its_quantile_does(a):
     ],
 )
 def test_gradients_through_gamma_draws_average_to_those_of_the_quantiles(make, reference, at):
-    parameter = ag.full((COUNT,), at, dtype=ag.float64, requires_grad=True)
+    parameter = ag.full((4 * COUNT,), at, dtype=ag.float64, requires_grad=True)
     make(parameter).rsample().square().atan().sum().backward()
     chances = (np.arange(COUNT) + 0.5) / COUNT
     above, below = (np.arctan(reference(at * by).ppf(chances) ** 2) for by in (1.001, 0.999))
