@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import copy
+import enum
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, TypeAlias
 
@@ -19,6 +20,14 @@ from autograd_core.ops.creation import empty_like
 Group: TypeAlias = dict[str, Any]
 State: TypeAlias = dict[str, Any]
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
+
+
+class _Default(enum.Enum):
+    REQUIRED = enum.auto()
+
+
+required: Any = _Default.REQUIRED
+"""A default that each group must replace with a value."""
 
 
 class Optimizer:
@@ -48,6 +57,8 @@ class Optimizer:
             raise TypeError(f"{name}: the order of a set changes between runs; pass a list.")
         params: list[Any] = [given] if is_tensor(given) else list(given)
         group = {**self.defaults, **param_group, "params": params}
+        if missing := [key for key, value in group.items() if value is required]:
+            raise ValueError(f"{name}: {missing[0]} has no default; give it for each group.")
         if params and all(isinstance(each, tuple) for each in params):
             group["param_names"], group["params"] = map(list, zip(*params, strict=True))
         seen = set(self._all_params())

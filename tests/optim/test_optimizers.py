@@ -5,6 +5,7 @@ import pytest
 
 import autograd_core as ag
 from autograd_core import nn, optim
+from autograd_core.optim.optimizer import required
 
 START, *GRADS = np.random.default_rng(0).standard_normal((5, 3, 7))
 
@@ -210,3 +211,12 @@ def test_step_hooks():
         optimizer.step(closure=None)
     optimizer.step()
     assert seen == [0, {"closure": None}, -1]
+
+
+def test_a_required_setting_must_be_given():
+    params = [ag.zeros(1)]
+    assert (
+        optim.Optimizer([{"params": params, "lr": 2}], {"lr": required}).param_groups[0]["lr"] == 2
+    )
+    with pytest.raises(ValueError, match="lr has no default"):
+        optim.Optimizer(params, {"lr": required})

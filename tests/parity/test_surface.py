@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 from pathlib import Path
 
 import pytest
@@ -14,17 +13,14 @@ torch = pytest.importorskip("torch")
 
 HERE = Path(__file__).parent
 USED_NAMES = (HERE / "used_names.txt").read_text().split()
-OPERATOR = re.compile(
-    r"((Tensor|nn\.functional|linalg|fft|special|func|testing|utils\.checkpoint)\.)?\w+|autograd\..*"
-)
 
 
 def find(lib, name):
     return functools.reduce(lambda at, step: getattr(at, step, None), name.split("."), lib)
 
 
-def test_every_operator_that_programs_use_exists():
-    assert [name for name in filter(OPERATOR.fullmatch, USED_NAMES) if find(ag, name) is None] == []
+def test_every_name_that_programs_use_exists():
+    assert [name for name in USED_NAMES if find(ag, name) is None] == []
 
 
 def test_functional_signatures_are_pytorchs():
