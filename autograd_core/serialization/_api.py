@@ -21,11 +21,18 @@ class UnpicklingError(RuntimeError, pickle.UnpicklingError):
     """A file names something outside the allow-list. PyTorch raises the second base for this."""
 
 
-def save(obj: object, f: FileLike) -> None:
+def save(
+    obj: object,
+    f: FileLike,
+    *,
+    pickle_protocol: int = 2,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
     """Write tensors, NumPy arrays and plain values, nested in any way, as one safetensors file.
 
     A path is replaced in one step, so a failed save leaves the old file whole. A value that cannot
-    be saved raises TypeError before anything is written.
+    be saved raises TypeError before anything is written. The two options choose among PyTorch's
+    encodings of the same value; there is only one here, so they change nothing.
     """
     write(obj, f, Encoder())
 

@@ -12,7 +12,7 @@ import numpy as np
 MAX_HEADER_BYTES = 64 * 2**20
 MAX_NESTING = 100
 MAX_JSON_VALUES = 4_000_000
-MAX_PICKLE_STEPS = 4_000_000
+MIN_PICKLE_STEPS, MAX_PICKLE_STEPS = 1_000_000, 4_000_000
 MAX_UNFOLDED_VALUES = 100_000_000
 MAX_EQUAL_HASHES = 256
 # Compressed data may expand to the larger of this many bytes and this many times its own size.
@@ -44,6 +44,11 @@ def check_keys(keys: Iterable[Any]) -> None:
         raise FormatError("it has a key that cannot be hashed, so it is damaged") from None
     if max(counts.values(), default=0) > MAX_EQUAL_HASHES:
         raise FormatError(f"it has more than the limit of {MAX_EQUAL_HASHES} keys with one hash")
+
+
+def step_limit(size: int) -> int:
+    """Return how many instructions a file's pickle may have, so that a small file fails soon."""
+    return min(max(size, MIN_PICKLE_STEPS), MAX_PICKLE_STEPS)
 
 
 def expansion_limit(size: int) -> tuple[int, str]:

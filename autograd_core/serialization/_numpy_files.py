@@ -56,7 +56,7 @@ def read_gzipped_pickle(file: IO[bytes], size: int, place: Placement) -> Any:
         if start.startswith(b"PK") or start[4:] == b"\0\0\0\0{":
             raise FormatError("it is a checkpoint compressed with gzip; pass gzip.open(path)")
         source = Bounded(unpacked, *expansion_limit(size))
-        graph = _pickle_graph.parse(source, _stand_ins.ARRAYS, _REMEDY)
+        graph = _pickle_graph.parse(source, size, _stand_ins.ARRAYS, _REMEDY)
         if unpacked.read(1):  # At the end, this compares the checksum.
             raise FormatError("it has more data after its first pickle")
 

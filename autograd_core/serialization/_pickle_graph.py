@@ -10,7 +10,7 @@ import pickletools
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from autograd_core.serialization._limits import MAX_PICKLE_STEPS, ForbiddenName, FormatError
+from autograd_core.serialization._limits import ForbiddenName, FormatError, step_limit
 from autograd_core.serialization._streams import Bounded
 
 _LITERALS = {
@@ -69,16 +69,14 @@ class Graph(NamedTuple):
     references: list[Call]  # Those named PERSISTENT.
 
 
-def parse(source: Bounded, allowed: Container[str], remedy: str) -> Graph:
+def parse(source: Bounded, file_size: int, allowed: Container[str], remedy: str) -> Graph:
     """Read one pickle, and refuse the first name in it that is not allowed."""
-    parser = _Parser(allowed, remedy)
+    parser, limit = _Parser(allowed, remedy), step_limit(file_size)
     stream: Any = source
     try:
         for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
-            if count > MAX_PICKLE_STEPS:
-                raise FormatError(
-                    f"its pickle has more than the limit of {MAX_PICKLE_STEPS:,} steps"
-                )
+            if count > limit:
+                raise FormatError(f"its pickle has more than the limit of {limit:,} steps")
             parser.step(opcode.name, argument)
         (root,) = parser.stack
     except LookupError:

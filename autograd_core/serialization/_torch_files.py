@@ -114,7 +114,7 @@ class _Checkpoint:
 
     def __init__(self, size: int, place: Placement) -> None:
         self.storages: dict[str, _Storage] = {}
-        self._place, self._budget = place, Budget(size)
+        self._size, self._place, self._budget = size, place, Budget(size)
         self._tensor_makers: dict[str, Any] = {
             "torch._utils._rebuild_tensor": self._tensor,
             "torch._utils._rebuild_tensor_v2": self._tensor,
@@ -138,7 +138,7 @@ class _Checkpoint:
     def parse(self, source: Bounded) -> Graph:
         """Read a pickle, and note the storages that it needs."""
         with reporting_damage():
-            graph = _pickle_graph.parse(source, self._stand_ins, _REMEDY)
+            graph = _pickle_graph.parse(source, self._size, self._stand_ins, _REMEDY)
         for reference in graph.references:
             self._evaluator.evaluate(reference)
         return graph

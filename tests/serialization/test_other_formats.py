@@ -16,7 +16,7 @@ import safetensors.numpy
 
 import autograd_core as ag
 from autograd_core import nn
-from autograd_core.serialization import _limits, _pickle_graph
+from autograd_core.serialization import _limits
 from tests.serialization import samples
 from tests.serialization.samples import FOLDER
 from tests.serialization.support import assert_same, framed, zipped
@@ -184,7 +184,7 @@ def test_one_long_value_cannot_be_copied_without_end():
 
 def test_limits_on_size(monkeypatch):
     monkeypatch.setattr(_limits, "MAX_EXPANDED_BYTES", 1000)
-    monkeypatch.setattr(_pickle_graph, "MAX_PICKLE_STEPS", 100)
+    monkeypatch.setattr(_limits, "MAX_PICKLE_STEPS", 100)
     zeros = np.zeros(10**5)
     for file in (npz(np.savez_compressed, w=zeros), gzip.compress(pickle.dumps(zeros, 0))):
         with pytest.raises(RuntimeError, match="expands past the limit"):
