@@ -12,6 +12,7 @@ from autograd_core.nn._saving._names import Names, is_reserved
 from autograd_core.nn.modules.module import Module
 from autograd_core.nn.parameter import Parameter
 from autograd_core.nn.utils import parametrize
+from autograd_core.nn.utils.parametrizations import _rename_older_keys
 from autograd_core.serialization._decode import Decoder, Node, build
 from autograd_core.serialization._limits import FormatError, expect
 from autograd_core.serialization._placement import Placement
@@ -73,6 +74,9 @@ class ModelDecoder(Decoder):
         build("Module", module.__setstate__, blank | state | tables)
         if node.get("is_parametrized"):
             build("parametrization", _parametrize, module)
+        for name in expect(node.get("weight_norms", []), list, "names"):
+            hook = functools.partial(_rename_older_keys, expect(name, str, "name"))
+            module.register_load_state_dict_pre_hook(hook)
         return module
 
 

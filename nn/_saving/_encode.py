@@ -13,6 +13,7 @@ from autograd_core import Tensor
 from autograd_core.backends.base import HostArray
 from autograd_core.nn._saving._names import is_reserved, name_of
 from autograd_core.nn.modules.module import _HOOKS, _MEMBERS, Module
+from autograd_core.nn.utils.parametrizations import _rename_older_keys
 from autograd_core.nn.utils.parametrize import type_before_parametrizations
 from autograd_core.serialization._encode import Encoder, Node, Step, _type_name
 from autograd_core.serialization._overlaps import join_overlapping
@@ -62,11 +63,7 @@ class ModelEncoder(Encoder):
         raise self._refusal(_type_name(kind), "delete it, and set it again after loading")
 
     def _module(self, module: Module) -> Node:
-        if hooks := [table for table in _HOOKS if vars(module).get(table)]:
-            raise self._refusal(
-                f"it has {hooks[0].strip('_').replace('_', ' ')}",
-                "remove them, and add them again after loading",
-            )
+        weight_norms = self._weight_norms(module)
         node: Node = {"type": "Module", "class": self._name(type_before_parametrizations(module))}
         members = {table: dict(getattr(module, table)) for table in _MEMBERS}
         skipped = _BOOKKEEPING.union(*members.values())
@@ -78,7 +75,22 @@ class ModelEncoder(Encoder):
             node["non_persistent"] = sorted(module._non_persistent_buffers_set)
         if type(module) is not type_before_parametrizations(module):
             node["is_parametrized"] = True
+        if weight_norms:
+            node["weight_norms"] = weight_norms
         return node | {"state": self._named(state)}
+
+    def _weight_norms(self, module: Module) -> list[str]:
+        """Return the tensors for which `weight_norm` added its hook, and refuse any other hook."""
+        names = []
+        for table in _HOOKS:
+            for hook in getattr(module, table).values():
+                if getattr(hook.function, "func", None) is not _rename_older_keys:
+                    raise self._refusal(
+                        f"it has {table.strip('_').replace('_', ' ')}",
+                        "remove them, and add them again after loading",
+                    )
+                names += hook.function.args
+        return names
 
     def _name(self, definition: Any) -> str:
         name = name_of(definition)

@@ -41,6 +41,14 @@ def test_the_golden_model_loads():
     assert_is_the_net(loaded, Net())
 
 
+def test_weight_norm_still_accepts_its_older_keys():
+    layer = ag.load_model(
+        saved_model(nn.utils.parametrizations.weight_norm(nn.Linear(1, 1, False)))
+    )
+    layer.load_state_dict({"weight_g": ag.tensor([[3.0]]), "weight_v": ag.tensor([[-2.0]])})
+    assert layer.weight.item() == -3
+
+
 def test_views_stay_tied_on_any_device(device):
     base = ag.arange(12.0).view(3, 4)
     model = nn.ParameterList([base[1:, 1:], base[2], base[0], base[1:].t()])
