@@ -17,7 +17,7 @@ from autograd_core.backends.base import HostArray
 from autograd_core.serialization import _kinds
 from autograd_core.serialization._arrays import spell_dtype
 from autograd_core.serialization._container import METADATA
-from autograd_core.serialization._limits import MAX_NESTING, check_value_count
+from autograd_core.serialization._limits import MAX_NESTING, check_keys, check_value_count
 
 Node = dict[str, Any]
 
@@ -94,6 +94,8 @@ class Encoder:
 
     def _node(self, value: Any) -> Node:
         kind = type(value)
+        if kind in _MAPPINGS or kind in (set, frozenset):
+            check_keys(value)
         if kind in _COLLECTIONS:
             return {"type": _COLLECTIONS[kind], "items": self._each(itertools.count(), value)}
         if kind in _MAPPINGS:

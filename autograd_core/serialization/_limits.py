@@ -14,7 +14,7 @@ MAX_NESTING = 100
 MAX_JSON_VALUES = 4_000_000
 MIN_PICKLE_STEPS, MAX_PICKLE_STEPS = 1_000_000, 4_000_000
 MAX_UNFOLDED_VALUES = 100_000_000
-MAX_EQUAL_HASHES = 256
+MAX_EQUAL_HASHES = 64
 # Compressed data may expand to the larger of this many bytes and this many times its own size.
 MAX_EXPANDED_BYTES = 256 * 2**20
 MAX_EXPANSION = 100

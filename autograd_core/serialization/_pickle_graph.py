@@ -138,7 +138,8 @@ class _Parser:
                 self.references.append(Call(PERSISTENT, *self._pop(1)))
                 stack.append(self.references[-1])
             case "GLOBAL" | "INST":  # Nothing allowed is made by INST, so it only gets its error.
-                stack.append(self._name(*argument.split(" ", 1), is_refused=opcode == "INST"))
+                module, name = argument.split(" ", 1)
+                stack.append(self._name(module, name, is_refused=opcode == "INST"))
             case "STACK_GLOBAL":
                 stack.append(self._name(*self._pop(2)))
             case "STRING" | "BINSTRING" | "SHORT_BINSTRING":

@@ -82,7 +82,7 @@ def _dtype(code: Any, align: Any, copy: Any, *, state: Any) -> np.dtype[Any]:
         unit = _data(unit).decode()
         typestr += "" if unit == "generic" else f"[{exactly(int, count)}{unit}]"
     if code in ("S0", "U0"):  # That of an empty string, as a scalar.
-        return np.dtype(code)  # type: ignore[no-any-return]
+        return np.dtype(code)
     return parse_typestr(typestr)
 
 

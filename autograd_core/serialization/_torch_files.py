@@ -129,6 +129,7 @@ class _Checkpoint:
             "torch._tensor._rebuild_from_type_v2": self._tensor_with_attributes,
             "torch._utils._rebuild_parameter": _parameter,
             "torch._utils._rebuild_parameter_with_state": _parameter,
+            "torch.nn.parameter.Parameter": _parameter,  # As PyTorch 0.4.0 wrote it.
             "torch.Size": _size,
             "torch.device": _device,
             "torch.torch_version.TorchVersion": lambda text: exactly(str, text),
@@ -197,7 +198,9 @@ class _Checkpoint:
         return with_attributes(tensor, attributes)
 
 
-def _parameter(data: Any, requires_grad: Any, hooks: Any, attributes: Any = None) -> Any:
+def _parameter(
+    data: Any, requires_grad: Any = True, hooks: Any = None, attributes: Any = None
+) -> Any:
     parameter = _kinds.nn_class("Parameter")(exactly(Tensor, data), exactly(bool, requires_grad))
     return with_attributes(parameter, attributes)
 

@@ -81,6 +81,8 @@ def test_whatever_nesting_is_saved_can_be_loaded():
 def test_save_keeps_to_the_limits_of_load(monkeypatch):
     with pytest.raises(ValueError, match="the limit is 67,108,864"):
         saved("x" * 2**26)
+    with pytest.raises(ValueError, match="keys with one hash"):
+        saved({n * (2**61 - 1) for n in range(100)})
     monkeypatch.setattr(_limits, "MAX_JSON_VALUES", 1000)
     doubling = ()
     for _ in range(60):
