@@ -82,13 +82,13 @@ def _dtype(code: Any, align: Any, copy: Any, *, state: Any) -> np.dtype[Any]:
         unit = _data(unit).decode()
         typestr += "" if unit == "generic" else f"[{exactly(int, count)}{unit}]"
     if code in ("S0", "U0"):  # That of an empty string, as a scalar.
-        return np.dtype(code)
+        return np.dtype(exactly(str, code))
     return parse_typestr(typestr)
 
 
 def _data(data: Any) -> bytes | bytearray:
     require(type(data) in (bytes, bytearray, str))
-    return data.encode() if type(data) is str else data  # type: ignore[no-any-return]
+    return data.encode() if type(data) is str else data
 
 
 def _from_buffer(data: Any, dtype: Any, shape: Any, order: Any, axes: Any = None) -> HostArray:
