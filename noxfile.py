@@ -49,14 +49,16 @@ def types(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests that need no PyTorch, on the CPU and on emulated CUDA."""
     session.install(".[test]", *groups("compiler", "emulator"))
-    session.run("python", "-m", "pytest", "--ignore", "tests/parity", *session.posargs)
+    session.run(
+        "python", "-m", "pytest", "--all-cases", "--ignore", "tests/parity", *session.posargs
+    )
 
 
 @nox.session
 def parity(session: nox.Session) -> None:
     """Run the tests that compare with PyTorch."""
     session.install(".[test]", *groups("emulator", "parity"))
-    session.run("python", "-m", "pytest", "tests/parity", *session.posargs)
+    session.run("python", "-m", "pytest", "--all-cases", "tests/parity", *session.posargs)
 
 
 @nox.session

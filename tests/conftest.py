@@ -1,5 +1,7 @@
 import os
 import sys
+import zlib
+from itertools import filterfalse
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,9 +34,17 @@ def pytest_addoption(parser):
     parser.addoption(
         "--no-skips", action="store_true", help="fail if any test is skipped or expected to fail"
     )
+    parser.addoption(
+        "--all-cases", action="store_true", help="run every case of the tests marked `share`"
+    )
 
 
 def pytest_configure(config):
+    config.addinivalue_line(
+        "markers",
+        "share(fraction, device=None): run a fixed share of these cases, or of those on a device, "
+        "as each builds kernels. --all-cases and --device run them all.",
+    )
     if config.getoption("--device") == "cuda":
         try:
             ag.zeros(1, device="cuda")
@@ -46,6 +56,23 @@ def pytest_configure(config):
         cuda_emulator.install()
         devices.hide_first_uses(cuda_emulator)
         os.environ.setdefault("AUTOGRAD_CORE_TUNING", "cublas")  # Its timings would mean nothing.
+
+
+def pytest_collection_modifyitems(config, items):
+    if not (config.getoption("--all-cases") or config.getoption("--device")):
+        left_out = set(filterfalse(_is_in_its_share, items))
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = filterfalse(left_out.__contains__, items)
+
+
+def _is_in_its_share(item):
+    params = getattr(getattr(item, "callspec", None), "params", {})
+    own_device = params.get("device", params.get("any_device"))
+    return all(
+        zlib.crc32(item.nodeid.encode()) < mark.args[0] * 2**32
+        for mark in item.iter_markers("share")
+        if params and mark.kwargs.get("device", own_device) == own_device
+    )
 
 
 def pytest_pycollect_makemodule(module_path, parent):

@@ -7,11 +7,14 @@ import torch
 
 from tests.parity.opinfo.scope import ORDER_AMBIGUOUS, SHAPE_FROM_DATA, SIGN_AMBIGUOUS
 
+# Spelled out, because for a computed name `compile` would search every attribute of both libraries.
+ATTRIBUTES = {"T": lambda x: x.T, "H": lambda x: x.H, "mT": lambda x: x.mT, "mH": lambda x: x.mH}
+
 
 def resolve(lib, name):
     """Return the callable that a user would reach for under this name, or None."""
-    if name in ("T", "H", "mT", "mH"):
-        return (lambda x: getattr(x, name)) if hasattr(lib.Tensor, name) else None
+    if name in ATTRIBUTES:
+        return ATTRIBUTES[name]
     try:
         found = functools.reduce(getattr, name.split("."), lib)
     except AttributeError:
