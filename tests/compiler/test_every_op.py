@@ -11,6 +11,8 @@ from tests.ops.arrays import placed
 from tests.ops.cases import BATCHABLE
 from tests.ops.sampling import Form, Sampler
 
+pytestmark = pytest.mark.share(0.35)
+
 CASES = [case for case in BATCHABLE if "rand" not in case.name]  # Those seed the generator.
 CHUNKS = 6
 

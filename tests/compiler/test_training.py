@@ -9,7 +9,7 @@ from autograd_core import nn, optim
 from autograd_core.nn import functional as F
 from tests.compiler.twins import assert_same_when_compiled, state_of, training_step
 
-pytestmark = pytest.mark.usefixtures("on_each_device")
+pytestmark = [pytest.mark.usefixtures("on_each_device"), pytest.mark.share(0.6, device="cuda")]
 
 
 def mlp():

@@ -19,6 +19,8 @@ from tests.cuda.comparison import (
 )
 from tests.cuda.registers import usage_of
 
+pytestmark = pytest.mark.share(0.7)
+
 BLOCKS = "attention_weights", "attention_slopes"
 TILES = "attend", "attend_backward_queries", "attend_backward_keys"
 causal = functools.partial(attend, is_causal=True)

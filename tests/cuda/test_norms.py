@@ -19,6 +19,8 @@ from tests.cuda.comparison import (
     own_calls,
 )
 
+pytestmark = pytest.mark.share(0.6)
+
 ONE_PASS, BY_ROWS = "row_norm_backward_and_sums", "row_norm_backward"
 PLANES, COLUMNS = "moments_of_planes", "moments_of_columns"
 

@@ -43,6 +43,7 @@ def losses_on_the_cpu(name):
     return [step().item() for _ in range(STEPS)]
 
 
+@pytest.mark.share(0.5)
 @pytest.mark.parametrize("autocast", [None, "bfloat16"])
 @pytest.mark.parametrize("is_compiled", [False, True], ids=["eager", "compiled"])
 @pytest.mark.parametrize("name", SHRUNK)

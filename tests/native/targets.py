@@ -12,9 +12,12 @@ from unittest import mock
 
 import autograd_core as ag
 from autograd_core.backends.cpu.native import build, toolchain
+from autograd_core.backends.cpu.native.optimizers import source_of
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.cpu.threads import usable_cpus
+from autograd_core.backends.updates import Update
 from autograd_core.ops import angles, arithmetic, divisors, exponentials, floats, gaussian, maths
+from autograd_core.optim import _rules
 
 TARGETS = {
     "avx512": ["x86_64-linux-gnu-g++", "-march=x86-64-v4"],
@@ -22,6 +25,13 @@ TARGETS = {
     "x86-64": ["x86_64-linux-gnu-g++", "-march=x86-64"],
     "aarch64": ["aarch64-linux-gnu-g++"],
 }
+
+
+RADAM = (
+    ("exp_avg", "exp_avg_sq"),
+    ("step",),
+    ("lr", "eps", "weight_decay", "maximize", "decoupled_weight_decay", "beta1", "beta2"),
+)
 
 
 def every_function():
@@ -59,6 +69,7 @@ def main(targets):
     if unknown := set(targets) - set(TARGETS):
         sys.exit(f"unknown targets {sorted(unknown)}; choose from {', '.join(TARGETS)}")
     sources = [f'#include "{path.name}"' for path in build.SOURCES.glob("*.cpp")]
+    sources += [source_of(Update(_rules.radam, *RADAM))]
     sources += [every_function(), planned_loops(), '#define FILTER_SIZE 5\n#include "winograd.cpp"']
     jobs = [(target, source) for target in targets for source in sources]
     with ThreadPoolExecutor(usable_cpus()) as executor:

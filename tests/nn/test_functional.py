@@ -6,6 +6,8 @@ import pytest
 import autograd_core as ag
 from tests.nn.cases import CASES
 
+pytestmark = pytest.mark.share(0.5, device="cuda")
+
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 

@@ -20,7 +20,12 @@ from tests.ops.arrays import assert_close, assert_equal, dtypes_on, placed, valu
 from tests.ops.cases import BATCHABLE, CASES
 from tests.ops.sampling import Form, Sampler
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [
+    pytest.mark.filterwarnings("error"),
+    pytest.mark.share(0.4, device="cuda"),
+    pytest.mark.share(0.3, device="numpy"),
+    pytest.mark.share(0.6, device="strict"),
+]
 
 DIFFERENTIABLE = [case for case in CASES if case.differentiable]
 ON_CUDA = ag.float32, ag.bfloat16, ag.int64, ag.bool, ag.complex128

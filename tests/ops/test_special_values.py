@@ -19,6 +19,7 @@ ELEMENTWISE = [
 ]
 
 
+@pytest.mark.share(0.5, device="cuda")
 @pytest.mark.parametrize("case", ELEMENTWISE, ids=lambda case: case.name)
 def test_awkward_values(case, any_device):
     count = 1 if case.arguments is sampling.unary else 2

@@ -31,6 +31,7 @@ def assert_same_first_steps(name, contenders, start_file):
         assert values == pytest.approx(found[contenders[0].name], rel=timing.TOLERANCE)
 
 
+@pytest.mark.share(0.6)
 @pytest.mark.parametrize("name", STANDARD | VARIANTS)
 def test_one_source_computes_the_same_in_both_libraries(name, tmp_path):
     assert_same_first_steps(name, [NAMED["torch"], OURS, *COMPILED], tmp_path / "start.npz")

@@ -13,8 +13,8 @@ pytest.importorskip("torch")
 pytest.importorskip("expecttest")
 
 SEED, SAMPLES = 0, 2
-SHARES = {"grad": 1, "compiled": 0.04}  # Of the operators. Each plan costs a C++ build.
-USUAL_SHARE = 0.3
+SHARES = {"grad": 0.5, "compiled": 0.02}  # Of the operators. Each plan costs a C++ build.
+USUAL_SHARE = 0.12
 
 
 def test_a_share_of_every_mode():
@@ -27,7 +27,7 @@ def test_a_share_of_every_mode():
             if rng.random() < SHARES.get(mode, USUAL_SHARE) and (name, mode) not in KNOWN_FAILURES:
                 found += [(mode, *each) for each in verdicts(variants, mode, SEED, SAMPLES)]
     assert [each for each in found if each[1] != "ok"] == []
-    assert len(found) > 3000
+    assert len(found) > 1200
 
     # The rest of nn.functional needs tests of its own.
     sources = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("*.py"))

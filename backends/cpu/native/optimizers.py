@@ -16,10 +16,13 @@ from autograd_core.backends.updates import Columns, Update
 _optimizers = Library("optimizers")
 
 
+def source_of(update: Update) -> str:
+    return f'#include "update.h"\nnamespace rules {{{update.source}}}\nEXPORT_UPDATE(rules::Rule)\n'
+
+
 @functools.cache
 def _address_of(update: Update) -> int | None:
-    text = f'#include "update.h"\nnamespace rules {{{update.source}}}\nEXPORT_UPDATE(rules::Rule)\n'
-    return Library.from_source(text).address_of("update")
+    return Library.from_source(source_of(update)).address_of("update")
 
 
 def _optimize(*args: Any) -> Any:
