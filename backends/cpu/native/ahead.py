@@ -24,10 +24,11 @@ FOLLOWERS = {
     "random": ("elementwise", *_TRAINING),  # A model is being initialised.
     "products": _TRAINING,
     "convolution": ("winograd", "winograd_gradients", "filter_gradients", *_TRAINING),
+    "batch_norm": ("reductions",),  # Such nets end in an average.
     "depthwise": ("convolution", "filter_gradients", *_TRAINING),
     "lookups": ("layer_norm", "attention", *_TRAINING),
     "layer_norm": ("attention", *_TRAINING),
-    "attention": ("layer_norm", *_TRAINING),
+    "attention": ("layer_norm", *_TRAINING, "copies", "reductions"),
     "recurrent": ("copies", *_TRAINING),
     "plan": ("copies",),
 }
