@@ -82,16 +82,10 @@ from autograd_core.ops.arithmetic import (
     add,
     addcdiv,
     addcmul,
-    clamp,
-    clamp_max,
-    clamp_min,
     div,
     floor_divide,
     lerp,
-    maximum,
-    minimum,
     mul,
-    nan_to_num,
     pow,
     remainder,
     rsub,
@@ -101,6 +95,7 @@ from autograd_core.ops.arithmetic import (
 from autograd_core.ops.bessel import i0
 from autograd_core.ops.calculus import cumulative_trapezoid, diff, gradient, trapezoid
 from autograd_core.ops.choices import bernoulli, multinomial
+from autograd_core.ops.clamping import clamp, clamp_max, clamp_min, maximum, minimum, nan_to_num
 from autograd_core.ops.complex_numbers import (
     complex,
     conj,
@@ -167,16 +162,10 @@ from autograd_core.ops.floats import (
 )
 from autograd_core.ops.from_data import as_tensor, from_numpy, tensor
 from autograd_core.ops.gamma import digamma, igamma, igammac, lgamma, mvlgamma, polygamma
+from autograd_core.ops.gathering import gather, scatter, scatter_add
 from autograd_core.ops.gaussian import erfc, erfinv
 from autograd_core.ops.histograms import bincount, histc, histogram
-from autograd_core.ops.indexing import (
-    gather,
-    index_add,
-    index_select,
-    nonzero,
-    scatter,
-    scatter_add,
-)
+from autograd_core.ops.indexing import index_add, index_select, nonzero
 from autograd_core.ops.inplace import fill
 from autograd_core.ops.joining import cat, chunk, flip, split, stack, tril, triu, unbind
 from autograd_core.ops.linalg.determinants import det, logdet, slogdet
@@ -212,19 +201,9 @@ from autograd_core.ops.logic import (
 )
 from autograd_core.ops.maths import (
     abs,
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atanh,
-    ceil,
-    cos,
-    cosh,
     erf,
     exp,
     expm1,
-    floor,
     log,
     log1p,
     log2,
@@ -233,18 +212,12 @@ from autograd_core.ops.maths import (
     positive,
     reciprocal,
     relu,
-    round,
     rsqrt,
     sgn,
     sigmoid,
     sign,
-    sin,
-    sinh,
     sqrt,
     square,
-    tan,
-    tanh,
-    trunc,
 )
 from autograd_core.ops.order_statistics import (
     kthvalue,
@@ -304,6 +277,16 @@ from autograd_core.ops.reductions import (
     prod,
     sum,
 )
+from autograd_core.ops.reshaping import (
+    expand_dims,
+    flatten,
+    ravel,
+    reshape,
+    squeeze,
+    unflatten,
+    unsqueeze,
+)
+from autograd_core.ops.rounding import ceil, floor, round, trunc
 from autograd_core.ops.sampling import (
     normal,
     normal_like,
@@ -346,25 +329,32 @@ from autograd_core.ops.statistics import (
 from autograd_core.ops.storage import as_strided
 from autograd_core.ops.tensor_types import ON_CPU as _TYPES
 from autograd_core.ops.tensor_types import set_default_tensor_type
+from autograd_core.ops.trigonometry import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atanh,
+    cos,
+    cosh,
+    sin,
+    sinh,
+    tan,
+    tanh,
+)
 from autograd_core.ops.views import (
     adjoint,
     broadcast_tensors,
     diagonal,
-    expand_dims,
-    flatten,
     movedim,
     narrow,
     narrow_copy,
     permute,
-    ravel,
-    reshape,
     select,
-    squeeze,
     swapaxes,
     t,
     transpose,
-    unflatten,
-    unsqueeze,
 )
 from autograd_core.ops.windows import (
     bartlett_window,

@@ -28,6 +28,7 @@ from autograd_core.ops import (
     bessel,
     calculus,
     choices,
+    clamping,
     complex_numbers,
     contractions,
     conversion,
@@ -41,6 +42,7 @@ from autograd_core.ops import (
     floats,
     from_data,
     gamma,
+    gathering,
     gaussian,
     histograms,
     indexing,
@@ -54,7 +56,9 @@ from autograd_core.ops import (
     random,
     rearranging,
     reductions,
+    reshaping,
     resizing,
+    rounding,
     sampling,
     scans,
     scatter_reductions,
@@ -68,6 +72,7 @@ from autograd_core.ops import (
     subscript,
     tensor_types,
     transfers,
+    trigonometry,
     views,
 )
 from autograd_core.ops._arguments import wrap_dim
@@ -406,16 +411,16 @@ class Tensor:
     remainder = arithmetic.remainder
     pow = arithmetic.pow
     atan2 = angles.atan2
-    clamp = arithmetic.clamp
-    clamp_min = arithmetic.clamp_min
-    clamp_max = arithmetic.clamp_max
+    clamp = clamping.clamp
+    clamp_min = clamping.clamp_min
+    clamp_max = clamping.clamp_max
     addcmul = arithmetic.addcmul
     addcdiv = arithmetic.addcdiv
     lerp = arithmetic.lerp
-    nan_to_num = arithmetic.nan_to_num
-    maximum = arithmetic.maximum
-    minimum = arithmetic.minimum
-    clip = arithmetic.clamp
+    nan_to_num = clamping.nan_to_num
+    maximum = clamping.maximum
+    minimum = clamping.minimum
+    clip = clamping.clamp
     neg = maths.neg
     abs = maths.abs
     sign = maths.sign
@@ -429,25 +434,25 @@ class Tensor:
     log1p = maths.log1p
     log2 = maths.log2
     log10 = maths.log10
-    sin = maths.sin
-    cos = maths.cos
-    tan = maths.tan
-    asin = maths.asin
-    acos = maths.acos
-    atan = maths.atan
-    sinh = maths.sinh
-    cosh = maths.cosh
-    tanh = maths.tanh
-    asinh = maths.asinh
-    acosh = maths.acosh
-    atanh = maths.atanh
+    sin = trigonometry.sin
+    cos = trigonometry.cos
+    tan = trigonometry.tan
+    asin = trigonometry.asin
+    acos = trigonometry.acos
+    atan = trigonometry.atan
+    sinh = trigonometry.sinh
+    cosh = trigonometry.cosh
+    tanh = trigonometry.tanh
+    asinh = trigonometry.asinh
+    acosh = trigonometry.acosh
+    atanh = trigonometry.atanh
     sigmoid = maths.sigmoid
     erf = maths.erf
     relu = maths.relu
-    floor = maths.floor
-    ceil = maths.ceil
-    trunc = maths.trunc
-    round = maths.round
+    floor = rounding.floor
+    ceil = rounding.ceil
+    trunc = rounding.trunc
+    round = rounding.round
     angle = angles.angle
     deg2rad = angles.deg2rad
     hypot = angles.hypot
@@ -533,11 +538,11 @@ class Tensor:
     less = lt
     less_equal = le
     not_equal = ne
-    reshape = views.reshape
-    flatten = views.flatten
-    unflatten = views.unflatten
-    squeeze = views.squeeze
-    unsqueeze = views.unsqueeze
+    reshape = reshaping.reshape
+    flatten = reshaping.flatten
+    unflatten = reshaping.unflatten
+    squeeze = reshaping.squeeze
+    unsqueeze = reshaping.unsqueeze
     permute = views.permute
     transpose = views.transpose
     t = views.t
@@ -545,9 +550,9 @@ class Tensor:
     select = views.select
     narrow = views.narrow
     diagonal = views.diagonal
-    view = views.view
-    view_as = views.view_as
-    reshape_as = views.reshape_as
+    view = reshaping.view
+    view_as = reshaping.view_as
+    reshape_as = reshaping.reshape_as
     expand = views.expand
     expand_as = views.expand_as
     unfold = views.unfold
@@ -592,15 +597,15 @@ class Tensor:
     diagonal_scatter = overwriting.diagonal_scatter
     as_strided = storage.as_strided
     storage_offset = storage.storage_offset
-    ravel = views.ravel
+    ravel = reshaping.ravel
     narrow_copy = views.narrow_copy
     moveaxis = views.movedim
     swapdims = views.transpose
     index_select = indexing.index_select
     index_add = indexing.index_add
-    gather = indexing.gather
-    scatter = indexing.scatter
-    scatter_add = indexing.scatter_add
+    gather = gathering.gather
+    scatter = gathering.scatter
+    scatter_add = gathering.scatter_add
     nonzero = indexing.nonzero
     sum = reductions.sum
     mean = reductions.mean
@@ -740,13 +745,13 @@ class Tensor:
     remainder_ = in_place(arithmetic.remainder)
     pow_ = in_place(arithmetic.pow)
     atan2_ = in_place(angles.atan2)
-    clamp_ = in_place(arithmetic.clamp)
-    clamp_min_ = in_place(arithmetic.clamp_min)
-    clamp_max_ = in_place(arithmetic.clamp_max)
+    clamp_ = in_place(clamping.clamp)
+    clamp_min_ = in_place(clamping.clamp_min)
+    clamp_max_ = in_place(clamping.clamp_max)
     addcmul_ = with_scale_first(in_place(arithmetic.addcmul), "value", 2)
     addcdiv_ = with_scale_first(in_place(arithmetic.addcdiv), "value", 2)
     lerp_ = in_place(arithmetic.lerp)
-    nan_to_num_ = in_place(arithmetic.nan_to_num)
+    nan_to_num_ = in_place(clamping.nan_to_num)
     clip_ = clamp_
     neg_ = in_place(maths.neg)
     abs_ = in_place(maths.abs)
@@ -761,25 +766,25 @@ class Tensor:
     log1p_ = in_place(maths.log1p)
     log2_ = in_place(maths.log2)
     log10_ = in_place(maths.log10)
-    sin_ = in_place(maths.sin)
-    cos_ = in_place(maths.cos)
-    tan_ = in_place(maths.tan)
-    asin_ = in_place(maths.asin)
-    acos_ = in_place(maths.acos)
-    atan_ = in_place(maths.atan)
-    sinh_ = in_place(maths.sinh)
-    cosh_ = in_place(maths.cosh)
-    tanh_ = in_place(maths.tanh)
-    asinh_ = in_place(maths.asinh)
-    acosh_ = in_place(maths.acosh)
-    atanh_ = in_place(maths.atanh)
+    sin_ = in_place(trigonometry.sin)
+    cos_ = in_place(trigonometry.cos)
+    tan_ = in_place(trigonometry.tan)
+    asin_ = in_place(trigonometry.asin)
+    acos_ = in_place(trigonometry.acos)
+    atan_ = in_place(trigonometry.atan)
+    sinh_ = in_place(trigonometry.sinh)
+    cosh_ = in_place(trigonometry.cosh)
+    tanh_ = in_place(trigonometry.tanh)
+    asinh_ = in_place(trigonometry.asinh)
+    acosh_ = in_place(trigonometry.acosh)
+    atanh_ = in_place(trigonometry.atanh)
     sigmoid_ = in_place(maths.sigmoid)
     erf_ = in_place(maths.erf)
     relu_ = in_place(maths.relu)
-    floor_ = in_place(maths.floor)
-    ceil_ = in_place(maths.ceil)
-    trunc_ = in_place(maths.trunc)
-    round_ = in_place(maths.round)
+    floor_ = in_place(rounding.floor)
+    ceil_ = in_place(rounding.ceil)
+    trunc_ = in_place(rounding.trunc)
+    round_ = in_place(rounding.round)
     copysign_ = in_place(floats.copysign)
     deg2rad_ = in_place(angles.deg2rad)
     digamma_ = in_place(gamma.digamma)
@@ -862,13 +867,13 @@ class Tensor:
     put_ = overwriting.put_
     masked_scatter_ = in_place(overwriting.masked_scatter)
     index_add_ = overwriting.index_add_
-    squeeze_ = view_in_place(views.squeeze)
-    unsqueeze_ = view_in_place(views.unsqueeze)
+    squeeze_ = view_in_place(reshaping.squeeze)
+    unsqueeze_ = view_in_place(reshaping.unsqueeze)
     resize_ = resizing.resize_
     resize_as_ = resizing.resize_as_
     t_ = view_in_place(views.t)
     transpose_ = view_in_place(views.transpose)
     swapaxes_ = view_in_place(views.swapaxes)
     swapdims_ = transpose_
-    scatter_ = in_place(indexing.scatter)
-    scatter_add_ = in_place(indexing.scatter_add)
+    scatter_ = in_place(gathering.scatter)
+    scatter_add_ = in_place(gathering.scatter_add)

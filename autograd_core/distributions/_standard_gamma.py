@@ -14,7 +14,7 @@ from autograd_core.backends.layout import Shape
 from autograd_core.ops._elementwise import Defined
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import apply
-from autograd_core.ops.indexing import gather_checked
+from autograd_core.ops.gathering import gather_checked
 from autograd_core.ops.random import draw
 
 _CANDIDATES = 8  # Each passes with a probability of over 0.95, so all fail with one of 3e-11.

@@ -10,7 +10,7 @@ import numpy as np
 
 from autograd_core._tensor import Tensor
 from autograd_core.interop import _ufunc_formulas as formulas
-from autograd_core.ops import arithmetic, exponentials, logic
+from autograd_core.ops import arithmetic, clamping, exponentials, logic
 
 UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
     np.add: arithmetic.add,
@@ -20,8 +20,8 @@ UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
     np.float_power: arithmetic.pow,
     np.equal: formulas.comparison(logic.eq),
     np.not_equal: formulas.comparison(logic.ne),
-    np.maximum: formulas.extreme(arithmetic.maximum, formulas.greater_equal),
-    np.minimum: formulas.extreme(arithmetic.minimum, formulas.less_equal),
+    np.maximum: formulas.extreme(clamping.maximum, formulas.greater_equal),
+    np.minimum: formulas.extreme(clamping.minimum, formulas.less_equal),
     np.fmax: formulas.extreme(Tensor.fmax, formulas.greater_equal, skips_nan=True),
     np.fmin: formulas.extreme(Tensor.fmin, formulas.less_equal, skips_nan=True),
     np.absolute: formulas.keeping_bool(Tensor.abs),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from autograd_core.backends.layout import Shape
-from autograd_core.ops import reductions, views
+from autograd_core.ops import reductions, reshaping, views
 from autograd_core.ops._promotion import promote_types, widened
 from autograd_core.ops.products import multiply_stacks
 
@@ -78,7 +78,7 @@ class _Operand:
 
     def reshape(self, shape: Shape) -> None:
         if shape != self.shape:
-            self.moves.append((views.reshape, shape))
+            self.moves.append((reshaping.reshape, shape))
             self.shape = shape
 
     def arrange(self, groups: Sequence[Term], sizes: Sizes) -> Moves:
@@ -127,7 +127,7 @@ def plan_for(op: str, terms: tuple[Term, ...], output: Term, shapes: tuple[Shape
         operands.append(product)
     finish = operands[0].arrange(_each_alone(output), sizes)
     if not (pairings or finish):
-        finish = [(views.view, operands[0].shape)]  # Never the operand itself.
+        finish = [(reshaping.view, operands[0].shape)]  # Never the operand itself.
     contracts = any(each.multiply is not _elementwise for each in pairings)
     return Plan(preparations, pairings, finish, contracts)
 

@@ -23,7 +23,7 @@ from autograd_core.ops._elementwise import (
 )
 from autograd_core.ops.arithmetic import over_square
 from autograd_core.ops.logic import where
-from autograd_core.ops.maths import flat
+from autograd_core.ops.maths import zero_slope
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -98,7 +98,7 @@ _angle_of_real = Defined(
     "angle",
     "x",
     lambda x: where(x < 0, math.pi, where(x >= 0, 0, x)),
-    flat,
+    zero_slope,
     promotion=REAL_TO_FLOAT,
 )
 

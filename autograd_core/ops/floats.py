@@ -27,7 +27,7 @@ from autograd_core.ops._primitive import Args, unchanged
 from autograd_core.ops._promotion import result_type, rounded_once, widened
 from autograd_core.ops.exponentials import exp2
 from autograd_core.ops.logic import where
-from autograd_core.ops.maths import flat
+from autograd_core.ops.maths import zero_slope
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -48,7 +48,7 @@ _copysign = Elementwise(
     "x y",
     promotion=REAL_TO_FLOAT,
     scalar_code="copysign({x}, {y})",
-    derivatives=[lambda g, x, out: g * (x.sign() * out.sign()), flat],
+    derivatives=[lambda g, x, out: g * (x.sign() * out.sign()), zero_slope],
 )
 
 
@@ -164,7 +164,10 @@ class _Stepping(Elementwise):
 
 
 _nextafter = _Stepping(
-    "nextafter", "x y", promotion=FLOATING, derivatives=[lambda g, x, y: where(x != y, g, 0), flat]
+    "nextafter",
+    "x y",
+    promotion=FLOATING,
+    derivatives=[lambda g, x, y: where(x != y, g, 0), zero_slope],
 )
 
 

@@ -1,4 +1,4 @@
-"""Functions of one operand."""
+"""Signs, roots, exponentials and other plain functions of one operand."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from autograd_core.backends import dtypes
 from autograd_core.ops import complex_numbers
-from autograd_core.ops._arguments import check_inexact, check_tensor
+from autograd_core.ops._arguments import check_tensor
 from autograd_core.ops._elementwise import (
     ARITHMETIC,
     INT_TO_FLOAT,
@@ -18,14 +18,13 @@ from autograd_core.ops._elementwise import (
     Elementwise,
     apply_unary,
 )
-from autograd_core.ops._promotion import rounded_once
 from autograd_core.ops.logic import where
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
 
-def flat(g: Tensor) -> Tensor:
+def zero_slope(g: Tensor) -> Tensor:
     """The derivative of a step function."""
     return g.new_zeros(g.shape)
 
@@ -57,7 +56,7 @@ def abs(input: Tensor) -> Tensor:
     return complex_numbers.magnitude(input) if input.dtype.is_complex else apply_unary(_abs, input)
 
 
-_sign = Elementwise("sign", promotion=ORDERED, scalar_code="sign({x})", derivatives=[flat])
+_sign = Elementwise("sign", promotion=ORDERED, scalar_code="sign({x})", derivatives=[zero_slope])
 
 
 def sign(input: Tensor) -> Tensor:
@@ -198,150 +197,6 @@ def log10(input: Tensor) -> Tensor:
     return apply_unary(_log10, input)
 
 
-_sin = Elementwise(
-    "sin", promotion=INT_TO_FLOAT, scalar_code="sin({x})", derivatives=[lambda g, x: g * cos(x)]
-)
-
-
-def sin(input: Tensor) -> Tensor:
-    """Return the sine of each element."""
-    return apply_unary(_sin, input)
-
-
-_cos = Elementwise(
-    "cos", promotion=INT_TO_FLOAT, scalar_code="cos({x})", derivatives=[lambda g, x: -g * sin(x)]
-)
-
-
-def cos(input: Tensor) -> Tensor:
-    """Return the cosine of each element."""
-    return apply_unary(_cos, input)
-
-
-_tan = Elementwise(
-    "tan",
-    promotion=INT_TO_FLOAT,
-    scalar_code="tan({x})",
-    derivatives=[lambda g, out: g * (1 + out * out)],
-)
-
-
-def tan(input: Tensor) -> Tensor:
-    """Return the tangent of each element."""
-    return apply_unary(_tan, input)
-
-
-_asin = Elementwise(
-    "asin",
-    promotion=INT_TO_FLOAT,
-    scalar_code="asin({x})",
-    derivatives=[lambda g, x: g * rsqrt(1 - x * x)],
-)
-
-
-def asin(input: Tensor) -> Tensor:
-    """Return the inverse sine of each element."""
-    return apply_unary(_asin, input)
-
-
-_acos = Elementwise(
-    "acos",
-    promotion=INT_TO_FLOAT,
-    scalar_code="acos({x})",
-    derivatives=[lambda g, x: -g * rsqrt(1 - x * x)],
-)
-
-
-def acos(input: Tensor) -> Tensor:
-    """Return the inverse cosine of each element."""
-    return apply_unary(_acos, input)
-
-
-_atan = Elementwise(
-    "atan",
-    promotion=INT_TO_FLOAT,
-    scalar_code="atan({x})",
-    derivatives=[lambda g, x: g / (1 + x * x)],
-)
-
-
-def atan(input: Tensor) -> Tensor:
-    """Return the inverse tangent of each element."""
-    return apply_unary(_atan, input)
-
-
-_sinh = Elementwise(
-    "sinh", promotion=INT_TO_FLOAT, scalar_code="sinh({x})", derivatives=[lambda g, x: g * cosh(x)]
-)
-
-
-def sinh(input: Tensor) -> Tensor:
-    """Return the hyperbolic sine of each element."""
-    return apply_unary(_sinh, input)
-
-
-_cosh = Elementwise(
-    "cosh", promotion=INT_TO_FLOAT, scalar_code="cosh({x})", derivatives=[lambda g, x: g * sinh(x)]
-)
-
-
-def cosh(input: Tensor) -> Tensor:
-    """Return the hyperbolic cosine of each element."""
-    return apply_unary(_cosh, input)
-
-
-_tanh = Elementwise(
-    "tanh",
-    promotion=INT_TO_FLOAT,
-    scalar_code="tanh({x})",
-    derivatives=[lambda g, out: g * (1 - out * out)],
-)
-
-
-def tanh(input: Tensor) -> Tensor:
-    """Return the hyperbolic tangent of each element."""
-    return apply_unary(_tanh, input)
-
-
-_asinh = Elementwise(
-    "asinh",
-    promotion=INT_TO_FLOAT,
-    scalar_code="asinh({x})",
-    derivatives=[lambda g, x: g * rsqrt(x * x + 1)],
-)
-
-
-def asinh(input: Tensor) -> Tensor:
-    """Return the inverse hyperbolic sine of each element."""
-    return apply_unary(_asinh, input)
-
-
-_acosh = Elementwise(
-    "acosh",
-    promotion=INT_TO_FLOAT,
-    scalar_code="acosh({x})",
-    derivatives=[lambda g, x: g * rsqrt(x - 1) * rsqrt(x + 1)],
-)
-
-
-def acosh(input: Tensor) -> Tensor:
-    """Return the inverse hyperbolic cosine of each element."""
-    return apply_unary(_acosh, input)
-
-
-_atanh = Elementwise(
-    "atanh",
-    promotion=INT_TO_FLOAT,
-    scalar_code="atanh({x})",
-    derivatives=[lambda g, x: g / (1 - x * x)],
-)
-
-
-def atanh(input: Tensor) -> Tensor:
-    """Return the inverse hyperbolic tangent of each element."""
-    return apply_unary(_atanh, input)
-
-
 _sigmoid = Elementwise(
     "sigmoid",
     promotion=INT_TO_FLOAT,
@@ -379,42 +234,3 @@ _relu = Elementwise(
 def relu(input: Tensor) -> Tensor:
     """Return each element, or 0 if it is negative."""
     return apply_unary(_relu, input)
-
-
-_floor = Elementwise("floor", promotion=REAL_NUMERIC, scalar_code="floor({x})", derivatives=[flat])
-
-
-def floor(input: Tensor) -> Tensor:
-    """Round each element down."""
-    return apply_unary(_floor, input)
-
-
-_ceil = Elementwise("ceil", promotion=REAL_NUMERIC, scalar_code="ceil({x})", derivatives=[flat])
-
-
-def ceil(input: Tensor) -> Tensor:
-    """Round each element up."""
-    return apply_unary(_ceil, input)
-
-
-_trunc = Elementwise("trunc", promotion=REAL_NUMERIC, scalar_code="trunc({x})", derivatives=[flat])
-
-
-def trunc(input: Tensor) -> Tensor:
-    """Round each element towards zero."""
-    return apply_unary(_trunc, input)
-
-
-_round = Elementwise("round", promotion=REAL_NUMERIC, scalar_code="rint({x})", derivatives=[flat])
-
-
-def round(input: Tensor, *, decimals: int = 0) -> Tensor:
-    """Round each element to a number of decimal places, with ties going to the even digit."""
-    if decimals == 0:
-        return apply_unary(_round, input)
-    check_inexact("round", input)
-    scale = 10.0 ** max(decimals, -decimals)
-    if decimals < 0:
-        return rounded_once(lambda x: round(x / scale) * scale, input)
-    # A value too large to scale has no digits after the point.
-    return rounded_once(lambda x: where((x * scale).isinf(), x, round(x * scale) / scale), input)

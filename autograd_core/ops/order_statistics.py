@@ -17,7 +17,8 @@ from autograd_core.ops._arguments import (
 )
 from autograd_core.ops._promotion import as_number, widened
 from autograd_core.ops.creation import positions
-from autograd_core.ops.indexing import gather_checked, refuse_if_any
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import refuse_if_any
 from autograd_core.ops.joining import cat
 from autograd_core.ops.logic import where
 from autograd_core.ops.reductions import ValuesAndIndices, chosen_at

@@ -21,8 +21,8 @@ from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Linear, Primitive, apply
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.arithmetic import maximum, minimum
-from autograd_core.ops.indexing import gather_checked
+from autograd_core.ops.clamping import maximum, minimum
+from autograd_core.ops.gathering import gather_checked
 from autograd_core.ops.joining import cat
 from autograd_core.ops.views import _expand, _view
 

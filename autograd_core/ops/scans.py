@@ -12,7 +12,7 @@ from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Linear, Primitive, apply, with_batch
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.creation import positions
-from autograd_core.ops.indexing import gather_checked
+from autograd_core.ops.gathering import gather_checked
 from autograd_core.ops.joining import cat
 from autograd_core.ops.logic import where
 from autograd_core.ops.reductions import ValuesAndIndices, for_accumulation

@@ -10,14 +10,8 @@ from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._primitive import Primitive, apply
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.creation import positions
-from autograd_core.ops.indexing import (
-    batch_write,
-    blank,
-    elements_to_write,
-    put_along,
-    slices_to_write,
-    take_along,
-)
+from autograd_core.ops.gathering import elements_to_write
+from autograd_core.ops.indexing import batch_write, blank, put_along, slices_to_write, take_along
 from autograd_core.ops.joining import cat
 from autograd_core.ops.logic import where
 

@@ -10,7 +10,8 @@ from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import Operand, check_real, check_same_device, check_tensor
 from autograd_core.ops._primitive import Primitive, apply, with_batch
 from autograd_core.ops._promotion import as_number, common_dtype
-from autograd_core.ops.indexing import checked_index, gather_checked, take_along
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import checked_index, take_along
 from autograd_core.ops.sorting import sort
 
 if TYPE_CHECKING:

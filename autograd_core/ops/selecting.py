@@ -15,7 +15,8 @@ from autograd_core.ops._arguments import (
     integers,
     wrap_dim,
 )
-from autograd_core.ops.indexing import checked_index, gather_checked, nonzero, take_along
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import checked_index, nonzero, take_along
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor

@@ -10,7 +10,7 @@ from autograd_core.ops._arguments import check_real, check_tensor, wrap_dim
 from autograd_core.ops._layout import order_for, preserve_format
 from autograd_core.ops._primitive import Primitive, apply
 from autograd_core.ops.conversion import in_order
-from autograd_core.ops.indexing import gather_checked
+from autograd_core.ops.gathering import gather_checked
 from autograd_core.ops.reductions import ValuesAndIndices
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from autograd_core.ops._arguments import (
 )
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.indexing import checked_index, gather_checked, take_along
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import checked_index, take_along
 
 
 def _class_dim(x: Tensor) -> int:

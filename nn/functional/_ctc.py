@@ -17,7 +17,8 @@ from autograd_core.nn.functional._pointwise import Pointwise
 from autograd_core.nn.functional._reduction import check_pair, reduced, rounded
 from autograd_core.ops._arguments import integers
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.indexing import checked_index, gather_checked, refuse_if_any, take_along
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import checked_index, refuse_if_any, take_along
 
 _OP = "ctc_loss"
 Lengths: TypeAlias = Tensor | Sequence[int] | int

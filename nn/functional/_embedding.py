@@ -12,7 +12,8 @@ from autograd_core.nn.functional._activations import check_floating
 from autograd_core.ops._arguments import check_same_device, check_same_dtype, check_tensors
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.indexing import checked_index, gather_checked, refuse_if_any, take_along
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import checked_index, refuse_if_any, take_along
 
 _MODES = ("sum", "mean", "max")
 

@@ -11,7 +11,8 @@ from autograd_core.nn.functional._distances import pairwise_distance
 from autograd_core.nn.functional._reduction import check_pair, chosen_reduction, reduced, rounded
 from autograd_core.ops._arguments import check_same_device, check_tensors
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.indexing import checked_index, gather_checked, take_along
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import checked_index, take_along
 
 _SMALLEST_SQUARE = 1e-12
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from autograd_core import Tensor, arange
 from autograd_core.nn.functional._resampling import Axis, tables_for
 from autograd_core.ops._fused import Fused
-from autograd_core.ops.indexing import gather_checked, take_along
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import take_along
 
 
 def _places_by_ops(*operands: Tensor) -> Tensor:

@@ -16,7 +16,18 @@ from autograd_core.backends.cpu.native.optimizers import source_of
 from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.cpu.threads import usable_cpus
 from autograd_core.backends.updates import Update
-from autograd_core.ops import angles, arithmetic, divisors, exponentials, floats, gaussian, maths
+from autograd_core.ops import (
+    angles,
+    arithmetic,
+    clamping,
+    divisors,
+    exponentials,
+    floats,
+    gaussian,
+    maths,
+    rounding,
+    trigonometry,
+)
 from autograd_core.optim import _rules
 
 TARGETS = {
@@ -36,7 +47,8 @@ RADAM = (
 
 def every_function():
     """Return a source that calls them all, since an inline function is compiled only if used."""
-    modules = angles, arithmetic, divisors, exponentials, floats, gaussian, maths
+    modules = angles, arithmetic, clamping, divisors, exponentials, floats, gaussian, maths
+    modules += rounding, trigonometry
     declared = [each for module in modules for each in vars(module).values()]
     total = " + ".join(sorted({f"({op.code})" for op in declared if getattr(op, "code", None)}))
     return f'#include "formula.h"\n#include "maths.h"\nEXPORT_FORMULA(3, {total})\n'

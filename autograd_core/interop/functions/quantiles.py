@@ -17,7 +17,8 @@ from autograd_core.interop.functions.moments import mean, weights_for
 from autograd_core.interop.functions.reductions import as_rows, axes_of, masked
 from autograd_core.interop.functions.sorting import argsort
 from autograd_core.ops._promotion import widened
-from autograd_core.ops.indexing import gather_checked, refuse_if_any
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import refuse_if_any
 from autograd_core.ops.joining import cat
 from autograd_core.ops.searching import searchsorted
 

@@ -18,7 +18,8 @@ from autograd_core.interop._types import DType, Operand, cast
 from autograd_core.interop._ufuncs import apply_ufunc
 from autograd_core.interop.functions.shapes import with_axis
 from autograd_core.interop.functions.sorting import ordinals
-from autograd_core.ops.indexing import gather_checked, refuse_if_any
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import refuse_if_any
 from autograd_core.ops.joining import cat
 from autograd_core.ops.reductions import count_of
 

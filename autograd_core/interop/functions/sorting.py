@@ -12,7 +12,8 @@ from autograd_core.interop._table import implements
 from autograd_core.interop._types import promoted
 from autograd_core.interop.functions.shapes import along_one_axis, with_axis
 from autograd_core.ops import searching
-from autograd_core.ops.indexing import gather_checked, refuse_if_any
+from autograd_core.ops.gathering import gather_checked
+from autograd_core.ops.indexing import refuse_if_any
 from autograd_core.ops.joining import cat
 
 
