@@ -9,12 +9,22 @@ from typing import Annotated, NoReturn
 import typer
 
 from autograd_core import __version__
+from autograd_core.cli import _bench_commands
+from autograd_core.cli._bench_commands import (
+    HtmlFile,
+    JsonFile,
+    MarkdownFile,
+    Only,
+    ScaleBatch,
+    ScaleDepth,
+)
 from autograd_core.cli._errors import CommandError
 from autograd_core.cli._terminal import say
 
 _DEVICES = "auto, cpu, cuda, cuda:N, or a plug-in's device such as strict."
 
 app = typer.Typer(
+    cls=_bench_commands.TwoWordGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -151,7 +161,7 @@ def runs(
     _runs.run(folder)
 
 
-@app.command()
+@app.command(epilog=_bench_commands.SEE_ALSO)
 def bench(
     workloads: Annotated[
         list[str] | None,
@@ -159,8 +169,7 @@ def bench(
             metavar="[WORKLOAD]...",
             help="standard (the default: mlp, tiny, cnn, resnet, gpt, lstm, spectral, add, "
             "import), variants (such as mlp-odd and conv-5x5), large (gpt2, resnet50), all, or "
-            "any of their members. Or ops, for single operators: all forty, or those named next. "
-            "Or scaling, for two ranks against one: on resnet, or the workloads named next.",
+            "any of their members.",
         ),
     ] = None,
     device: Annotated[
@@ -171,40 +180,25 @@ def bench(
         int | None,
         typer.Option(min=1, metavar="SECONDS", help="End in this time, without those too slow."),
     ] = None,
-    json_file: Annotated[
-        Path | None,
-        typer.Option("--json", metavar="FILE", help="Also write every figure to this file."),
-    ] = None,
-    only: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAMES", help="Time only these contenders, as in compiled,torch."),
-    ] = None,
+    only: Only = None,
     torch_compile: Annotated[
         bool, typer.Option("--torch-compile", help="Add torch.compile, whose builds take minutes.")
     ] = False,
     cold: Annotated[bool, typer.Option(help="Also time a start with no kernels built.")] = True,
-    scale_batch: Annotated[int, typer.Option(min=1, help="Multiply each batch size by this.")] = 1,
-    scale_depth: Annotated[int, typer.Option(min=1, help="Multiply each depth by this.")] = 1,
+    scale_batch: ScaleBatch = 1,
+    scale_depth: ScaleDepth = 1,
+    json_file: JsonFile = None,
+    markdown_file: MarkdownFile = None,
+    html_file: HtmlFile = None,
 ) -> None:
     """Time training steps, eager and compiled, beside PyTorch and JAX if they are installed."""
     from autograd_core.benchmarks.workloads import Scale
-    from autograd_core.cli import _bench, _bench_ops, _bench_scaling
+    from autograd_core.cli import _bench
+    from autograd_core.cli._bench_output import Output
 
-    if workloads and workloads[0].lower() == "ops":
-        if torch_compile or budget or (scale_batch, scale_depth) != (1, 1):
-            raise CommandError("bench ops takes only --device, --only and --json.")
-        return _bench_ops.run(workloads[1:], json_file, device, only or [])
-    if workloads and workloads[0].lower() == "scaling":
-        if torch_compile or budget or device not in (None, "cpu"):
-            raise CommandError(
-                "bench scaling runs on the CPU, and takes only --only, --json, --scale-batch and "
-                "--scale-depth."
-            )
-        scale = Scale(scale_batch, scale_depth)
-        return _bench_scaling.run(workloads[1:], json_file, only or [], scale)
     _bench.run(
         workloads or [],
-        json_file,
+        Output(json_file, markdown_file, html_file),
         device=device,
         only=only or [],
         torch_compile=torch_compile,
@@ -212,6 +206,9 @@ def bench(
         scale=Scale(scale_batch, scale_depth),
         budget_seconds=budget,
     )
+
+
+_bench_commands.add_to(app)
 
 
 @app.command()

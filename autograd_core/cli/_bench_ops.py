@@ -3,39 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from autograd_core.backends import settings
 from autograd_core.benchmarks import report
 from autograd_core.benchmarks.contenders import OURS, BenchmarkError, Contender, with_plugins
 from autograd_core.benchmarks.ops import timing
 from autograd_core.benchmarks.ops.cases import CASES, SIZES
-from autograd_core.cli import _files
+from autograd_core.cli._bench_output import Output
 from autograd_core.cli._bench_shared import (
-    Row,
     check_device,
     chosen,
-    duration,
-    excuses,
-    new_table,
-    ratio,
-    show_machine,
     usable,
     warn_if_busy,
 )
 from autograd_core.cli._errors import CommandError
-from autograd_core.cli._terminal import progress_bar, say, show
+from autograd_core.cli._terminal import progress_bar
 
 _USUAL = {"cpu": ("native", "numpy", "torch"), "cuda": ("cuda", "cupy", "torch-cuda")}
 
 
-def run(
-    ops: Sequence[str], json_file: Path | None, device: str | None, only: Sequence[str]
-) -> None:
+def run(ops: Sequence[str], output: Output, device: str | None, only: Sequence[str]) -> None:
     check_device(device)
     names, wanted = chosen("op", ops, list(CASES), {}) or list(CASES), _contenders(only, device)
-    if json_file is not None:
-        _files.prepare(json_file)
+    output.prepare()
     warn_if_busy()
     contenders, unavailable = usable(wanted)
 
@@ -50,21 +40,13 @@ def run(
             failures["ops"] = str(error)
 
     findings = report.report(measurements, unavailable, failures)
-    show_machine(findings)
+    findings["kind"] = "ops"
     findings["summary"] = {}
     for contender in [each for each in contenders if each.library == OURS] or contenders:
         rows = {x["workload"]: x for x in findings["results"] if x["contender"] == contender.name}
-        _show(contender.name, names, rows)
         if speedups := {name: row["speedup"] for name, row in rows.items() if row["speedup"]}:
-            findings["summary"][contender.name] = total = timing.summary(speedups)
-            say(
-                f"{contender.name}: {total['geometric_mean']:.2f}x PyTorch's speed in geometric "
-                f"mean, and {total['slowest_speedup']:.2f}x at worst ({total['slowest']})"
-            )
-    for line in excuses(unavailable):
-        say(line)
-    if json_file is not None:
-        _files.write_json(json_file, findings)
+            findings["summary"][contender.name] = timing.summary(speedups)
+    output.publish(findings)
     if failures:
         raise CommandError(failures["ops"])
 
@@ -82,13 +64,3 @@ def _contenders(only: Sequence[str], device: str | None) -> list[Contender]:
     default = [plain if settings.is_native_off() else own, peer]
     names = chosen("contender", only, [each.name for each in eager], {}) or default
     return [each for each in eager if each.name in names]
-
-
-def _show(contender: str, ops: Sequence[str], rows: dict[str, Row]) -> None:
-    table = new_table([contender], [each for size in SIZES for each in (size, "vs PyTorch")])
-    for op in ops:
-        found = [rows[name] for size in SIZES if (name := f"{op}/{size}") in rows]
-        cells = [(duration(row["median_seconds"]), ratio(row["speedup"])) for row in found]
-        if cells:
-            table.add_row(op, *[cell for pair in cells for cell in pair])
-    show(table)

@@ -1,21 +1,14 @@
-"""What the kinds of `bench` have in common: their options, and the look of their tables."""
+"""What the kinds of `bench` have in common: choosing what to time."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-from rich import box
-from rich.table import Table
 
 from autograd_core.backends import plugins
 from autograd_core.benchmarks import report
 from autograd_core.benchmarks.contenders import Contender
 from autograd_core.cli._errors import CommandError
-from autograd_core.cli._terminal import say
-
-Row = dict[str, Any]
 
 
 def check_device(device: str | None) -> None:
@@ -35,13 +28,6 @@ def warn_if_busy() -> None:
         )
 
 
-def show_machine(findings: Row) -> None:
-    hardware = findings["hardware"]
-    say(f"{hardware['cpu']} (usable CPUs: {hardware['usable_cpus']})")
-    if any(row["device"] == "cuda" for row in findings["results"]):
-        say(f"GPU: {next(iter(hardware['gpus']), 'one that only PyTorch finds')}")
-
-
 def chosen(
     kind: str, given: Sequence[str], known: Sequence[str], groups: Mapping[str, Iterable[str]]
 ) -> list[str]:
@@ -59,26 +45,6 @@ def usable(wanted: Sequence[Contender]) -> tuple[list[Contender], dict[str, str]
     unavailable = {each.name: problem for each in wanted if (problem := each.problem())}
     contenders = [each for each in wanted if each.name not in unavailable]
     if not contenders:
-        raise CommandError("\n".join(excuses(unavailable)))
+        excuses = (f"{name} was not timed: {problem}" for name, problem in unavailable.items())
+        raise CommandError("\n".join(excuses))
     return contenders, unavailable
-
-
-def excuses(unavailable: Mapping[str, str]) -> list[str]:
-    return [f"{name} was not timed: {problem}" for name, problem in unavailable.items()]
-
-
-def new_table(labels: Sequence[str], figures: Sequence[str]) -> Table:
-    table = Table(*labels, box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in figures:
-        table.add_column(heading, justify="right")
-    return table
-
-
-def ratio(speedup: float | None) -> str:
-    return "-" if speedup is None else f"{speedup:.2f}x"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1e-3:
-        return f"{seconds * 1e6:.2f} us"
-    return f"{seconds * 1e3:.2f} ms" if seconds < 1 else f"{seconds:.2f} s"

@@ -25,16 +25,19 @@ def prepare(path: Path) -> None:
 
 
 def write_json(path: Path, value: object) -> None:
-    """Write strict JSON. An older file stays whole until the new one is."""
-    text = json.dumps(value, indent=2, allow_nan=False) + "\n"
+    write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8. An older file stays whole until the new one is."""
     with file_access("write", path):
         if is_stream(path):
-            path.write_text(text)
+            path.write_text(text, "utf-8")
             return
         target = path.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             draft = Path(scratch, target.name)
-            draft.write_text(text)
+            draft.write_text(text, "utf-8")
             draft.replace(target)
 
 

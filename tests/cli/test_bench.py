@@ -7,10 +7,10 @@ import pytest
 
 from autograd_core.backends.cpu.native import runtime
 from autograd_core.backends.cuda import availability
-from autograd_core.benchmarks import contenders, report, timing
+from autograd_core.benchmarks import contenders, timing
 from autograd_core.benchmarks.budget import Budget
 from autograd_core.benchmarks.scaling import timing as scaling
-from autograd_core.cli import _bench, _bench_shared, _files
+from autograd_core.cli import _bench, _files
 from tests.benchmarks import BRIEF
 from tests.distributed.jobs import needs_mpi
 
@@ -55,20 +55,6 @@ def test_flags_choose_the_contenders_and_the_scale(command, monkeypatch, tmp_pat
     assert saved["unavailable"] == {"torch-compile": "PyTorch is not installed"}
     assert saved["scale"] == {"batch": 1, "depth": 3}
     assert losses[1][0] == pytest.approx(3**2 * losses[0][0], rel=0.1)
-
-
-def test_the_summary_sets_each_of_ours_against_its_own_peer(capsys):
-    medians = {"native": 4, "compiled": 2, "torch": 10, "torch-fused": 6, "jax": 3}
-    found = [
-        timing.Measurement("mlp", each, "step", [medians[each.name]], None, None, 7.0, 0.25)
-        for each in contenders.CONTENDERS
-        if each.name in medians
-    ]
-    for make in (_bench._speedups, _bench._readiness):
-        _bench.show(make(report.results(found)))
-    shown = capsys.readouterr().out
-    assert re.search(r"mlp +torch-fused +2.50x +3.00x +1.50x", shown)
-    assert re.search(r"mlp +compiled +7.00 s +250.00 ms", shown)
 
 
 def test_a_failed_workload_fails_the_run_but_keeps_the_others(command, monkeypatch, tmp_path):
@@ -126,20 +112,15 @@ def test_json_is_written_through_a_link(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "shown"), [(2.5e-6, "2.50 us"), (0.0123, "12.30 ms"), (3, "3.00 s")]
-)
-def test_durations_have_a_fitting_unit(seconds, shown):
-    assert _bench_shared.duration(seconds) == shown
-
-
-@pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["conv9d"], "no op 'conv9d'"), (["--budget", 5], "takes only"), (["--only", "jax"], "'jax'")],
+    [
+        (["conv9d"], "no op 'conv9d'"),
+        (["--budget", 5], "No such option"),
+        (["--only", "jax"], "'jax'"),
+    ],
 )
 def test_bench_ops_refuses_what_it_cannot_honour(command, arguments, message):
-    outcome = command("bench", "ops", *arguments)
-    assert outcome.exit_code == 1
-    assert message in outcome.err
+    assert message in command("bench", "ops", *arguments).refusal
 
 
 @needs_mpi

@@ -10,6 +10,7 @@ from autograd_core.benchmarks.ops.cases import CASES
 from autograd_core.benchmarks.ops.worker import OpWorker
 from autograd_core.benchmarks.workloads import STANDARD, UNSCALED, VARIANTS
 from autograd_core.cli import _bench_ops
+from autograd_core.cli._bench_output import Output
 from tests.benchmarks import BRIEF
 
 torch = pytest.importorskip("torch")
@@ -74,7 +75,7 @@ def test_each_op_computes_the_same_in_both_libraries():
 
 def test_bench_ops_compares_with_pytorch(monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(op_timing, "SCHEDULE", BRIEF)
-    _bench_ops.run(["Add"], tmp_path / "ops.json", None, [OURS.name, "torch"])
+    _bench_ops.run(["Add"], Output(tmp_path / "ops.json"), None, [OURS.name, "torch"])
     saved = json.loads((tmp_path / "ops.json").read_text())
     small, their_small, large, their_large = (row["median_seconds"] for row in saved["results"])
     mean = math.sqrt(their_small / small * their_large / large)

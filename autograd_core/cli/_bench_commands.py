@@ -1,0 +1,81 @@
+"""The commands below `bench`, and the options that they share with it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+JsonFile = Annotated[
+    Path | None,
+    typer.Option("--json", metavar="FILE", help="Save every figure, for compare and report."),
+]
+MarkdownFile = Annotated[
+    Path | None, typer.Option("--markdown", metavar="FILE", help="Write the tables as Markdown.")
+]
+HtmlFile = Annotated[
+    Path | None, typer.Option("--html", metavar="FILE", help="Write one page with charts.")
+]
+Only = Annotated[
+    list[str] | None,
+    typer.Option("--only", metavar="NAMES", help="Time only these contenders, as in native,torch."),
+]
+ScaleBatch = Annotated[int, typer.Option(min=1, help="Multiply each batch size by this.")]
+ScaleDepth = Annotated[int, typer.Option(min=1, help="Multiply each depth by this.")]
+
+SEE_ALSO = (
+    "See also `bench ops` (single operators), `bench scaling` (several ranks), `bench compare` "
+    "(two saved runs) and `bench report` (one saved run). Each has its own --help."
+)
+
+
+class TwoWordGroup(TyperGroup):
+    """Finds commands such as `bench ops`. As a group, `bench` could take no arguments itself."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name = " ".join(args[:2]).lower()
+        if args[1:] and name in self.commands:
+            args = [name, *args[2:]]
+        return super().resolve_command(ctx, args)
+
+
+def ops(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[OP]...", help="By default, all forty.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="cpu, cuda or a plug-in.")] = None,
+    only: Only = None,
+    json_file: JsonFile = None,
+    markdown_file: MarkdownFile = None,
+    html_file: HtmlFile = None,
+) -> None:
+    """Time single operators, forward and backward, beside PyTorch if it is installed."""
+    from autograd_core.cli import _bench_ops
+    from autograd_core.cli._bench_output import Output
+
+    _bench_ops.run(names or [], Output(json_file, markdown_file, html_file), device, only or [])
+
+
+def scaling(
+    workloads: Annotated[
+        list[str] | None, typer.Argument(metavar="[WORKLOAD]...", help="By default, resnet.")
+    ] = None,
+    only: Only = None,
+    scale_batch: ScaleBatch = 1,
+    scale_depth: ScaleDepth = 1,
+    json_file: JsonFile = None,
+    markdown_file: MarkdownFile = None,
+    html_file: HtmlFile = None,
+) -> None:
+    """Time two ranks against one, on the CPU."""
+    from autograd_core.benchmarks.workloads import Scale
+    from autograd_core.cli import _bench_scaling
+    from autograd_core.cli._bench_output import Output
+
+    output = Output(json_file, markdown_file, html_file)
+    _bench_scaling.run(workloads or [], output, only or [], Scale(scale_batch, scale_depth))
+
+
+def add_to(app: typer.Typer) -> None:
+    for command in (ops, scaling):
+        app.command(f"bench {command.__name__}")(command)
