@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from autograd_core.compiler._function import Compiled, CompiledTransform
+from autograd_core.compiler._members import Wrapper, is_module_class
 from autograd_core.compiler._module import compiled_module
-from autograd_core.compiler._reach import Wrapper, is_module_class
 
 if TYPE_CHECKING:
     from autograd_core.nn import Module

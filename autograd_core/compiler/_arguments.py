@@ -12,9 +12,9 @@ from autograd_core._tensor import Tensor
 from autograd_core.backends import devices, settings
 from autograd_core.backends.cuda import availability
 from autograd_core.compiler._containers import Structure, constants_in, take_apart
-from autograd_core.compiler._reach import describe
 from autograd_core.compiler._refusal import is_library
 from autograd_core.compiler._snapshot import Snapshot
+from autograd_core.compiler._tensor_facts import FACTS, describe
 from autograd_core.ops._autocast import OUTSIDE
 
 _MODES = (
@@ -24,17 +24,6 @@ _MODES = (
     "the default device",
     "the current GPU",
     *settings.GUARDED.values(),
-)
-_FACTS = (
-    "type",
-    "shape",
-    "strides",
-    "dtype",
-    "device",
-    "requires_grad",
-    "is_leaf",
-    "hooks",
-    ".grad",
 )
 _guarded_settings = operator.attrgetter(*settings.GUARDED)
 
@@ -67,7 +56,7 @@ class Key(NamedTuple):
             shown = [f": {new!r:.30}, not {old!r:.30}" for new, old in pairs if new != old]
             return f"an argument that is no tensor differs{''.join(shown[:1])}"
         for number, pair in enumerate(zip(self.tensors, other.tensors, strict=True)):
-            for fact, new, old in zip(_FACTS, *pair, strict=True):
+            for fact, new, old in zip(FACTS, *pair, strict=True):
                 if new != old:
                     is_shown = fact in ("shape", "dtype", "requires_grad")
                     details = f": {new}, not {old}" if is_shown else ""

@@ -22,14 +22,15 @@ from autograd_core.compiler._arguments import Arguments, Key
 from autograd_core.compiler._binding import Binding, Overlap, Stale
 from autograd_core.compiler._explain import explain
 from autograd_core.compiler._graph import Graph
+from autograd_core.compiler._members import Wrapper
 from autograd_core.compiler._paths import path_text
 from autograd_core.compiler._patience import ALL_CALLS, Patience, put_bounded
 from autograd_core.compiler._plan import Plan
-from autograd_core.compiler._reach import Wrapper, describe
 from autograd_core.compiler._recording import Recording, SnapshotIncomplete, StateChanged
 from autograd_core.compiler._refusal import Unreplayable, user_depth
 from autograd_core.compiler._shortcut import Shortcut, shortcut_for
 from autograd_core.compiler._snapshot import Signature, Snapshot
+from autograd_core.compiler._tensor_facts import describe
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -164,11 +165,11 @@ class Compiled(Wrapper, Generic[P, R]):
         plan = self._plan_from(recording, args, kwargs, outline, key)
         if plan is None:
             return recording.result
-        self._report_devices(plan.executable.devices, recording.recorder.first_transfer)
+        self._report_devices(plan.executable.devices, recording.recorder.scribe.first_transfer)
         # The plan answers this call too, so that no result depends on how many came before.
         recording.undo()
         state.echoes = collections.deque(recording.recorder.echoes)
-        made = recording.recorder.arrays_made()
+        made = recording.recorder.storages.arrays_made()
         del recording
         has_escaped = _is_any_alive(made)
         self._remember(snapshot.signature, key, Unreplayable(_ESCAPED) if has_escaped else plan)
@@ -191,7 +192,9 @@ class Compiled(Wrapper, Generic[P, R]):
                 self._report(change)
         except Unreplayable as refusal:
             self._remember(recording.snapshot.signature, key, refusal.detached())
-            if recording.recorder.in_backward:  # Trying a backward twice could repeat its effects.
+            if (
+                recording.recorder.transcript.in_backward
+            ):  # Trying a backward twice could repeat its effects.
                 self._patience.suspend(outline, refusal, for_good=True)
             if self._fullgraph:
                 recording.undo()

@@ -6,7 +6,7 @@ import types
 from typing import Any
 
 from autograd_core.compiler._function import Compiled
-from autograd_core.compiler._reach import Wrapper
+from autograd_core.compiler._members import Wrapper
 
 
 class _CompiledCall(Wrapper):

@@ -11,9 +11,9 @@ from autograd_core.backends import dtypes, layout
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler import _pipeline
 from autograd_core.compiler._graph import Graph
-from autograd_core.compiler._recorder import Storage
 from autograd_core.compiler._recording import Recording
 from autograd_core.compiler._results import History, Made, is_whole
+from autograd_core.compiler._storages import Storage
 
 
 class Recipe(NamedTuple):
@@ -48,13 +48,15 @@ class Plan:
         self.new_grads, self.new_flags = recording.new_grads, recording.new_flags
         self.bumped, self.written = recording.bumped, recording.written
         self.differentiated = recording.differentiated
-        self.settings, self.constants = recorder.settings, recorder.constants
+        self.settings, self.constants = recorder.scribe.settings, recorder.transcript.constants
         self.draws = [
             (generator, draws.slot, draws.blocks, np.array([(0, n) for n in draws.starts], "u8"))
-            for generator, draws in recorder.draws.items()
+            for generator, draws in recorder.scribe.draws.items()
             if draws.starts
         ]
-        self.input_slots = {each.source: graph.inputs[each.original] for each in recorder.outside}
+        self.input_slots = {
+            each.source: graph.inputs[each.original] for each in recorder.storages.outside
+        }
         used = {*self.input_slots, *self.bumped, *(o.number for o in self.origins if o.is_source)}
         self.read_grads = {
             number: form_of(recording.sources[number])

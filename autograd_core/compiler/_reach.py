@@ -8,43 +8,45 @@ import enum
 import functools
 import gc
 import hashlib
-import importlib.util
 import io
 import operator
 import random
 import sys
 import types
 import weakref
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from autograd_core._generator import Generator, default_generator
 from autograd_core._tensor import Tensor
 from autograd_core.backends.base import Backend
-from autograd_core.compiler._code import ANY_NAME, RAN, is_named, library_names, names_in
+from autograd_core.compiler._code import ANY_NAME, is_named, names_in
 from autograd_core.compiler._containers import constant_key
+from autograd_core.compiler._members import (
+    Filter,
+    Wrapper,
+    class_filter,
+    has_attributes,
+    imported_as,
+    instance_filter,
+    is_module_class,
+    is_table,
+    slots_of,
+)
 from autograd_core.compiler._paths import ATTRIBUTE, KEY, VARIABLE, WITHIN, Path, path_text
 from autograd_core.compiler._refusal import Unreplayable, is_array_library, is_library
+from autograd_core.compiler._tensor_facts import describe
 from autograd_core.compiler._watch import ABSENT, ModuleWatch, Watch
 from autograd_core.optim._elementwise import ElementwiseOptimizer
-from autograd_core.optim.lbfgs import LBFGS
 from autograd_core.optim.optimizer import Group, Optimizer
 
 MAX_OBJECTS = 200_000
 MAX_ARRAY_BYTES = 1 << 20  # An array's contents are compared on every call.
 
-_Filter: TypeAlias = Callable[[str, Any], bool]
-
-_BOOKKEEPING = {"_changes", "_owner", "_non_persistent_buffers_set", "_abc_impl"}
-_BOOKKEEPING |= {"__slotnames__", "__dict__", "__weakref__"}
 _CACHED_FUNCTION: Any = type(functools.cache(len))
-_CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
-# Special methods that tend to mention every attribute. They are followed once they are seen to run.
-_RARE_METHODS = _CONSTRUCTORS | {"__repr__", "__str__", "__del__", "__init_subclass__"}
-_RARE_METHODS |= {"__getstate__", "__setstate__", "__reduce__", "__deepcopy__", "__replace__"}
-_RARE_METHODS |= {"__eq__", "__hash__", "__lt__", "__le__", "__gt__", "__ge__"}
+_BY_ADDRESS: tuple[Any, ...] = (None, object.__hash__)  # Such a hash says nothing of the contents.
 _SEQUENCES = (list, set, collections.deque)
 _BUFFERS = (np.ndarray, bytearray, array.array, memoryview)
 _WRAPPERS = {
@@ -59,30 +61,6 @@ _WRAPPERS = {
     functools.cached_property: ("func",),
     slice: ("start", "stop", "step"),
 }
-
-
-class Wrapper:
-    """Base of compiled functions. Inside another, one is just the function that it wraps."""
-
-    __slots__ = ()
-    __wrapped__: Any
-    own_attributes: Collection[str]  # The others are the user's.
-
-
-def describe(tensor: Tensor) -> tuple[Any, ...]:
-    """Return all that a plan assumes about a tensor, but for what it shares memory with."""
-    array = tensor._array
-    return (
-        type(tensor),
-        array.shape,
-        array.strides,
-        tensor.dtype,
-        tensor._backend,
-        tensor._requires_grad if tensor._view is None else tensor.requires_grad,
-        tensor._node is None,
-        tensor._hooks is None,
-        tensor._grad is None,
-    )
 
 
 class Walk:
@@ -201,7 +179,7 @@ class Walk:
         elif isinstance(value, _CACHED_FUNCTION):
             self.watch.add_value(lambda: value.cache_info()[1:])
             return self._visit_items(filter(_holds_tensor, gc.get_referents(value)), path)
-        elif isinstance(value, io.IOBase) or not _has_attributes(value):
+        elif isinstance(value, io.IOBase) or not has_attributes(value):
             return self._visit_built_in(value, path)
         return None
 
@@ -216,9 +194,7 @@ class Walk:
         if is_library(kind.__module__) and kind.__hash__ not in _BY_ADDRESS:
             return value  # type: ignore[no-any-return]
         if not (is_array_library(kind.__module__) or hasattr(kind, "__get__")):
-            held = _referents(value)
-            self.watch.add_value(lambda: _are_identical(_referents(value), held))
-            self._visit_items(held, path)
+            self._visit_items(self.watch.add_referents(value), path)
         return self._identity(value)
 
     def _visit_items(self, items: Iterable[Any], path: Path) -> int:
@@ -250,7 +226,7 @@ class Walk:
                 f"it can reach `{path_text(path)}`, an array of objects or of more than "
                 f"{MAX_ARRAY_BYTES >> 20} MB, which is too much to compare; make it a tensor"
             )
-        *form, contents = self.watch.add_value(functools.partial(_contents, buffer))
+        *form, contents = self.watch.add_buffer(buffer)
         return *form, hashlib.sha256(contents).digest()
 
     def _visit_tensor(self, tensor: Tensor, path: Path) -> Hashable:
@@ -286,23 +262,13 @@ class Walk:
         """Follow the attributes that reachable code names, in the object and in its class."""
         kind: Any = type(value)
         self._visit_class(kind, path, is_called=False)
-        if not _has_attributes(value):
+        if not has_attributes(value):
             return None
         self.instances.append((value, path))
-        names = self.names
-        known = frozenset() if isinstance(value, Tensor) else library_names(kind)
-        if isinstance(value, Optimizer):
-            known -= {"defaults"}  # They matter only when a group is added.
-        if isinstance(value, LBFGS) and names.isdisjoint(("step", "state_dict")):
-            known -= {"state"}  # It changes between the calls of a closure, which only zeroes.
-
-        def is_wanted(name: str, member: Any) -> bool:
-            is_used = name in known or name == "__wrapped__" or is_named(name, member, names)
-            return is_used and name not in _BOOKKEEPING
-
+        is_wanted = instance_filter(value, self.names)
         if is_module_class(kind):
             return self._visit_module(value, path, is_wanted)
-        found = [name for name in _slots_of(kind) if is_wanted(name, callable)]
+        found = [name for name in slots_of(kind) if is_wanted(name, callable)]
         for name in found:
             self._follow(self.watch.add_attribute(value, name), path, ATTRIBUTE, name)
         if kind.__dictoffset__:
@@ -312,12 +278,12 @@ class Walk:
             self.watch.add_attribute(value, "__dict__")
         return tuple(found)
 
-    def _visit_module(self, module: Any, path: Path, is_wanted: _Filter) -> Hashable:
+    def _visit_module(self, module: Any, path: Path, is_wanted: Filter) -> Hashable:
         members = vars(module)
 
         def read() -> list[Any]:
             pairs = [pair for pair in members.items() if is_wanted(*pair)]
-            tables = [member.items() for _, member in pairs if _is_table(member)]
+            tables = [member.items() for _, member in pairs if is_table(member)]
             flat = [each for items in (pairs, *tables) for pair in items for each in pair]
             return [type(module), *flat]
 
@@ -326,12 +292,12 @@ class Walk:
         self.watch.modules.append(ModuleWatch(module, read))
         wanted = {name: member for name, member in members.items() if is_wanted(name, member)}
         for name, member in wanted.items():
-            if _is_table(member):
+            if is_table(member):
                 self._reported.add(id(member))
             self._follow(member, path, ATTRIBUTE, name)
         return tuple(wanted)
 
-    def _visit_dict(self, members: Mapping[str, Any], path: Path, is_wanted: _Filter) -> list[str]:
+    def _visit_dict(self, members: Mapping[str, Any], path: Path, is_wanted: Filter) -> list[str]:
         self.watch.sizes.append((members, len(members)))
         wanted = [name for name, member in members.items() if is_wanted(name, member)]
         for name in wanted:
@@ -339,7 +305,7 @@ class Walk:
         return wanted
 
     def _visit_members(
-        self, members: Mapping[str, Any], path: Path, also: _Filter = lambda *_: True
+        self, members: Mapping[str, Any], path: Path, also: Filter = lambda *_: True
     ) -> None:
         """Follow what reachable code names in a Python module or on a function."""
         self._visit_dict(
@@ -352,15 +318,7 @@ class Walk:
         if (kind, is_called) in self._searched:
             return
         self._searched.add((kind, is_called))
-        known = library_names(kind)
-
-        def is_wanted(name: str, member: Any) -> bool:
-            if name in _RARE_METHODS:
-                return RAN.format(name) in self.names or (is_called and name in _CONSTRUCTORS)
-            is_special = name.startswith("__") and callable(getattr(member, "__func__", member))
-            is_used = is_special or name in known or is_named(name, member, self.names)
-            return is_used and name not in _BOOKKEEPING
-
+        is_wanted = class_filter(kind, self.names, is_called)
         for base in (*kind.__mro__, *type(kind).__mro__):
             if not is_library(base.__module__):
                 self._visit_dict(vars(base), (path, VARIABLE, base.__name__), is_wanted)
@@ -381,63 +339,12 @@ class Walk:
         for name in names.globals:
             self._follow(watch.add_entry(function.__globals__, name), path, VARIABLE, name)
         for name in names.imports:
-            for module in _imported_as(name, function.__globals__.get("__package__")):
+            for module in imported_as(name, function.__globals__.get("__package__")):
                 self._follow(module, path, VARIABLE, name)
         self._visit_members(vars(function), path)
         return self._identity(code)
 
 
-_BY_ADDRESS: tuple[Any, ...] = (None, object.__hash__)
-
-
-def _contents(buffer: Any) -> tuple[Any, ...]:
-    held = np.asarray(buffer)
-    return held.shape, held.strides, held.dtype, held.tobytes()
-
-
-def _is_table(member: Any) -> bool:
-    """Tell whether this is a dict that reports its changes to a Module."""
-    return isinstance(member, dict) and hasattr(type(member), "adopted_by")
-
-
-def _referents(value: Any) -> list[Any]:
-    return [each for each in gc.get_referents(value) if not isinstance(each, type)]
-
-
-def _are_identical(first: Sequence[Any], second: Sequence[Any]) -> bool:
-    return len(first) == len(second) and all(map(operator.is_, first, second))
-
-
 def _holds_tensor(value: Any) -> bool:
     items = value.values() if type(value) is dict else value if type(value) in (tuple, list) else ()
     return isinstance(value, Tensor) or any(map(_holds_tensor, items))
-
-
-def _has_attributes(value: Any) -> bool:
-    kind: Any = type(value)
-    return bool(kind.__dictoffset__ or _slots_of(kind))
-
-
-@functools.lru_cache(maxsize=1024)
-def is_module_class(kind: type) -> bool:
-    """Tell whether `_changes` grows whenever an attribute, member or hook of an instance does."""
-    return any("_changes" in vars(base) and is_library(base.__module__) for base in kind.__mro__)
-
-
-@functools.lru_cache(maxsize=1024)
-def _slots_of(kind: type) -> tuple[str, ...]:
-    return tuple(
-        name
-        for base in kind.__mro__
-        if "__slots__" in vars(base) and base is not Tensor
-        for name, member in vars(base).items()
-        if isinstance(member, types.MemberDescriptorType)
-    )
-
-
-def _imported_as(name: str, package: str | None) -> list[types.ModuleType]:
-    """Return the loaded modules that an import statement with this name may mean."""
-    candidates = [name, name.partition(".")[0]]
-    if package:
-        candidates.append(importlib.util.resolve_name(f".{name}", package))
-    return [sys.modules[each] for each in dict.fromkeys(candidates) if each in sys.modules]

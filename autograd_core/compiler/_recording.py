@@ -14,10 +14,11 @@ from autograd_core.compiler._containers import OBJECT, take_apart
 from autograd_core.compiler._graph import Graph, Value
 from autograd_core.compiler._impurity import HostRandomness, watching_calls
 from autograd_core.compiler._paths import last_name, path_text
-from autograd_core.compiler._recorder import Recorder, Storage
+from autograd_core.compiler._recorder import Recorder
 from autograd_core.compiler._refusal import Unreplayable
 from autograd_core.compiler._results import History, Leftovers, is_whole
 from autograd_core.compiler._snapshot import Snapshot
+from autograd_core.compiler._storages import Storage
 from autograd_core.compiler._trial import TrialBackward
 
 
@@ -116,7 +117,8 @@ class Recording:
         return graph
 
     def _conclude(self) -> Graph:
-        recorder, returned, objects = self.recorder, list[Tensor](), list[Any]()
+        transcript, storages = self.recorder.transcript, self.recorder.storages
+        returned, objects = list[Tensor](), list[Any]()
         self.structure = take_apart(self.result, returned, objects)
         if _mentions_object(self.structure):
             kind = type(next((each for each in objects if not isinstance(each, type)), type))
@@ -126,7 +128,7 @@ class Recording:
             )
         if isinstance(self.result, list | dict) and id(self.result) in self.snapshot.addresses:
             raise Unreplayable("it returns a container that it keeps; return a copy")
-        self.leftovers = leftovers = Leftovers(recorder, self.sources)
+        self.leftovers = leftovers = Leftovers(storages, self.sources)
         self.returned = leftovers.add(returned, keeps_history=True)
         self.new_grads: dict[int, int | None] = {}
         for number, (tensor, grad) in enumerate(zip(self.tensors, self._grads, strict=True)):
@@ -145,14 +147,14 @@ class Recording:
             for number, source in enumerate(self.sources)
             if source._version[0] != self._versions[number]
         ]
-        written = [each for each in recorder.outside if each.value is not each.original]
+        written = [each for each in storages.outside if each.value is not each.original]
         self.written = [each.source for each in written]
         final = {each.original: each.value for each in written}
-        graph = Graph(recorder.nodes, recorder.inputs, 0, self._results(), final, [], [], [])
+        graph = Graph(transcript.nodes, transcript.inputs, 0, self._results(), final, [], [], [])
         self.differentiated: list[int] = []  # The sources that get a gradient outside.
         self._record_backward(graph)
         self._check_grads_are_private()
-        graph.slots = recorder.slots
+        graph.slots = transcript.slots
         return graph
 
     def _results(self) -> list[Value]:
@@ -164,12 +166,12 @@ class Recording:
                 self.storages[made.storage] = len(results)
                 value = made.ref.value
                 if is_whole(made) and made.ref != value.ref:
-                    value = self.recorder.reshaped(made.ref)
+                    value = self.recorder.transcript.add_copy(made.ref).value
                 results.append(value)
         return results
 
     def _check_grads_are_private(self) -> None:
-        used = {storage.source for storage in self.recorder.outside}
+        used = {storage.source for storage in self.recorder.storages.outside}
         used.update(origin.number for origin in self.leftovers.origins if origin.is_source)
         first: dict[int, int] = {}
         for number, source in enumerate(self.sources):
@@ -183,16 +185,17 @@ class Recording:
         if not outputs:
             return
         recorder = self.recorder
+        transcript, storages = recorder.transcript, recorder.storages
         edges: dict[Edge, int] = {}
         for number, source in enumerate(self.sources):
             if (edge := edge_of(source)) is not None:
                 edges.setdefault(edge, number)
-        backward = TrialBackward([edge_of(each) for each in outputs], edges, recorder)  # type: ignore[misc]
+        backward = TrialBackward([edge_of(each) for each in outputs], edges, transcript)  # type: ignore[misc]
         if backward.runs_hooks():
             raise Unreplayable("the graph of its result has a backward hook or a retained gradient")
-        recorder.in_backward = recorder.is_strict = True
+        transcript.in_backward = recorder.is_strict = True
         seeds = [output.new_zeros(output.shape) for output in outputs]
-        graph.seeds = [recorder.new_input(seed._array, seed._backend).value for seed in seeds]
+        graph.seeds = [storages.add_input(seed._array, seed._backend).value for seed in seeds]
         try:
             with watching_calls(recorder.refuse, self._ran):
                 recorder.run(
@@ -206,9 +209,8 @@ class Recording:
             raise Unreplayable("backward through its result changes Python state")
         self.differentiated = [edges[edge] for edge in backward.captured]
         for edge, grad in backward.captured.items():
-            graph.gradients.append(
-                recorder.reshaped(recorder.locate(grad._array, grad._backend)[1])
-            )
+            _, ref = storages.locate(grad._array, grad._backend)
+            graph.gradients.append(transcript.add_copy(ref).value)
             graph.reached_by.append(backward.reached_by[edge])
 
 

@@ -12,8 +12,8 @@ from autograd_core.autograd._engine import Backward
 from autograd_core.autograd._tape import Step, base_of, edge_of, live_view
 from autograd_core.backends import layout
 from autograd_core.compiler._graph import Ref
-from autograd_core.compiler._recorder import Recorder, Storage
 from autograd_core.compiler._refusal import Unreplayable
+from autograd_core.compiler._storages import Storage, Storages
 
 
 class History(enum.Enum):
@@ -43,10 +43,10 @@ class Origin(NamedTuple):
 class Leftovers:
     """Works out how a replay comes by each tensor that the caller can see."""
 
-    def __init__(self, recorder: Recorder, sources: Sequence[Tensor]) -> None:
+    def __init__(self, storages: Storages, sources: Sequence[Tensor]) -> None:
         self.made: list[Made] = []
         self.origins: list[Origin] = []
-        self._recorder, self._sources = recorder, sources
+        self._storages, self._sources = storages, sources
         self._numbers: dict[int, int] = {}
         self._roots = {id(each): Origin(True, n) for n, each in reversed(list(enumerate(sources)))}
         self._seen: list[Tensor] = []
@@ -92,7 +92,7 @@ class Leftovers:
     def _root(self, tensor: Tensor, keeps_history: bool) -> Origin:
         if id(tensor) not in self._roots:
             self._roots[id(tensor)] = Origin(False, len(self.made))
-            storage, ref = self._recorder.locate(tensor._array, tensor._backend)
+            storage, ref = self._storages.locate(tensor._array, tensor._backend)
             if storage.shared:
                 raise Unreplayable("it returns the memory of a NumPy array; copy it with tensor()")
             self.made.append(Made(tensor, storage, ref, _history_of(tensor, keeps_history)))

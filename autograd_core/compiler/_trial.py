@@ -10,18 +10,18 @@ from autograd_core._tensor import Tensor
 from autograd_core.autograd._engine import Backward
 from autograd_core.autograd._function_node import Call
 from autograd_core.autograd._tape import Edge, Node, Parents
-from autograd_core.compiler._recorder import Recorder
 from autograd_core.compiler._refusal import is_library
+from autograd_core.compiler._transcript import Transcript
 
 
 class TrialBackward(Backward):
-    """Stops at the sources and leaves their hooks alone. It tells the recorder which node runs."""
+    """Stops at the sources and leaves their hooks alone. It notes which node is running."""
 
     def __init__(
-        self, roots: Sequence[Edge], sources: Collection[Edge], recorder: Recorder
+        self, roots: Sequence[Edge], sources: Collection[Edge], transcript: Transcript
     ) -> None:
         super().__init__(roots, sources)
-        self._recorder, routes = recorder, self._routes
+        self._transcript, routes = transcript, self._routes
         self.reached_by: dict[Any, set[int]] = collections.defaultdict(set)
         for position, root in enumerate(roots):
             self.reached_by[root].add(position)
@@ -44,10 +44,10 @@ class TrialBackward(Backward):
     def _one_by_one(self, nodes: list[Node]) -> Iterator[Node]:
         for node in nodes:
             yield node
-            self._recorder.seeds = None  # What follows adds its gradients to those of others.
+            self._transcript.seeds = None  # What follows adds its gradients to those of others.
 
     def _route_from(self, node: Node) -> Parents:
-        self._recorder.seeds = frozenset(self.reached_by.get(node, ()))
+        self._transcript.seeds = frozenset(self.reached_by.get(node, ()))
         return super()._route_from(node)
 
     def _show(self, node: Node, grad: Tensor, owned: bool, wanted: bool, capture: bool) -> Tensor:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+import functools
+import gc
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import is_
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from autograd_core._tensor import Tensor
 
@@ -26,7 +30,7 @@ class ModuleWatch:
     def catch_up(self) -> bool:
         """Tell whether only attributes that do not matter have changed."""
         changes, now = self.module._changes, self.read()
-        if len(now) != len(self.seen) or not all(map(is_, now, self.seen)):
+        if not _are_identical(now, self.seen):
             return False
         self.changes, self.size = changes, len(self.members)
         return True
@@ -68,6 +72,16 @@ class Watch:
         """Watch something that has to be compared by equality."""
         self.values.append((read, read()))
         return self.values[-1][1]
+
+    def add_buffer(self, buffer: Any) -> Any:
+        """Watch an array or its like, and return its shape, strides, dtype and bytes."""
+        return self.add_value(functools.partial(_contents, buffer))
+
+    def add_referents(self, value: Any) -> list[Any]:
+        """Watch the objects that only the cycle collector can see a built-in object hold."""
+        held = _referents(value)
+        self.add_value(lambda: _are_identical(_referents(value), held))
+        return held
 
     def add_to(self, checks: Checklist) -> None:
         """Have a checklist ask the same questions as `holds`."""
@@ -138,3 +152,16 @@ def _attribute(holder: Any, name: str) -> Any:
         return object.__getattribute__(holder, name)
     except (AttributeError, ValueError):  # An empty slot, or an empty cell.
         return ABSENT
+
+
+def _contents(buffer: Any) -> tuple[Any, ...]:
+    held = np.asarray(buffer)
+    return held.shape, held.strides, held.dtype, held.tobytes()
+
+
+def _referents(value: Any) -> list[Any]:
+    return [each for each in gc.get_referents(value) if not isinstance(each, type)]
+
+
+def _are_identical(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    return len(first) == len(second) and all(map(is_, first, second))
