@@ -12,10 +12,14 @@ from typing import NamedTuple
 
 from autograd_core.compiler._refusal import is_library
 
+# Bytecode changes with each Python, so an instruction that is not listed here guards more, not less.
 _GLOBAL_OPS = frozenset({"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"})
+_ATTRIBUTE_OPS = frozenset({"LOAD_ATTR", "STORE_ATTR", "DELETE_ATTR", "LOAD_METHOD", "IMPORT_FROM"})
+_ATTRIBUTE_OPS |= {"LOAD_SUPER_ATTR", "STORE_NAME", "DELETE_NAME"}  # The last two in a class body.
+_LOADS_OF_ONE = frozenset({"LOAD_CONST", "LOAD_SMALL_INT", "LOAD_DEREF", "LOAD_GLOBAL"})
+_LOADS_OF_ONE |= {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW"}
 _BY_COMPUTED_NAME = frozenset({"getattr", "hasattr", "setattr"})
 _REFLECTION = frozenset({"vars", "__dict__", "attrgetter", "methodcaller", "asdict", "astuple"})
-_PLAIN_LOADS = ("LOAD_CONST", "LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL")
 
 ANY_NAME = "*"
 """Among attributes, it stands for all. One that is only ever called has "()" after its name."""
@@ -68,9 +72,12 @@ def names_in(function_code: types.CodeType) -> Names:
             is_computed = name in _BY_COMPUTED_NAME and not _names_a_literal(instructions, place)
             if is_computed or name in _REFLECTION:
                 attributes.add(ANY_NAME)
-            if op in _GLOBAL_OPS or op == "IMPORT_NAME":
-                (imports if op == "IMPORT_NAME" else variables).append(name)
-            else:
+            if op == "IMPORT_NAME":
+                imports.append(name)
+                continue
+            if op not in _ATTRIBUTE_OPS:
+                variables.append(name)
+            if op not in _GLOBAL_OPS:
                 is_call = op == "LOAD_METHOD" or (op == "LOAD_ATTR" and "|" in instruction.argrepr)
                 attributes.add(f"{name}()" if is_call else name)
     return Names(tuple(dict.fromkeys(variables)), frozenset(attributes), tuple(imports))
@@ -79,12 +86,12 @@ def names_in(function_code: types.CodeType) -> Names:
 def _names_a_literal(instructions: list[dis.Instruction], place: int) -> bool:
     """Tell whether the call that starts here is as plain as `getattr(a.b, "c", None)`."""
     rest = [each for each in instructions[place + 1 : place + 12] if each.opname != "PUSH_NULL"]
-    if not rest or not rest[0].opname.startswith(_PLAIN_LOADS):
+    if not rest or rest[0].opname not in _LOADS_OF_ONE:
         return False
     rest = list(itertools.dropwhile(lambda each: each.opname == "LOAD_ATTR", rest[1:]))
     if len(rest) < 3 or rest[0].opname != "LOAD_CONST" or type(rest[0].argval) is not str:
         return False
-    end = rest[2] if rest[1].opname.startswith(_PLAIN_LOADS) else rest[1]
+    end = rest[2] if rest[1].opname in _LOADS_OF_ONE else rest[1]
     return end.opname in ("PRECALL", "CALL")
 
 

@@ -88,6 +88,14 @@ def a_computed_name(monkeypatch):
     return lambda: getattr(holder, f"w{number}"), lambda v: setattr(holder, "w1", v)
 
 
+def a_computed_name_with_a_text_as_default(monkeypatch):
+    def read(holder, name):  # From Python 3.13 one instruction loads both.
+        return float(getattr(holder, name, "0"))
+
+    holder, number = types.SimpleNamespace(), 1
+    return lambda: read(holder, f"w{number}"), lambda v: setattr(holder, "w1", v)
+
+
 def a_partial(monkeypatch):
     box = [0]
     return functools.partial(lambda items: items[0], items=box), lambda v: box.__setitem__(0, v)
