@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import subprocess
 import tempfile
 import venv
@@ -16,6 +17,7 @@ nox.options.sessions = ["lint", "types", "tests", "parity", "build", "targets", 
 ROOT = Path(__file__).parent
 PYPROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 DIGITS_ACCURACY = 0.97
+WHEEL_BYTES = 2_000_000
 ARRAY_API_SHARE = 0.97
 SPEECH_PACKAGES = ["alsa-utils", "asterisk-core-sounds-en-wav", "pocketsphinx-testdata"]
 RL_GOALS = {"dqn.py": 475, "dqn.py --double --prioritised": 475, "td3.py": -200}
@@ -55,6 +57,14 @@ def tests(session: nox.Session) -> None:
     session.run(
         "python", "-m", "pytest", "--all-cases", "--ignore", "tests/parity", *session.posargs
     )
+
+
+@nox.session(python=PYPROJECT["project"]["requires-python"].removeprefix(">="))
+def oldest(session: nox.Session) -> None:
+    """Run the tests on the oldest Python and required packages that pyproject.toml allows."""
+    bounds = [each.partition(",")[0] for each in PYPROJECT["project"]["dependencies"]]
+    session.install(".[test]", *(each.replace(">=", "==") for each in bounds))
+    session.run("python", "-m", "pytest", *session.posargs)
 
 
 @nox.session
@@ -215,15 +225,13 @@ def speech(session: nox.Session) -> None:
 
 @nox.session
 def build(session: nox.Session) -> None:
-    """Build a wheel from the sdist, install it away from the checkout, and train with it."""
-    session.install(*groups("build"))
+    """Build a wheel from the sdist, install it away from the checkout, and use it."""
+    session.install(*groups("build", "types"))
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         session.run("python", "-m", "build", "--outdir", scratch, silent=True)
-        (wheel,) = scratch.glob("*-py3-none-any.whl")
-        with zipfile.ZipFile(wheel) as archive:
-            if missing := source_files() - set(archive.namelist()):
-                session.error(f"the wheel lacks {sorted(missing)}")
+        (wheel,) = scratch.glob("*.whl")
+        check_wheel(session, wheel)
 
         venv.create(scratch / "venv", with_pip=True)
         scripts = scratch / "venv" / ("Scripts" if os.name == "nt" else "bin")
@@ -235,6 +243,8 @@ def build(session: nox.Session) -> None:
         session.run(*python, "pytest", "--collect-only", external=True, silent=True)
 
         with session.chdir(scratch):
+            program = shutil.copy(ROOT / "tests" / "typed_program.py", scratch)
+            session.run("mypy", "--strict", "--python-executable", scripts / "python", program)
             output = session.run(
                 *(scripts / "autograd-core", "train", "--json"),
                 env={"XDG_CACHE_HOME": str(scratch / "cache")},
@@ -245,6 +255,17 @@ def build(session: nox.Session) -> None:
     session.log(metrics)
     if metrics["test_accuracy"] < DIGITS_ACCURACY:
         session.error(f"digits did not reach {DIGITS_ACCURACY:.0%}")
+
+
+def check_wheel(session: nox.Session, wheel: Path) -> None:
+    """Require a wheel that is pure Python, small, typed and complete."""
+    if not wheel.name.endswith("-py3-none-any.whl"):
+        session.error(f"{wheel.name} is not pure Python")
+    if (size := wheel.stat().st_size) >= WHEEL_BYTES:
+        session.error(f"the wheel has {size:,} bytes, and must stay under {WHEEL_BYTES:,}")
+    with zipfile.ZipFile(wheel) as archive:
+        if missing := {"autograd_core/py.typed", *source_files()} - set(archive.namelist()):
+            session.error(f"the wheel lacks {sorted(missing)}")
 
 
 def source_files() -> set[str]:

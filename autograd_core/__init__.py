@@ -381,9 +381,11 @@ if TYPE_CHECKING:
         signal,
         special,
         testing,
+        transforms,
         utils,
         version,
     )
+    from autograd_core import random as random
     from autograd_core.amp._autocast import autocast, get_autocast_dtype, is_autocast_enabled
     from autograd_core.amp._grad_scaler import GradScaler
     from autograd_core.compiler import compile
@@ -579,12 +581,14 @@ _Examiner.exam_for = _exam_for
 _register_with_einops()
 
 
-def __getattr__(name: str) -> Any:
-    if name in _LAZY_MODULES:
-        return importlib.import_module(f"{__name__}.{name}")
-    if name in _LAZY_FUNCTIONS:
-        return getattr(importlib.import_module(f"{__name__}.{_LAZY_FUNCTIONS[name]}"), name)
-    _refuse_missing(__name__, name)
+if not TYPE_CHECKING:  # Type checkers would accept every name.
+
+    def __getattr__(name: str) -> Any:
+        if name in _LAZY_MODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name in _LAZY_FUNCTIONS:
+            return getattr(importlib.import_module(f"{__name__}.{_LAZY_FUNCTIONS[name]}"), name)
+        _refuse_missing(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 __all__ = ["ArrayApiBackend", "cuda", "cudnn", "mps"]
 
 
-def __getattr__(name: str) -> Any:
-    if name == "ArrayApiBackend":
-        return importlib.import_module(f"{__name__}.array_api.backend").ArrayApiBackend
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if not TYPE_CHECKING:  # Type checkers would accept every name.
+
+    def __getattr__(name: str) -> Any:
+        if name == "ArrayApiBackend":
+            return importlib.import_module(f"{__name__}.array_api.backend").ArrayApiBackend
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

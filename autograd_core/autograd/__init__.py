@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from autograd_core.autograd._drawing import draw_graph
 
 
-def __getattr__(name: str) -> Any:
-    if name == "functional":
-        return importlib.import_module(f"{__name__}.functional")
-    if name == "draw_graph":
-        return importlib.import_module(f"{__name__}._drawing").draw_graph
-    refuse_missing(__name__, name)
+if not TYPE_CHECKING:  # Type checkers would accept every name.
+
+    def __getattr__(name: str) -> Any:
+        if name == "functional":
+            return importlib.import_module(f"{__name__}.functional")
+        if name == "draw_graph":
+            return importlib.import_module(f"{__name__}._drawing").draw_graph
+        refuse_missing(__name__, name)
 
 
 __all__ = [

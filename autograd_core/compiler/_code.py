@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from autograd_core.compiler._refusal import is_library
 
-# Bytecode changes with each Python, so an instruction that is not listed here guards more, not less.
+# Bytecode changes with each Python, so an instruction that is not listed here guards more.
 _GLOBAL_OPS = frozenset({"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"})
 _ATTRIBUTE_OPS = frozenset({"LOAD_ATTR", "STORE_ATTR", "DELETE_ATTR", "LOAD_METHOD", "IMPORT_FROM"})
 _ATTRIBUTE_OPS |= {"LOAD_SUPER_ATTR", "STORE_NAME", "DELETE_NAME"}  # The last two in a class body.

@@ -32,10 +32,12 @@ _AvgFn: TypeAlias = Callable[[Tensor, Tensor, Tensor | int], Tensor]
 _MultiAvgFn: TypeAlias = Callable[[Sequence[Tensor], Sequence[Tensor], Tensor | int], None]
 
 
-def __getattr__(name: str) -> Any:
-    if name in __all__:  # The rest need nn, which is built on this package.
-        return getattr(importlib.import_module("autograd_core.nn._averaging"), name)
-    refuse_missing(__name__, name)
+if not TYPE_CHECKING:  # Type checkers would accept every name.
+
+    def __getattr__(name: str) -> Any:
+        if name in __all__:  # The rest need nn, which is built on this package.
+            return getattr(importlib.import_module("autograd_core.nn._averaging"), name)
+        refuse_missing(__name__, name)
 
 
 def get_swa_avg_fn() -> _AvgFn:
