@@ -75,6 +75,7 @@ def capture(trainer: Trainer) -> dict[str, Any]:
         "first_rates": trainer._first_rates,
         "scaler": trainer.scaler.state_dict(),
         "position": dataclasses.asdict(at),
+        "pace": trainer._pace,
         "ranks": trainer._team.gather(
             {"feed": trainer._feed.state(), "random": CHANCE.get_state()}
         ),
@@ -110,7 +111,7 @@ def restore(trainer: Trainer, state: Mapping[str, Any]) -> None:
     for key, parts in _parts(trainer).items():
         for part, saved in zip(parts, state[key], strict=True):
             part.load_state_dict(saved)  # type: ignore[union-attr]
-    trainer._first_rates = list(state["first_rates"])
+    trainer._first_rates, trainer._pace = list(state["first_rates"]), state.get("pace")
     if state["scaler"]:
         trainer.scaler.load_state_dict(state["scaler"])
     trainer._tally.reset()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -57,6 +58,20 @@ def cannot_follow() -> ValueError:
         "Trainer: ReduceLROnPlateau follows val_loss or loss, with mode='min'. For another "
         'value, step it in an "epoch_end" callback and put it in tracked=.'
     )
+
+
+def warn_of_new_pace(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    """A pace has the `steps` of an epoch, or None if unknown, and the `ranks` and `accumulate`."""
+    telling = ("ranks", "accumulate") if None in (before["steps"], now["steps"]) else ("steps",)
+    if changes := [
+        f"{key} from {before[key]} to {now[key]}" for key in telling if before[key] != now[key]
+    ]:
+        warnings.warn(
+            f"Trainer.fit: an epoch has another length than before ({', '.join(changes)}), so the "
+            "step_scheduler, which counts steps, no longer keeps pace with the epochs. Keep the "
+            "number of steps in an epoch, or use an epoch_scheduler.",
+            stacklevel=4,
+        )
 
 
 def spoilt_loss(means: Mapping[str, float]) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
+import math
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -14,7 +15,7 @@ from autograd_core.nn.training._callbacks import Record
 from autograd_core.utils.data import DataLoader, DistributedSampler
 from autograd_core.utils.data._chance import Chance
 from autograd_core.utils.data._epochs import Batches
-from autograd_core.utils.data._identity import fingerprint
+from autograd_core.utils.data._identity import fingerprint, length_of
 
 # Our generator, and the shared ones of Python and NumPy.
 CHANCE = Chance([ag.default_generator], is_global=True)
@@ -46,6 +47,14 @@ def sharing_sampler(loader: Any) -> DistributedSampler | None:
     batcher = getattr(loader, "batch_sampler", None)
     sampler = getattr(loader if batcher is None else batcher, "sampler", None)
     return sampler if isinstance(sampler, DistributedSampler) else None
+
+
+def steps_in_epoch(loader: Any, accumulate: int) -> int | None:
+    """Return how many steps a whole epoch has, if the loader can tell."""
+    if (sampler := sharing_sampler(loader)) is not None:
+        sampler._start = 0  # It may have shared out only the rest of an epoch.
+    batches = length_of(loader)
+    return batches and math.ceil(batches / accumulate)
 
 
 @contextlib.contextmanager

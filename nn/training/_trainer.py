@@ -15,7 +15,13 @@ from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn import Module
 from autograd_core.nn.training import _checkpoints, _checks, _step
 from autograd_core.nn.training._callbacks import EVENTS, Callback, Record, make_plain
-from autograd_core.nn.training._feed import Feed, Position, each_sample_once, sharing_sampler
+from autograd_core.nn.training._feed import (
+    Feed,
+    Position,
+    each_sample_once,
+    sharing_sampler,
+    steps_in_epoch,
+)
 from autograd_core.nn.training._interrupts import HeldSignals, deliver
 from autograd_core.nn.training._json_log import JsonLog
 from autograd_core.nn.training._metrics import Metric
@@ -103,6 +109,7 @@ class Trainer:
         self._at, self._feed, self._tally = Position(), Feed(), Tally(self.metrics)
         self._signals, self._agreed_signal = HeldSignals(is_active=False), 0
         self._clock = time.monotonic()
+        self._pace: dict[str, int | None] | None = None  # Of the epochs so far.
 
     @property
     def epoch(self) -> int:
@@ -224,6 +231,11 @@ class Trainer:
                 stacklevel=3,
             )
             self._start_epoch(self.epoch)
+        steps = steps_in_epoch(loader, self._accumulate)
+        pace = {"steps": steps, "ranks": self._team.size, "accumulate": self._accumulate}
+        if self._step_schedulers and self.step and self._pace and self._team.rank == 0:
+            _checks.warn_of_new_pace(self._pace, pace)
+        self._pace = pace
         if not self.model.training:  # Otherwise a part that the user has frozen stays so.
             self.model.train()
         for optimizer in self.optimizers:

@@ -8,6 +8,7 @@ import os
 import random
 import shutil
 import signal
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -307,3 +308,41 @@ def test_a_run_in_format_1_resumes(tmp_path):
     assert_same_weights(old.model[-1], whole.model[-1], rtol=0, atol=1e-5)
     assert old.history[-1]["loss"] == pytest.approx(whole.history[-1]["loss"], rel=1e-4)
     assert old.tracked["seen"] == list(range(1, 22))
+
+
+class Unsized:
+    def __init__(self, items):
+        self.items = items
+
+    def __iter__(self):
+        return iter(self.items)
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "accumulate", "change"),
+    [
+        (list, 2, 1, "steps from 4 to 2"),
+        (list, 4, 3, "steps from 4 to 2"),
+        (list, 8, 2, None),
+        (Unsized, 4, 2, "accumulate from 1 to 2"),
+        (Unsized, 4, 1, None),
+    ],
+)
+def test_a_step_scheduler_warns_of_another_epoch_length(tmp_path, kind, count, accumulate, change):
+    def fit(epochs, count, accumulate):
+        model = network()
+        optimizer = ag.optim.SGD(model.parameters(), 0.1)
+        trainer = training.Trainer(
+            *(model, optimizer, ag.nn.CrossEntropyLoss()),
+            step_scheduler=ag.optim.lr_scheduler.CosineAnnealingLR(optimizer, 8),
+            accumulate=accumulate,
+            run=Run("one", tmp_path),
+        )
+        trainer.fit(kind([examples().tensors] * count), epochs, resume=True)
+
+    fit(1, 4, 1)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        fit(2, count, accumulate)
+    assert [(change in str(each.message), each.filename) for each in caught] == (
+        [(True, __file__)] if change else []
+    )
