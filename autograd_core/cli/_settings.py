@@ -14,6 +14,7 @@ from autograd_core.nn.training import load_config
 
 # A resumed run may change these. Its data may move, and is compared by checksum.
 _FREE = ("data", "device", "compile", "out", "checkpoint_seconds")
+_NAMES = ("recipe", "device", "architecture")  # In any letter case.
 _RANGES = {
     "epochs": (1, 10**9),
     "seed": (0, 2**32 - 1),
@@ -41,6 +42,7 @@ class Settings:
     learning_rate: float | None = None
     checkpoint_seconds: float | None = None
     weights: str | None = None
+    architecture: str | None = None
     image_size: int | None = None
     sample_rate: int | None = None
 
@@ -59,8 +61,8 @@ class Settings:
             if key in _RANGES and not _RANGES[key][0] <= value <= _RANGES[key][1]:
                 low, high = _RANGES[key]
                 raise CommandError(f"{source}: {key} is {value}; use from {low} to {high}.")
-        recipe, device = (name and name.lower() for name in (self.recipe, self.device))
-        return dataclasses.replace(self, recipe=recipe, device=device)
+        names = {key: value.lower() for key, value in self.stated().items() if key in _NAMES}
+        return dataclasses.replace(self, **names)
 
     def resuming(self, earlier: Settings) -> Settings:
         """Return these over those of a run, unless that would change its result."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from autograd_core import Tensor, nn
 from autograd_core.nn import init
 from autograd_core.nn.models._classifier import Classifier
-from autograd_core.nn.models._weights import Weights
+from autograd_core.nn.models._weights import Weights, find
 
 NormLayer: TypeAlias = Callable[[int], nn.Module]
 
@@ -163,79 +163,99 @@ def _silence_branch(block: nn.Module) -> None:
         init.zeros_(last_norm.weight)
 
 
+class _Form(NamedTuple):
+    block: type[BasicBlock | Bottleneck]
+    layers: tuple[int, ...]
+    widths: Mapping[str, int] = {}  # The options that the name fixes.
+
+    def fits(self, state: Mapping[str, Tensor]) -> bool:
+        """Tell this form from the others, by its first block and the length of its third stage."""
+        width = self.widths.get("width_per_group", 64)
+        middle = state.get("layer1.0.conv2.weight")
+        return (
+            middle is not None
+            and middle.shape[:2] == (width * self.widths.get("groups", 1), width)
+            and ("layer1.0.conv3.weight" in state) == (self.block is Bottleneck)
+            and f"layer3.{self.layers[2] - 1}.conv1.weight" in state
+            and f"layer3.{self.layers[2]}.conv1.weight" not in state
+        )
+
+
+FORMS = {
+    "resnet18": _Form(BasicBlock, (2, 2, 2, 2)),
+    "resnet34": _Form(BasicBlock, (3, 4, 6, 3)),
+    "resnet50": _Form(Bottleneck, (3, 4, 6, 3)),
+    "resnet101": _Form(Bottleneck, (3, 4, 23, 3)),
+    "resnet152": _Form(Bottleneck, (3, 8, 36, 3)),
+    "resnext50_32x4d": _Form(Bottleneck, (3, 4, 6, 3), {"groups": 32, "width_per_group": 4}),
+    "resnext101_32x8d": _Form(Bottleneck, (3, 4, 23, 3), {"groups": 32, "width_per_group": 8}),
+    "resnext101_64x4d": _Form(Bottleneck, (3, 4, 23, 3), {"groups": 64, "width_per_group": 4}),
+    "wide_resnet50_2": _Form(Bottleneck, (3, 4, 6, 3), {"width_per_group": 128}),
+    "wide_resnet101_2": _Form(Bottleneck, (3, 4, 23, 3), {"width_per_group": 128}),
+}
+
+
+def _resnet(name: str, weights: Weights, options: dict[str, Any]) -> ResNet:
+    block, layers, widths = FORMS[name]
+    return ResNet._build(name, weights, block, layers, **widths, **options)
+
+
+def any_resnet(weights: str, num_classes: int) -> tuple[str, ResNet]:
+    """Return the name of the ResNet that these weights are for, and that model with them."""
+    found = find("ResNet", weights, True, False, "timm/resnet50.a1_in1k")
+    assert found is not None
+    name = next((name for name, form in FORMS.items() if form.fits(found.state)), None)
+    if name is None:
+        raise found.refusal(f"their tensors are not those of any of {', '.join(FORMS)}.")
+    found.op, (block, layers, widths) = name, FORMS[name]
+    return name, ResNet._load(found, (block, layers), {**widths, "num_classes": num_classes})
+
+
 def resnet18(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNet-18."""
-    return ResNet._build("resnet18", weights, BasicBlock, (2, 2, 2, 2), **options)
+    return _resnet("resnet18", weights, options)
 
 
 def resnet34(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNet-34."""
-    return ResNet._build("resnet34", weights, BasicBlock, (3, 4, 6, 3), **options)
+    return _resnet("resnet34", weights, options)
 
 
 def resnet50(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNet-50."""
-    return ResNet._build("resnet50", weights, Bottleneck, (3, 4, 6, 3), **options)
+    return _resnet("resnet50", weights, options)
 
 
 def resnet101(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNet-101."""
-    return ResNet._build("resnet101", weights, Bottleneck, (3, 4, 23, 3), **options)
+    return _resnet("resnet101", weights, options)
 
 
 def resnet152(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNet-152."""
-    return ResNet._build("resnet152", weights, Bottleneck, (3, 8, 36, 3), **options)
+    return _resnet("resnet152", weights, options)
 
 
 def resnext50_32x4d(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNeXt-50, with 32 groups that start at 4 channels."""
-    return ResNet._build(
-        "resnext50_32x4d",
-        weights,
-        Bottleneck,
-        (3, 4, 6, 3),
-        groups=32,
-        width_per_group=4,
-        **options,
-    )
+    return _resnet("resnext50_32x4d", weights, options)
 
 
 def resnext101_32x8d(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNeXt-101, with 32 groups that start at 8 channels."""
-    return ResNet._build(
-        "resnext101_32x8d",
-        weights,
-        Bottleneck,
-        (3, 4, 23, 3),
-        groups=32,
-        width_per_group=8,
-        **options,
-    )
+    return _resnet("resnext101_32x8d", weights, options)
 
 
 def resnext101_64x4d(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNeXt-101, with 64 groups that start at 4 channels."""
-    return ResNet._build(
-        "resnext101_64x4d",
-        weights,
-        Bottleneck,
-        (3, 4, 23, 3),
-        groups=64,
-        width_per_group=4,
-        **options,
-    )
+    return _resnet("resnext101_64x4d", weights, options)
 
 
 def wide_resnet50_2(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNet-50 with bottlenecks of twice the width."""
-    return ResNet._build(
-        "wide_resnet50_2", weights, Bottleneck, (3, 4, 6, 3), width_per_group=128, **options
-    )
+    return _resnet("wide_resnet50_2", weights, options)
 
 
 def wide_resnet101_2(*, weights: Weights = None, **options: Any) -> ResNet:
     """Return ResNet-101 with bottlenecks of twice the width."""
-    return ResNet._build(
-        "wide_resnet101_2", weights, Bottleneck, (3, 4, 23, 3), width_per_group=128, **options
-    )
+    return _resnet("wide_resnet101_2", weights, options)

@@ -8,6 +8,7 @@ from PIL import Image
 import autograd_core as ag
 from autograd_core import nn
 from autograd_core.cli.recipes import images
+from autograd_core.nn.models import _resnet
 
 
 def write(folder, counts):
@@ -29,6 +30,7 @@ def asked_for(monkeypatch):
         return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), head)
 
     monkeypatch.setattr(nn.models, "resnet18", tiny)
+    monkeypatch.setattr(images, "any_resnet", lambda weights, n: ("resnet18", tiny(n, weights)))
     return asked
 
 
@@ -82,3 +84,24 @@ def test_a_damaged_picture_is_found_before_training(command, asked_for):
     write("data", {"a": 2, "b": 2})
     Path("data/b/1.PNG").write_text("held out, and so read last")
     assert "1.PNG" in command("train", "images", "--data", "data").refusal
+
+
+def test_the_weights_choose_the_resnet_for_resuming_and_predicting_too(command, monkeypatch):
+    small = _resnet._Form(_resnet.Bottleneck, (1, 1, 1, 1), {"groups": 2, "width_per_group": 2})
+    monkeypatch.setitem(_resnet.FORMS, "resnext50_32x4d", small)
+    ag.save(nn.models.resnext50_32x4d(num_classes=5).state_dict(), "start.safetensors")
+    write("data", {"a": 2, "b": 2})
+    Path("a.toml").write_text("image_size = 64\nepochs = 1\ncompile = false")
+    flags = "train", "images", "--data=data", "--config=a.toml", "--weights=start.safetensors"
+    assert command(*flags, "--out=run").exit_code == 0
+    assert json.loads(Path("run/model.json").read_text())["architecture"] == "resnext50_32x4d"
+
+    Path("a.toml").write_text("architecture = 'ResNet50'")
+    assert "are for resnext50_32x4d, not resnet50" in command(*flags).refusal
+    Path("a.toml").write_text("architecture = 'vgg11'")
+    assert "no architecture 'vgg11'" in command(*flags, "--weights=none").refusal
+    ag.save(nn.Linear(1, 1).state_dict(), "start.safetensors")
+    assert "not those of any of resnet18, " in command(*flags).refusal
+
+    assert command("train", "--resume", "--out=run").exit_code == 0
+    assert command("predict", "run", "data/a").out.count("\n") == 2

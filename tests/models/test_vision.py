@@ -7,6 +7,7 @@ import pytest
 import autograd_core as ag
 from autograd_core import nn
 from autograd_core.nn import init, models
+from autograd_core.nn.models import _resnet
 from tests.models.catalogue import TORCHVISION, digest_of
 
 
@@ -22,7 +23,11 @@ def small_densenet(**options):
 
 @pytest.mark.parametrize("name", TORCHVISION)
 def test_counts_keys_and_shapes_are_torchvisions(name):
-    assert digest_of(unset(getattr(models, name))) == TORCHVISION[name]
+    model = unset(getattr(models, name))
+    assert digest_of(model) == TORCHVISION[name]
+    state = model.state_dict()
+    recognised = [each for each, form in _resnet.FORMS.items() if form.fits(state)]
+    assert recognised == ([name] if isinstance(model, models.ResNet) else [])
 
 
 @pytest.mark.parametrize("size", [28, 32])

@@ -1,4 +1,4 @@
-"""ResNet-18, fine-tuned on a folder with a folder of pictures for each class."""
+"""A ResNet, fine-tuned on a folder with a folder of pictures for each class."""
 
 from __future__ import annotations
 
@@ -16,10 +16,11 @@ from autograd_core.cli._errors import CommandError, explained
 from autograd_core.cli.recipes._labeller import Labeller
 from autograd_core.cli.recipes._recipe import Recipe, whole_number
 from autograd_core.datasets import ImageFolder
+from autograd_core.nn.models._resnet import FORMS, any_resnet
 from autograd_core.nn.training import progress
 from autograd_core.utils.data import DataLoader, Subset
 
-PRETRAINED = "timm/resnet18.a1_in1k"
+PRETRAINED, SMALLEST = "timm/resnet18.a1_in1k", "resnet18"
 HOLD_OUT_EVERY = 5
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "test", "testing"}
@@ -32,10 +33,15 @@ class Images(Recipe):
     weight_decay = 0.05
     drops_short_batch = True  # Batch norm would learn from the statistics of very few pictures.
     score_name = "test_accuracy"
-    options = "weights", "image_size"
+    options = "weights", "architecture", "image_size"
 
     def __init__(
-        self, data: Path | None, device: ag.device, weights: str = PRETRAINED, image_size: int = 224
+        self,
+        data: Path | None,
+        device: ag.device,
+        weights: str = PRETRAINED,
+        architecture: str | None = None,
+        image_size: int = 224,
     ) -> None:
         super().__init__(data, device)
         if data is None:
@@ -46,12 +52,7 @@ class Images(Recipe):
         if not self.held_out:
             raise CommandError(f"each class in {data} has one picture; none can be held out.")
         self.samples = Subset(self.pictures, training)
-        source = None if weights.lower() == "none" else weights
-        try:
-            with explained(RuntimeError, ValueError):
-                model = nn.models.resnet18(weights=source, num_classes=len(self.pictures.classes))
-        except CommandError as error:
-            raise CommandError(f"{error} With `--weights none`, training needs none.") from None
+        self.architecture, model = _first_model(weights, architecture, len(self.pictures.classes))
         self.model = model.to(device)
 
     def data_checksum(self) -> int:
@@ -81,12 +82,42 @@ class Images(Recipe):
         return hits
 
     def description(self) -> dict[str, Any]:
-        return {"classes": self.pictures.classes, "image_size": self.image_size}
+        return {
+            "architecture": self.architecture,
+            "classes": self.pictures.classes,
+            "image_size": self.image_size,
+        }
 
     @classmethod
     def predictor(cls, description: dict[str, Any], weights: dict[str, Tensor]) -> Labeller:
         classes, size = description["classes"], whole_number(description, "image_size", 2048)
-        return Labeller(nn.models.resnet18(num_classes=len(classes)), classes, _centred(size))
+        model = _untrained(description.get("architecture", SMALLEST), len(classes))
+        return Labeller(model, classes, _centred(size))
+
+
+def _untrained(architecture: str, classes: int) -> nn.Module:
+    if architecture not in FORMS:
+        raise ValueError(f"there is no architecture {architecture!r}; use one of {list(FORMS)}.")
+    model: nn.Module = getattr(nn.models, architecture)(num_classes=classes)
+    return model
+
+
+def _first_model(weights: str, architecture: str | None, classes: int) -> tuple[str, nn.Module]:
+    """Return the model that training starts from, and its name. Weights show which they are for."""
+    if weights.lower() == "none":
+        with explained(ValueError):
+            return architecture or SMALLEST, _untrained(architecture or SMALLEST, classes)
+    try:
+        with explained(RuntimeError, ValueError):
+            name, model = any_resnet(weights, classes)
+    except CommandError as error:
+        raise CommandError(f"{error} With `--weights none`, training needs none.") from None
+    if architecture not in (None, name):
+        raise CommandError(
+            f"the weights {weights!r} are for {name}, not {architecture}; give others, or "
+            "`--weights none`."
+        )
+    return name, model
 
 
 def _chain(*framing: Any) -> transforms.Compose:
