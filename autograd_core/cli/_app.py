@@ -1,14 +1,17 @@
 """The commands and their options. Each command imports its work when it is called."""
 
+import os
 import sys
+import time
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from autograd_core import __version__
+from autograd_core.backends.collectives.launch import announce_as_torchrun, announced_size
 from autograd_core.cli import _bench_commands
 from autograd_core.cli._bench_commands import (
     HtmlFile,
@@ -18,10 +21,11 @@ from autograd_core.cli._bench_commands import (
     ScaleBatch,
     ScaleDepth,
 )
-from autograd_core.cli._errors import CommandError
+from autograd_core.cli._errors import DEFERENCE_SECONDS, CommandError
 from autograd_core.cli._terminal import say
 
 _DEVICES = "auto, cpu, cuda, cuda:N, or a plug-in's device such as strict."
+_UsageError: Any = typer.BadParameter.__base__  # Typer does not export it.
 
 app = typer.Typer(
     cls=_bench_commands.TwoWordGroup,
@@ -37,11 +41,20 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}", sys.stderr)
         try:
-            app(args=arguments, prog_name="autograd-core")
+            # Standing alone, Typer prints a usage error and exits. One rank is enough for that.
+            alone = _is_first_rank()
+            sys.exit(app(args=arguments, prog_name="autograd-core", standalone_mode=alone) or 0)
+        except _UsageError:
+            time.sleep(DEFERENCE_SECONDS)
+            sys.exit(2)
         except CommandError as error:
             say(f"{error.label}: {error}", sys.stderr)
             sys.exit(error.exit_code)
-    sys.exit(1)
+
+
+def _is_first_rank() -> bool:
+    announce_as_torchrun()
+    return announced_size() is None or os.environ.get("RANK", "0") == "0"
 
 
 def _print_version(wanted: bool) -> None:
@@ -84,7 +97,7 @@ def train(
     ] = None,
     weights: Annotated[
         str | None,
-        typer.Option(help="The ResNet-18 that images starts from: a path, a hub name, or none."),
+        typer.Option(help="The ResNet that images starts from: a path, a hub name, or none."),
     ] = None,
     out: Annotated[
         Path | None,

@@ -6,6 +6,9 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+# A rank that fails ends the job. It first lets rank 0 speak, which may have met the same fault.
+DEFERENCE_SECONDS = 1
+
 
 class CommandError(Exception):
     """Something that the user can put right. The message says what, and how.

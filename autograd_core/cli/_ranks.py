@@ -11,12 +11,10 @@ from typing import Any, TypeVar
 from autograd_core import distributed
 from autograd_core._text import printable
 from autograd_core.backends.collectives.launch import announced_size
-from autograd_core.cli._errors import CommandError, explained
+from autograd_core.cli._errors import DEFERENCE_SECONDS, CommandError, explained
 from autograd_core.distributed._group import abort
 
 T = TypeVar("T")
-
-_DEFERENCE_SECONDS = 1  # For the first rank to speak, if it has met the same fault.
 
 
 def rank() -> int:
@@ -51,7 +49,7 @@ def job() -> Iterator[None]:
         yield
     except CommandError as error:
         if not error.on_every_rank:  # The others may be waiting for this one.
-            time.sleep(_DEFERENCE_SECONDS if rank() else 0)
+            time.sleep(DEFERENCE_SECONDS if rank() else 0)
             abort(printable(f"{error.label}: {error}\n"))
         if rank():
             raise SystemExit(error.exit_code) from None

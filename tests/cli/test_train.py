@@ -7,7 +7,9 @@ import pytest
 
 import autograd_core as ag
 from autograd_core.backends.cpu.native import runtime
+from autograd_core.cli import _app, _fit
 from autograd_core.cli.recipes import digits
+from autograd_core.nn.training import Run
 from tests.interpreter import run_python
 
 
@@ -139,6 +141,32 @@ def test_compiling_is_the_default_and_changes_no_result(command):
     assert (compiled.metrics["compiled"], eager.metrics["compiled"]) == (True, False)
     assert compiled.metrics["train_loss"] == pytest.approx(eager.metrics["train_loss"], rel=1e-3)
     assert "runs eagerly" not in str(compiled)
+
+
+@pytest.mark.parametrize(("capability", "half"), [((7, 5), ag.float16), ((8, 0), ag.bfloat16)])
+def test_amp_is_float16_on_a_gpu_without_bfloat16(monkeypatch, capability, half):
+    monkeypatch.setattr(ag.cuda, "get_device_capability", lambda device: capability)
+    assert _fit._half_type(ag.device("cuda")) is half
+    assert _fit._half_type(ag.device("cpu")) is ag.bfloat16
+
+
+def test_amp_in_float16_scales_the_loss_and_learns_the_same(command, monkeypatch):
+    flags = "train", "--epochs", 1, "--no-compile", "--json"
+    plain = command(*flags).metrics["train_loss"]
+    monkeypatch.setattr(_fit, "_half_type", lambda device: ag.float16)
+    mixed = command(*flags, "--amp", "--out", "run").metrics["train_loss"]
+    assert plain != mixed == pytest.approx(plain, rel=0.01)
+    assert Run("run", ".").load()["scaler"]["scale"] == 2**16
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_only_the_first_rank_reports_a_usage_error(command, monkeypatch, rank):
+    monkeypatch.setattr(os, "environ", {**os.environ, "WORLD_SIZE": "2", "RANK": str(rank)})
+    monkeypatch.setattr(_app, "DEFERENCE_SECONDS", 0)
+    for mistake in ("--epohcs", "--epochs=0"):
+        outcome = command("train", mistake)
+        assert (outcome.exit_code, bool(outcome.refusal)) == (2, rank == 0)
+    assert command("runs").exit_code == command("--version").exit_code == 0
 
 
 def test_amp_rounds_differently_and_learns_the_same(command):
