@@ -12,7 +12,7 @@ from pathlib import Path
 
 import nox
 
-nox.options.sessions = ["lint", "types", "tests", "parity", "build", "targets", "asan"]
+nox.options.sessions = ["lint", "types", "tests", "parity", "build", "docs", "targets", "asan"]
 
 ROOT = Path(__file__).parent
 PYPROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
@@ -72,6 +72,13 @@ def parity(session: nox.Session) -> None:
     """Run the tests that compare with PyTorch."""
     session.install(".[test]", *groups("emulator", "parity"))
     session.run("python", "-m", "pytest", "--all-cases", "tests/parity", *session.posargs)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Build the manual into build/docs/html, and fail on a broken link or anchor."""
+    session.install(".", "einops", *groups("docs"))
+    session.run("python", "-m", "docs.site")
 
 
 @nox.session
