@@ -49,9 +49,11 @@ def _import_or_refuse(package: str, lazy: Collection[str], name: str) -> ModuleT
 def explain_missing(namespace: dict[str, Any], lazy: Collection[str] = ()) -> None:
     """Give a module that error, and import its `lazy` submodules on first use. Pass `globals()`.
 
+    `dir` then lists only what it exports.
     A `__getattr__` written in the module would make type checkers accept every name.
     """
     namespace["__getattr__"] = functools.partial(_import_or_refuse, namespace["__name__"], lazy)
+    namespace["__dir__"] = lambda: namespace["__all__"]
 
 
 class _Missing:

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from autograd_core._generator import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+from autograd_core._missing import explain_missing
 from autograd_core.backends.devices import DeviceLike
 
 __all__ = ["fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
@@ -20,3 +21,6 @@ def fork_rng(
         if enabled:
             afterwards.callback(set_rng_state, get_rng_state())
         yield
+
+
+explain_missing(globals())

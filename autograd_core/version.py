@@ -16,3 +16,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> str | None:
         """Import CuPy only when asked, and not for `from autograd_core import *`."""
         return runtime_version() if name == "cuda" else refuse_missing(__name__, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

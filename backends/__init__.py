@@ -1,4 +1,7 @@
-"""Arrays, devices and kernels. Nothing here knows about Tensors or the tape."""
+"""Arrays, devices and kernels. Nothing here knows about Tensors or the tape.
+
+Internal, but for what `__all__` lists here and in `cuda`, `cudnn` and `mps`.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -17,3 +20,7 @@ if not TYPE_CHECKING:  # Type checkers would accept every name.
         if name == "ArrayApiBackend":
             return importlib.import_module(f"{__name__}.array_api.backend").ArrayApiBackend
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

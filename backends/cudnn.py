@@ -47,3 +47,7 @@ class _Flags(types.ModuleType):
 
 
 sys.modules[__name__].__class__ = _Flags
+
+
+def __dir__() -> list[str]:
+    return __all__

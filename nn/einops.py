@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from einops.layers import RearrangeMixin, ReduceMixin
 
+from autograd_core._missing import explain_missing
 from autograd_core._tensor import Tensor
 from autograd_core.nn.modules.module import Module
 
@@ -27,3 +28,6 @@ class Reduce(ReduceMixin, Module):
 
     def forward(self, input: Tensor) -> Tensor:
         return self._apply_recipe(input)  # type: ignore[no-any-return,no-untyped-call]
+
+
+explain_missing(globals())

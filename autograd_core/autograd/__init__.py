@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from autograd_core._missing import refuse_missing
 from autograd_core.autograd._anomaly import detect_anomaly, set_detect_anomaly
 from autograd_core.autograd._api import backward, grad
-from autograd_core.autograd._gradcheck import GradcheckError as GradcheckError
-from autograd_core.autograd._gradcheck import gradcheck, gradgradcheck
+from autograd_core.autograd._gradcheck import GradcheckError, gradcheck, gradgradcheck
 from autograd_core.autograd._variable import Variable
 from autograd_core.autograd.function import Function
 from autograd_core.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
@@ -29,6 +28,7 @@ if not TYPE_CHECKING:  # Type checkers would accept every name.
 
 __all__ = [
     "Function",
+    "GradcheckError",
     "Variable",
     "backward",
     "detect_anomaly",
@@ -43,3 +43,7 @@ __all__ = [
     "set_detect_anomaly",
     "set_grad_enabled",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from autograd_core._missing import explain_missing
 from autograd_core._state import is_tensor
 from autograd_core._tensor import Tensor
 from autograd_core._trees import map_leaves
@@ -221,3 +222,6 @@ def hessian(
         return _by_forward_mode(gradient, inputs, create_graph)
     call = _Call("hessian", func, inputs, create_graph, strict)
     return call.like_inputs([call.like_inputs(call.rows(g, vectorize)) for g in call.gradient()])
+
+
+explain_missing(globals())

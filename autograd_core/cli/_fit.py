@@ -84,9 +84,9 @@ class Fitting:
         try:
             with explained():
                 return self.trainer.fit(self._loader, self._epochs, resume=resume)[-1]["loss"]
-        except Diverged:
+        except Diverged as error:
             raise CommandError(
-                f"training diverged: by step {self.trainer.step} the loss or the weights were not "
+                f"training diverged: by step {error.step} the loss or the weights were not "
                 "finite. Begin again with another --seed, or a lower learning_rate in --config.",
                 on_every_rank=True,
             ) from None

@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 
 from autograd_core import distributed
 from autograd_core._text import printable
-from autograd_core.backends.collectives.launch import announced_size
+from autograd_core.backends.collectives.launch import abort, announced_size
 from autograd_core.cli._errors import DEFERENCE_SECONDS, CommandError, explained
-from autograd_core.distributed._group import abort
 
 T = TypeVar("T")
 

@@ -1,4 +1,7 @@
-"""`compile`: record a call, optimise its graph, and replay it."""
+"""`compile`: record a call, optimise its graph, and replay it.
+
+Internal, but for `compile` itself.
+"""
 
 from __future__ import annotations
 

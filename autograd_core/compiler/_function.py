@@ -70,7 +70,7 @@ class Compiled(Wrapper, Generic[P, R]):
         self._warned: set[str] = set()
         self._thrashed: Unreplayable | None = None
         self._walks = 0
-        self.own_attributes = {"own_attributes", *vars(self)} - given
+        self._own_attributes = {"_own_attributes", *vars(self)} - given
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)

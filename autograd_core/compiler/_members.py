@@ -32,7 +32,7 @@ class Wrapper:
 
     __slots__ = ()
     __wrapped__: Any
-    own_attributes: Collection[str]  # The others are the user's.
+    _own_attributes: Collection[str]  # The others are the user's.
 
 
 def instance_filter(value: Any, names: set[str]) -> Filter:

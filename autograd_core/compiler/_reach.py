@@ -136,7 +136,7 @@ class Walk:
         if isinstance(value, Wrapper):
             self._follow(value.__wrapped__, path, "", None)
             if not is_module_class(kind):
-                own = value.own_attributes
+                own = value._own_attributes
                 self._visit_members(vars(value), path, lambda name, _: name not in own)
             return Wrapper
         if id(value) in self._reported:

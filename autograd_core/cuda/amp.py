@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 
 from autograd_core import amp
+from autograd_core._missing import explain_missing
 from autograd_core.backends import dtypes
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
@@ -37,3 +38,6 @@ class GradScaler(amp.GradScaler):
 
 custom_fwd = functools.partial(amp.custom_fwd, device_type="cuda")
 custom_bwd = functools.partial(amp.custom_bwd, device_type="cuda")
+
+
+explain_missing(globals())

@@ -37,6 +37,7 @@ class NoisySpeech(Dataset[tuple[Tensor, Tensor]]):
         self,
         speech: Recordings,
         length: int | None = None,
+        *,
         snr: float | tuple[float, float] = 0.0,
         noise: Recordings | str | None = None,
         seed: int | None = None,

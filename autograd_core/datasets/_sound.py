@@ -32,7 +32,7 @@ _DAMAGE = (ArithmeticError, TypeError, UnboundLocalError, struct.error)
 
 
 def read_wav(
-    path: str | os.PathLike[str], sample_rate: int | None = None, mono: bool = True
+    path: str | os.PathLike[str], sample_rate: int | None = None, *, mono: bool = True
 ) -> tuple[Tensor, int]:
     """Return a file's samples as float32 with full scale at 1, and their rate.
 
@@ -54,7 +54,7 @@ def read_wav(
 
 
 def write_wav(
-    path: str | os.PathLike[str], waveform: Tensor, sample_rate: int, dtype: ag.dtype = ag.int16
+    path: str | os.PathLike[str], waveform: Tensor, sample_rate: int, *, dtype: ag.dtype = ag.int16
 ) -> None:
     """Write (time,) or (channels, time) as int16 or float32. A failure spares the old file."""
     from scipy.io import wavfile
@@ -103,6 +103,7 @@ class WavFolder(Dataset[Tensor]):
         self,
         root: str | os.PathLike[str],
         sample_rate: int | None = None,
+        *,
         mono: bool = True,
         transform: Callable[[Tensor], Tensor] | None = None,
     ) -> None:
@@ -120,7 +121,7 @@ class WavFolder(Dataset[Tensor]):
 
     def __getitem__(self, index: int) -> Tensor:
         path = self.paths[operator.index(index)]
-        waveform, rate = read_wav(path, self._resampled_to, self.mono)
+        waveform, rate = read_wav(path, self._resampled_to, mono=self.mono)
         if rate != self.sample_rate:
             raise ValueError(
                 f"WavFolder: {str(path)!r} is at {rate} Hz, but {str(self.paths[0])!r} is at "

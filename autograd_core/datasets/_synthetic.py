@@ -38,6 +38,7 @@ class Spiral(_Points):
         samples: int = 1000,
         classes: int = 2,
         noise: float = 0.02,
+        *,
         generator: Generator | None = None,
     ) -> None:
         labels = ag.arange(check_count("Spiral", "samples", samples))
@@ -51,7 +52,7 @@ class SwissRoll(_Points):
     """Points on a rolled-up sheet, as in scikit-learn. A target is the angle along the roll."""
 
     def __init__(
-        self, samples: int = 1000, noise: float = 0.0, generator: Generator | None = None
+        self, samples: int = 1000, noise: float = 0.0, *, generator: Generator | None = None
     ) -> None:
         along, across = ag.rand(
             2, check_count("SwissRoll", "samples", samples), generator=generator

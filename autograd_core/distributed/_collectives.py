@@ -9,6 +9,7 @@ from typing import Any
 from autograd_core._state import refuse_replay
 from autograd_core._tensor import Tensor
 from autograd_core.backends.collectives.call import Kind, ReduceOp
+from autograd_core.backends.devices import DeviceLike
 from autograd_core.distributed._group import current
 from autograd_core.distributed._ops import collective, wait_for_all
 from autograd_core.ops._arguments import check_tensor, check_tensors
@@ -177,8 +178,13 @@ def all_gather_object(object_list: list[Any], obj: Any, group: None = None) -> N
     object_list[:] = gathered_objects("all_gather_object", obj, group)
 
 
-def broadcast_object_list(object_list: list[Any], src: int = 0, group: None = None) -> None:
-    """Fill the list, on every rank, with the objects in that of rank `src`."""
+def broadcast_object_list(
+    object_list: list[Any], src: int = 0, group: None = None, device: DeviceLike | None = None
+) -> None:
+    """Fill the list, on every rank, with the objects in that of rank `src`.
+
+    They always travel by the host, so `device` changes nothing.
+    """
     name = "broadcast_object_list"
     is_mine = _checked_rank(name, src, group) == current(name).rank
     sent = gathered_objects(name, object_list if is_mine else None)[src]

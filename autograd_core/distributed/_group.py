@@ -6,21 +6,23 @@ import atexit
 import datetime
 import os
 import sys
-import time
 import traceback
 from typing import Any
 
 from autograd_core import cuda
 from autograd_core._extras import require
-from autograd_core.backends.collectives.launch import TORCHRUN, announce_as_torchrun, announced_size
+from autograd_core.backends.collectives.launch import (
+    TORCHRUN,
+    abort,
+    announce_as_torchrun,
+    announced_size,
+)
 from autograd_core.backends.collectives.world import World
 from autograd_core.backends.cpu import threads
 from autograd_core.backends.devices import DeviceLike, backend_for
 
 _DEFAULT_TIMEOUT = datetime.timedelta(minutes=30)
 _BACKENDS = ("mpi", "gloo", "nccl", "cpu:gloo,cuda:nccl")
-# For the launcher to pass on what was printed, before it is told to stop.
-_FORWARDING_SECONDS = 0.3
 
 announce_as_torchrun()
 
@@ -111,18 +113,6 @@ def _start_mpi() -> Any:
 
     sys.excepthook = abort_after
     return mpi
-
-
-def abort(message: str) -> None:
-    """Show why, and end every rank: the others may be waiting in a kernel, or far from a call."""
-    from autograd_core.backends.collectives.mpi import Mpi
-
-    sys.stdout.flush()
-    sys.stderr.write(message)  # In one piece, as the ranks share a terminal.
-    sys.stderr.flush()
-    if Mpi.is_running():
-        time.sleep(_FORWARDING_SECONDS)
-        Mpi.abort()
 
 
 def destroy_process_group(group: None = None) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import autograd_core as ag
 from autograd_core import Tensor
+from autograd_core._missing import explain_missing
 from autograd_core.distributions._maths import limits
 
 
@@ -282,3 +283,6 @@ __all__ = [
     "symmetric",
     "unit_interval",
 ]
+
+
+explain_missing(globals())

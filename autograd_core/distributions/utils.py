@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import autograd_core as ag
 from autograd_core import Tensor
+from autograd_core._missing import explain_missing
 from autograd_core.backends.layout import Shape
 from autograd_core.distributions._maths import float_dtype, limits, sum_last
 from autograd_core.ops._arguments import broadcast_shapes
@@ -75,3 +76,6 @@ class lazy_property(Generic[T]):
 _sum_rightmost = sum_last  # Subclasses written for PyTorch import it.
 
 __all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
+
+
+explain_missing(globals())

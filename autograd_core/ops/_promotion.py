@@ -69,9 +69,9 @@ def common_dtype(operands: Iterable[Operand]) -> dtype:
     return result
 
 
-def result_type(tensor1: Operand, tensor2: Operand) -> dtype:
+def result_type(tensor: Operand, other: Operand) -> dtype:
     """Return the dtype of an arithmetic op on these two."""
-    return common_dtype([tensor1, tensor2])
+    return common_dtype([tensor, other])
 
 
 def widened(value: T) -> T:

@@ -169,23 +169,29 @@ def caster(dtype: dtypes.dtype) -> Callable[..., Tensor]:
     return method
 
 
-def type_as(input: Tensor, tensor: Tensor) -> Tensor:
+def type_as(input: Tensor, other: Tensor) -> Tensor:
     """Return the tensor with the dtype and device of another."""
-    return to(input, tensor)
+    return to(input, other)
 
 
-def cpu(input: Tensor) -> Tensor:
+def cpu(input: Tensor, *, memory_format: memory_format = preserve_format) -> Tensor:
     """Return the tensor on the CPU."""
-    return to(input, "cpu")
+    return to(input, "cpu", memory_format=memory_format)
 
 
-def cuda(input: Tensor, device: DeviceLike | None = None, non_blocking: bool = False) -> Tensor:
+def cuda(
+    input: Tensor,
+    device: DeviceLike | None = None,
+    non_blocking: bool = False,
+    *,
+    memory_format: memory_format = preserve_format,
+) -> Tensor:
     """Return the tensor on a GPU."""
     if device is None:
-        return input if input.is_cuda else to(input, "cuda", non_blocking=non_blocking)
-    if devices.device(device).type != "cuda":
+        device = input.device if input.is_cuda else "cuda"
+    elif devices.device(device).type != "cuda":
         raise RuntimeError(f"cuda: {device!r} is not a CUDA device; use to().")
-    return to(input, device, non_blocking=non_blocking)
+    return to(input, device, non_blocking=non_blocking, memory_format=memory_format)
 
 
 def host_values(x: Tensor, *, is_only_read: bool = False) -> HostArray:

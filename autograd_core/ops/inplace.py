@@ -51,18 +51,18 @@ def in_place(
     return method
 
 
-def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
-    """Overwrite the elements with those of `src`, broadcast and converted as needed."""
-    if not is_tensor(src):
-        return fill_(input, src)
-    if not broadcasts_to(src._array.shape, input._array.shape):
+def copy_(input: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
+    """Overwrite the elements with those of `other`, broadcast and converted as needed."""
+    if not is_tensor(other):
+        return fill_(input, other)
+    if not broadcasts_to(other._array.shape, input._array.shape):
         raise RuntimeError(
-            f"copy_: a tensor of shape {src._array.shape} cannot be broadcast to shape "
+            f"copy_: a tensor of shape {other._array.shape} cannot be broadcast to shape "
             f"{input._array.shape}; each of its sizes must match or be 1."
         )
-    if src._backend is input._backend or not transfer_into(input, src, non_blocking):
+    if other._backend is input._backend or not transfer_into(input, other, non_blocking):
         # Values that go to the host are read by the write, so they must have arrived.
-        write(input, src.to(input, non_blocking=non_blocking and src.is_cpu))
+        write(input, other.to(input, non_blocking=non_blocking and other.is_cpu))
     return input
 
 

@@ -284,11 +284,11 @@ def normal_values(
 
 
 def uniform_(
-    input: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None
+    input: Tensor, low: float = 0, /, to: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
-    """Fill with values drawn uniformly between `a` and `b`."""
+    """Fill with values drawn uniformly from `low` up to `to`."""
     backend, shape = input._backend, input._array.shape
-    return input.copy_(uniform_values("uniform_", backend, input.dtype, shape, generator, a, b))
+    return input.copy_(uniform_values("uniform_", backend, input.dtype, shape, generator, low, to))
 
 
 def normal_(

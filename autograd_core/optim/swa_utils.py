@@ -112,3 +112,7 @@ class _InPlace:
         counts = [count.float()] * len(averages)
         group = {"is_exponential": self.decay is not None, "decay": self.decay or 0}
         return _AVERAGE.try_kernel([averages, counts, values, []], _AVERAGE.settings(group))
+
+
+def __dir__() -> list[str]:
+    return __all__

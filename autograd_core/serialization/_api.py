@@ -11,7 +11,7 @@ from typing import IO, Any, TypeAlias
 
 from autograd_core.serialization import _container, _files, _formats
 from autograd_core.serialization._encode import Encoder
-from autograd_core.serialization._limits import ForbiddenName, FormatError
+from autograd_core.serialization._limits import ForbiddenName, FormatError, LaterFormat
 from autograd_core.serialization._placement import MapLocation, placement
 
 FileLike: TypeAlias = str | bytes | os.PathLike[str] | IO[bytes]
@@ -19,6 +19,16 @@ FileLike: TypeAlias = str | bytes | os.PathLike[str] | IO[bytes]
 
 class UnpicklingError(RuntimeError, pickle.UnpicklingError):
     """A file names something outside the allow-list. PyTorch raises the second base for this."""
+
+
+class LaterFormatError(RuntimeError):
+    """A file needs a later release. Unlike a damaged one, it must not be set aside."""
+
+
+_RAISED_FOR: dict[type, type[RuntimeError]] = {
+    ForbiddenName: UnpicklingError,
+    LaterFormat: LaterFormatError,
+}
 
 
 def save(
@@ -94,7 +104,7 @@ def reading(op: str, f: FileLike) -> Iterator[IO[bytes]]:
             if file.read(1):
                 raise FormatError("it has more bytes than its header lists")
     except FormatError as error:
-        kind = UnpicklingError if isinstance(error, ForbiddenName) else RuntimeError
+        kind = _RAISED_FOR.get(type(error), RuntimeError)
         raise kind(f"{op}: cannot read {_name_of(f)}: {error}.") from None
 
 

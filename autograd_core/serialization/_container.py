@@ -19,6 +19,7 @@ from autograd_core.serialization._arrays import Entry, as_bytes, bytes_of, entry
 from autograd_core.serialization._files import bytes_left, read_into, write_all
 from autograd_core.serialization._limits import (
     FormatError,
+    LaterFormat,
     check_header_size,
     check_json,
     expect,
@@ -167,7 +168,7 @@ def _own_metadata(metadata: Any) -> dict[str, Any]:
         return {}
     version = expect(metadata.get(_FORMAT), str, "format version")
     if version != _VERSION:
-        raise FormatError(
+        raise LaterFormat(
             f"it is in format {version!r:.20}, but this release reads format {_VERSION}; "
             "upgrade autograd-core"
         )

@@ -14,7 +14,13 @@ from autograd_core.backends.base import HostArray
 from autograd_core.ops.from_data import from_numpy
 from autograd_core.serialization import _kinds
 from autograd_core.serialization._arrays import check_values, parse_dtype
-from autograd_core.serialization._limits import FormatError, check_keys, check_nesting, expect
+from autograd_core.serialization._limits import (
+    FormatError,
+    LaterFormat,
+    check_keys,
+    check_nesting,
+    expect,
+)
 from autograd_core.serialization._placement import Placement, view_of
 
 Node = dict[str, Any]
@@ -94,7 +100,7 @@ class Decoder:
     def _other(self, node: Node, depth: int) -> Any:
         if (kind := node["type"]) == "Module":
             raise FormatError("it holds a whole model; read it with load_model")
-        raise FormatError(
+        raise LaterFormat(
             f"it holds a {kind!r:.60}, which this release cannot read; upgrade autograd-core"
         )
 

@@ -33,6 +33,10 @@ class ForbiddenName(FormatError):
     """A pickle names a class or function outside the allow-list."""
 
 
+class LaterFormat(FormatError):
+    """A later release wrote the file, which may well be whole."""
+
+
 def check_nesting(depth: int) -> None:
     if depth > MAX_NESTING:
         raise FormatError(f"it is nested more than the limit of {MAX_NESTING} levels deep")

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from autograd_core import _trees
 from autograd_core._generator import default_generator
+from autograd_core._missing import explain_missing
 from autograd_core._state import is_tensor, state
 from autograd_core._tensor import Tensor
 from autograd_core.autograd import _tape
@@ -227,3 +228,6 @@ def _in_turn(steps: Sequence[Callable[[Any], Any]], value: Any) -> Any:
     for step in steps:
         value = step(value)
     return value
+
+
+explain_missing(globals())

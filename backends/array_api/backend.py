@@ -37,7 +37,7 @@ class ArrayApiBackend(Backend):
     """
 
     def __init__(
-        self, device: device, namespace: Namespace, kernels: Mapping[str, Kernel] | None = None
+        self, device: device, namespace: Namespace, *, kernels: Mapping[str, Kernel] | None = None
     ) -> None:
         _check_dtypes(namespace)
         super().__init__(device, AliasNamespace(namespace))

@@ -33,3 +33,7 @@ matmul = _MatmulFlags()
 def is_built() -> bool:
     """Tell whether CuPy is installed, whether or not there is a GPU."""
     return importlib.util.find_spec("cupy") is not None
+
+
+def __dir__() -> list[str]:
+    return __all__

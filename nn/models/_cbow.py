@@ -17,7 +17,7 @@ class CBOW(nn.Module):
     """
 
     def __init__(
-        self, words: Iterable[str], embedding_dim: int = 100, padding_idx: int | None = None
+        self, words: Iterable[str], embedding_dim: int = 100, *, padding_idx: int | None = None
     ) -> None:
         super().__init__()
         if isinstance(words, str | set | frozenset | dict) or not isinstance(words, Iterable):

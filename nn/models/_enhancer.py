@@ -21,7 +21,7 @@ class SpeechEnhancer(Module):
 
     window: Tensor
 
-    def __init__(self, n_fft: int = 256, channels: int = 16, num_layers: int = 4) -> None:
+    def __init__(self, n_fft: int = 256, *, channels: int = 16, num_layers: int = 4) -> None:
         super().__init__()
         if n_fft < 2 or n_fft % 2 or channels < 1 or num_layers < 0:
             raise ValueError(

@@ -14,7 +14,9 @@ class LeNet5(Classifier):
 
     _head = "classifier.4"
 
-    def __init__(self, num_classes: int = 10, in_channels: int = 1, image_size: int = 28) -> None:
+    def __init__(
+        self, num_classes: int = 10, *, in_channels: int = 1, image_size: int = 28
+    ) -> None:
         super().__init__()
         if image_size not in (28, 32):
             raise ValueError(f"LeNet5: image_size={image_size!r}; resize the images to 28 or 32.")

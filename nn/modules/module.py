@@ -258,7 +258,7 @@ class Module:
             param.requires_grad_(param.dtype.is_inexact)
         return self
 
-    def num_parameters(self, trainable: bool | None = None) -> int:
+    def num_parameters(self, *, trainable: bool | None = None) -> int:
         """Count the elements of all parameters, or the trainable or frozen ones; tied ones once."""
         if trainable not in (None, True, False):
             raise TypeError(f"num_parameters: trainable={trainable!r}; use True, False or None.")

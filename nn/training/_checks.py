@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import autograd_core as ag
 from autograd_core import Tensor
@@ -14,7 +15,28 @@ from autograd_core.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 
 class Diverged(FloatingPointError):
-    """The loss or the weights are no longer finite."""
+    """A loss or the weights are no longer finite.
+
+    `name` is that of the loss, as in a record, or "weights". `value` is what the loss had become,
+    or NaN for the weights. `step` is the Trainer's when that was seen, which may be a later one.
+    """
+
+    def __init__(self, message: str, *, step: int, name: str, value: float) -> None:
+        super().__init__(message)
+        self.step, self.name, self.value = step, name, value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = {"step": self.step, "name": self.name, "value": self.value}
+        return functools.partial(type(self), **fields), self.args, vars(self)
+
+
+class Spoilt(NamedTuple):
+    name: str
+    value: float
+
+    def __str__(self) -> str:
+        became = "NaN or infinite" if self.name == "weights" else self.value
+        return f"the {self.name} became {became}"
 
 
 def check_count(owner: str, name: str, count: Any, least: int = 1) -> None:
@@ -74,14 +96,14 @@ def warn_of_new_pace(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
         )
 
 
-def spoilt_loss(means: Mapping[str, float]) -> str | None:
+def spoilt_loss(means: Mapping[str, float]) -> Spoilt | None:
     """Say which loss is not finite, if any."""
     names = (name for name in means if "loss" in name and not math.isfinite(means[name]))
-    return next((f"the {name} became {means[name]}" for name in names), None)
+    return next((Spoilt(name, means[name]) for name in names), None)
 
 
-def spoilt_weights(weights: Iterable[Tensor], device: ag.device) -> str | None:
+def spoilt_weights(weights: Iterable[Tensor], device: ag.device) -> Spoilt | None:
     # Only an infinity or a NaN survives a product with 0.
     traces = [(each.detach() * 0).sum().to(device) for each in weights]
     is_spoilt = traces and ag.stack(traces).sum().isnan()
-    return "the weights became NaN or infinite" if is_spoilt else None
+    return Spoilt("weights", math.nan) if is_spoilt else None

@@ -20,6 +20,7 @@ from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn.training._callbacks import Monitor
 from autograd_core.nn.training._checks import check_count
 from autograd_core.nn.training._json_log import for_json
+from autograd_core.serialization._api import LaterFormatError
 from autograd_core.serialization._files import replacing
 
 if TYPE_CHECKING:
@@ -157,6 +158,8 @@ class Run:
         for path in reversed(self.checkpoints()):
             try:
                 state: Mapping[str, Any] = ag.load(path, placed)
+            except LaterFormatError:
+                raise
             except RuntimeError as error:
                 errors[path] = error
                 continue

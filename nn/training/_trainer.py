@@ -357,13 +357,16 @@ class Trainer:
         self._refuse(_checks.spoilt_loss(means))
         return means
 
-    def _refuse(self, divergence: str | None) -> None:
+    def _refuse(self, divergence: _checks.Spoilt | None) -> None:
         if divergence is not None:
             saved = self.run.checkpoints() if self.run else []
             spared = f" The last good checkpoint is {saved[-1]}." if saved else ""
             raise _checks.Diverged(
                 f"Trainer: {divergence} by step {self.step}. Lower the learning rate, set "
-                f"max_grad_norm, or look for NaN in the data.{spared}"
+                f"max_grad_norm, or look for NaN in the data.{spared}",
+                step=self.step,
+                name=divergence.name,
+                value=divergence.value,
             )
 
     # Checkpoints

@@ -6,6 +6,7 @@ import functools
 from typing import Any, TypeVar
 
 from autograd_core import Tensor
+from autograd_core._missing import explain_missing
 from autograd_core.nn import functional as F
 from autograd_core.nn.modules.module import Module
 from autograd_core.nn.utils import _norms
@@ -108,3 +109,6 @@ def orthogonal(
         raise ValueError("orthogonal: 'householder' takes no complex weight; use 'matrix_exp'.")
     constraint = _Orthogonal(weight, orthogonal_map, use_trivialization)
     return register_parametrization(module, name, constraint, unsafe=True)
+
+
+explain_missing(globals())

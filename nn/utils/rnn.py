@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd_core import Tensor, cat, tensor
+from autograd_core._missing import explain_missing
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import check_tensor
 
@@ -279,3 +280,6 @@ def _spread(rows: Tensor, places: Sequence[_Counts], shape: Sequence[int], fill:
     padding = rows.new_full((shape[0] * shape[1], *rows.shape[1:]), fill)
     index = _beside(rows, places[0] * shape[1] + places[1])
     return padding.index_copy(0, index, rows).unflatten(0, shape)
+
+
+explain_missing(globals())

@@ -22,7 +22,7 @@ def frozen(device):
 class Careless(ArrayApiBackend):
     def __init__(self, device):
         wrong = {"sinh": np.sin, "cbrt": lambda x: np.cbrt(x, dtype=float)}
-        super().__init__(device, Library(), wrong)
+        super().__init__(device, Library(), kernels=wrong)
 
 def nothing(device):
     pass

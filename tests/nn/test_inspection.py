@@ -66,7 +66,7 @@ def test_summary_prints_a_table():
         "Parameters: 176, of which 56 are trainable",
         "Memory: parameters 704 B, buffers 32 B, activations 1.0 KiB",
     ]
-    assert [model.num_parameters(each) for each in (None, True, False)] == [176, 56, 120]
+    assert [model.num_parameters(trainable=each) for each in (None, True, False)] == [176, 56, 120]
     assert nn.summary(model).parameters == 176
 
 

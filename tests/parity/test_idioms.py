@@ -28,6 +28,21 @@ def listed(grads):
 
 
 @idiom
+def keywords_that_differ_from_pytorchs_own_manual(lib):
+    a, b = lib.eye(2) * 2, lib.tensor([[2.0], [4.0]])
+    return [
+        lib.zeros(2, 1).copy_(other=b).tolist(),
+        lib.arange(2).type_as(other=a).is_floating_point(),
+        lib.result_type(tensor=a, other=1) is lib.float32,
+        lib.linalg.lstsq(a, b=b).solution.tolist(),
+        lib.linalg.tensorsolve(a, other=b[:, 0]).tolist(),
+        lib.zeros(2).uniform_(3, to=3).tolist(),
+        lib.zeros(1, 2, 3, 4).cpu(memory_format=lib.channels_last).stride()[1:],
+        lib.utils.data.default_convert(data=np.ones(1)).tolist(),
+    ]
+
+
+@idiom
 def copied_model_has_no_gradients(lib):
     model, plain = layer(lib), lib.ones(2, requires_grad=True)
     model(plain).sum().backward()

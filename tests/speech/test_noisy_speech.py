@@ -18,7 +18,9 @@ def snr_of(noisy, clean):
 @pytest.mark.parametrize("noise", [None, "pink", [ag.tensor([1.0, -2, 3])], [ag.eye(999)[500]]])
 def test_crops_have_the_ratio_asked_for(noise):
     mostly_silent = ag.eye(200)[3]
-    pairs = list(NoisySpeech([RAMP, ag.zeros(500), RAMP[:30], mostly_silent], 100, 7, noise))
+    pairs = list(
+        NoisySpeech([RAMP, ag.zeros(500), RAMP[:30], mostly_silent], 100, snr=7, noise=noise)
+    )
     assert_allclose([snr_of(*pair) for pair in pairs], [7] * 6, atol=1e-4)
     assert all(each.shape == (100,) and each.dtype is ag.float32 for x in pairs for each in x)
     assert_array_equal(pairs[0][1].diff(), 1)

@@ -103,25 +103,25 @@ def test_writing(path):
         assert file.getparams()[:4] == (2, 2, 44100, 3)
         assert struct.unpack("<6h", file.readframes(3)) == (16384, -32768, 32767, 0, 2, 0)
     loud = 3 * ag.randn(9)
-    write_wav(path, loud, 8000, ag.float32)
+    write_wav(path, loud, 8000, dtype=ag.float32)
     assert_array_equal(read_wav(path)[0], loud)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((ag.tensor([1.5]), 8000), "peak of 1.5"),
+        ((ag.tensor([1.5]), 8000, ag.int16), "peak of 1.5"),
         ((ag.tensor([ag.nan]), 8000, ag.float32), "NaN"),
-        ((ag.zeros(100, 2), 8000), r"shape \(100, 2\)"),
-        ((ag.tensor([1]), 8000), "got int64"),
-        ((ag.zeros(1), 44.1), "sample_rate=44.1"),
+        ((ag.zeros(100, 2), 8000, ag.int16), r"shape \(100, 2\)"),
+        ((ag.tensor([1]), 8000, ag.int16), "got int64"),
+        ((ag.zeros(1), 44.1, ag.int16), "sample_rate=44.1"),
         ((ag.zeros(1), 8000, ag.int8), "use int16 or float32"),
     ],
 )
 def test_a_refused_write_spares_the_old_file(arguments, message, path):
     path.write_bytes(b"old")
     with pytest.raises(ValueError, match=message):
-        write_wav(path, *arguments)
+        write_wav(path, *arguments[:2], dtype=arguments[2])
     assert path.read_bytes() == b"old"
 
 

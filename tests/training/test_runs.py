@@ -1,6 +1,7 @@
 """Checkpoints, and going on from them."""
 
 import collections
+import copy
 import enum
 import json
 import multiprocessing
@@ -191,8 +192,11 @@ def test_a_missing_monitored_value_costs_no_epoch(tmp_path):
 
 def test_a_validation_loss_can_diverge(tmp_path):
     trainer, (x, y) = trainer_for(network(), run=Run("one", tmp_path)), examples().tensors
-    with pytest.raises(training.Diverged, match="val_loss became nan"):
+    with pytest.raises(training.Diverged, match="val_loss became nan") as caught:
         trainer.fit(batches(40), validation=[(x * ag.nan, y)])
+    for error in (caught.value, copy.copy(caught.value)):
+        assert (error.step, error.name, str(error.value)) == (1, "val_loss", "nan")
+        assert str(error).startswith("Trainer: the val_loss")
     assert not trainer.run.checkpoints()
 
 
@@ -346,3 +350,14 @@ def test_a_step_scheduler_warns_of_another_epoch_length(tmp_path, kind, count, a
     assert [(change in str(each.message), each.filename) for each in caught] == (
         [(True, __file__)] if change else []
     )
+
+
+def test_a_checkpoint_of_a_later_release_is_not_taken_for_a_damaged_one(tmp_path):
+    shutil.copytree(GOLDEN / "run_1", tmp_path / "one")
+    trainer, fit = stateful(tmp_path)
+    (older,) = trainer.run.checkpoints()
+    later = older.with_stem("step-00000010")
+    later.write_bytes(older.read_bytes().replace(b'.format":"1"', b'.format":"2"'))
+    with pytest.raises(RuntimeError, match=r"step-00000010.*format '2'.*upgrade"):
+        fit()
+    assert trainer.run.checkpoints() == [older, later]

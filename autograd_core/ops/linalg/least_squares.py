@@ -132,28 +132,28 @@ def pinv(
 
 @autocasts
 def lstsq(
-    A: Tensor, B: Tensor, rcond: float | None = None, *, driver: str | None = None
+    A: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None
 ) -> LeastSquares:
-    """Return the shortest X that minimises `A @ X - B`. `driver` chooses what else is reported."""
+    """Return the shortest X that minimises `A @ X - b`. `driver` chooses what else is reported."""
     op, driver = "linalg.lstsq", (driver or "gelsy").lower()
     if driver not in _DRIVERS:
         raise RuntimeError(f"{op}: driver={driver!r} is unknown; use one of {_DRIVERS}.")
     check_matrices(op, A)
-    is_vector = holds_vectors(op, A, B)
-    b = B.unsqueeze(-1) if is_vector else B
-    check_system(op, A, b)
+    is_vector = holds_vectors(op, A, b)
+    columns = b.unsqueeze(-1) if is_vector else b
+    check_system(op, A, columns)
     # "gels" takes the rank to be full. A negative rcond is LAPACK's way to ask for as much.
     if driver == "gels" or (rcond is not None and rcond < 0):
         rcond = finfo(A.dtype).eps
     inverse, s, kept = _pseudoinverse(op, A, None, rcond)
     if driver == "gels":
         raise_for(op, ~kept.all(-1), "does not have full rank; use another driver")
-    x = inverse @ b
-    x = x + inverse @ (b - A @ x)  # One refinement mends what an explicit inverse loses.
+    x = inverse @ columns
+    x = x + inverse @ (columns - A @ x)  # One refinement mends what an explicit inverse loses.
 
     residuals, values = (A.new_empty(0, dtype=A.dtype.to_real()) for _ in range(2))
     if driver != "gelsy" and A.size(-2) > A.size(-1):
-        residuals = squared_magnitude(A @ x - b).sum(-2)
+        residuals = squared_magnitude(A @ x - columns).sum(-2)
     if driver in ("gelsd", "gelss"):
         values = s.expand(*x.shape[:-2], -1).clone()
     counted = kept.expand(*x.shape[:-2], -1)

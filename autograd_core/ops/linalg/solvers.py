@@ -155,10 +155,12 @@ def tensorinv(A: Tensor, ind: int = 2) -> Tensor:
 
 
 @autocasts
-def tensorsolve(A: Tensor, B: Tensor, dims: Sequence[int] | None = None) -> Tensor:
-    """Return X with `tensordot(A, X, X.ndim) = B`, after moving `dims` of A to the end."""
+def tensorsolve(A: Tensor, other: Tensor, dims: Sequence[int] | None = None) -> Tensor:
+    """Return X with `tensordot(A, X, X.ndim) = other`, after moving `dims` of A to the end."""
     op = "linalg.tensorsolve"
-    check_tensors(op, A, B)
+    check_tensors(op, A, other)
     moved = A if dims is None else A.movedim(wrap_dims(op, dims, A.ndim), (*range(-len(dims), 0),))
-    x = _solved(op, _as_square(op, moved, B.ndim), B.flatten(), left=True, check_errors=True)
-    return x.result.view(moved.shape[B.ndim :])
+    x = _solved(
+        op, _as_square(op, moved, other.ndim), other.flatten(), left=True, check_errors=True
+    )
+    return x.result.view(moved.shape[other.ndim :])

@@ -57,15 +57,15 @@ def default_collate(batch: Sequence[Any]) -> Any:
     )
 
 
-def default_convert(sample: Any) -> Any:
+def default_convert(data: Any) -> Any:
     """Return one sample with tensors in place of its NumPy values."""
-    if isinstance(sample, np.ndarray | np.generic):
-        return as_tensor(sample) if sample.dtype.kind in NUMERIC_KINDS else sample
-    if isinstance(sample, Mapping):
-        return _mapping_like(sample, {key: default_convert(sample[key]) for key in sample})
-    if isinstance(sample, Sequence) and not isinstance(sample, str | bytes):
-        return _sequence_like(sample, [default_convert(item) for item in sample])
-    return sample
+    if isinstance(data, np.ndarray | np.generic):
+        return as_tensor(data) if data.dtype.kind in NUMERIC_KINDS else data
+    if isinstance(data, Mapping):
+        return _mapping_like(data, {key: default_convert(data[key]) for key in data})
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
+        return _sequence_like(data, [default_convert(item) for item in data])
+    return data
 
 
 def pin_batch(batch: Any) -> Any:

@@ -40,6 +40,8 @@ _FIXED = {"batch_sampler", "batch_size", "dataset", "drop_last", "persistent_wor
 # Persistent workers hold these, so a change needs new workers.
 _HELD = {"collate_fn", "multiprocessing_context", "num_workers", "timeout", "worker_init_fn"}
 
+_STATE_FORMAT = 1
+
 
 class DataLoader(Generic[T_co]):
     """Batches from a dataset. Each pass over the loader is one epoch.
@@ -171,6 +173,7 @@ class DataLoader(Generic[T_co]):
         """Return the place of the iterator that was used last, after the batches that it gave."""
         progress = self._bookmark.loaded or self._bookmark.latest
         return {
+            "format": _STATE_FORMAT,
             "loader": describe(self),
             "epoch": None if progress is None else copy.deepcopy(progress.state_dict()),
             "generators": generator_states(self._generators()),
@@ -178,6 +181,11 @@ class DataLoader(Generic[T_co]):
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Make the next iterator go on from a saved place. If it does not fit, nothing changes."""
+        if (version := state_dict.get("format", _STATE_FORMAT)) != _STATE_FORMAT:
+            raise ValueError(
+                f"DataLoader.load_state_dict: the state is in format {version!r}, but this release "
+                f"reads format {_STATE_FORMAT}; upgrade autograd-core."
+            )
         if missing := sorted({"loader", "epoch", "generators"} - set(state_dict)):
             raise KeyError(
                 f"DataLoader.load_state_dict: the state lacks {missing}; pass what a "
