@@ -378,6 +378,7 @@ if TYPE_CHECKING:
         linalg,
         nn,
         optim,
+        profiler,
         signal,
         special,
         testing,
@@ -546,6 +547,7 @@ _LAZY_MODULES = {
     "linalg",
     "nn",
     "optim",
+    "profiler",
     "random",  # Not in __all__, where it would hide the standard library's.
     "signal",
     "special",
@@ -1009,6 +1011,7 @@ __all__ = [
     "prelu",
     "preserve_format",
     "prod",
+    "profiler",
     "promote_types",
     "put",
     "qr",

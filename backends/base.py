@@ -27,6 +27,26 @@ class Scope(Protocol):
     def run(self, kernel: Kernel, /, *args: Any) -> Any: ...
 
 
+class Allocation(NamedTuple):
+    """The memory that an array is a view of. It stays in use at least as long as `holder` lives."""
+
+    key: int
+    nbytes: int
+    holder: Array
+
+
+class Mark(Protocol):
+    """A point in a device's queue of work."""
+
+    @property
+    def queue(self) -> int: ...
+
+    def wait(self) -> None: ...
+
+    def microseconds_to(self, later: Any) -> float:
+        """Both must have been reached."""
+
+
 class FusedKernel(NamedTuple):
     """A backend's own version of a composite op. Either half returns None to decline a call.
 
@@ -102,6 +122,10 @@ class Backend:
     def synchronize(self) -> None:
         """Wait for all work given to the device."""
 
+    def mark(self) -> Mark | None:
+        """Mark the end of the work given so far, without waiting. None if it keeps no time."""
+        return None
+
     # Layout, which the standard hides
 
     def strides(self, array: Array) -> Shape:
@@ -136,6 +160,10 @@ class Backend:
     def allocation_start(self, array: Array) -> int:
         """Return the lowest position of the memory that an array is a view of."""
         raise NotImplementedError
+
+    def allocation_of(self, array: Array) -> Allocation | None:
+        """Return None if the device does not show its memory."""
+        return None
 
     def view_in_allocation(
         self, array: Array, byte_offset: int, shape: Shape, byte_strides: Shape, dtype: Any

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import os
 import re
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 from autograd_core.backends.locks import fork_safe_lock
@@ -88,6 +89,8 @@ def _builtin_opener(kind: str) -> Opener:
 _OPENERS: dict[str, Opener] = {kind: _builtin_opener(kind) for kind in ("cpu", "cuda")}
 _opening = fork_safe_lock()
 _opened: dict[DeviceLike, Backend] = {}
+_backends: list[Backend] = []
+_watchers: list[Callable[[Backend], None]] = []
 
 
 def register(kind: str, opener: Opener) -> None:
@@ -102,10 +105,28 @@ def backend_for(where: DeviceLike) -> Backend:
         parsed = device(where)
         with _opening:
             backend = _OPENERS[parsed.type](parsed.index)
+            if backend not in _backends:
+                _backends.append(backend)
+                for watch in _watchers:
+                    watch(backend)
         # "cuda" and "auto" may mean another device next time.
         if backend.device == parsed and where != "auto":
             _opened[where] = backend
     return backend
+
+
+@contextlib.contextmanager
+def watching_backends(watch: Callable[[Backend], None]) -> Iterator[None]:
+    """Call `watch` with each backend that is open, and with each that opens in the block."""
+    with _opening:
+        _watchers.append(watch)
+        for backend in _backends:
+            watch(backend)
+    try:
+        yield
+    finally:
+        with _opening:
+            _watchers.remove(watch)
 
 
 def _parse(name: str) -> tuple[str, int | None] | None:

@@ -68,6 +68,21 @@ class Counts(NamedTuple):
     other_bytes: int
 
 
+Issue: TypeAlias = Callable[[int, int], int]
+"""Makes a runner's calls from one number up to another, and counts those that succeed."""
+Drive: TypeAlias = Callable[[Issue], None]
+
+
+class Runner(NamedTuple):
+    """`whole` makes all the calls, and counts those that succeed.
+
+    `in_parts` leaves it to a function to issue the same calls, so that each can be timed.
+    """
+
+    whole: Callable[[Table], int]
+    in_parts: Callable[[Table, Drive], object]
+
+
 class Stack(Protocol):
     def pop(self) -> Any:
         """Raise IndexError if there is nothing."""
@@ -113,10 +128,8 @@ class Planner(Protocol):
     def spare_arenas(self, nbytes: int) -> Stack:
         """Return where a program keeps its arena between runs."""
 
-    def runner(
-        self, calls: Sequence[Call], arena: int, unset: Collection[int]
-    ) -> Callable[[Table], int]:
-        """Return what makes these calls, once buffers have places. It counts those that succeed.
+    def runner(self, calls: Sequence[Call], arena: int, unset: Collection[int]) -> Runner:
+        """Return what makes these calls, once buffers have places.
 
         `arena` is the arena's slot, and `unset` are the slots whose arrays hold nothing yet.
         """

@@ -12,15 +12,15 @@ from autograd_core.autograd.function import Function
 from autograd_core.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 if TYPE_CHECKING:
-    from autograd_core.autograd import functional
+    from autograd_core.autograd import functional, profiler
     from autograd_core.autograd._drawing import draw_graph
 
 
 if not TYPE_CHECKING:  # Type checkers would accept every name.
 
     def __getattr__(name: str) -> Any:
-        if name == "functional":
-            return importlib.import_module(f"{__name__}.functional")
+        if name in ("functional", "profiler"):
+            return importlib.import_module(f"{__name__}.{name}")
         if name == "draw_graph":
             return importlib.import_module(f"{__name__}._drawing").draw_graph
         refuse_missing(__name__, name)
@@ -40,6 +40,7 @@ __all__ = [
     "gradgradcheck",
     "inference_mode",
     "no_grad",
+    "profiler",
     "set_detect_anomaly",
     "set_grad_enabled",
 ]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from autograd_core._state import is_tensor, state
 from autograd_core.autograd import _tape
-from autograd_core.autograd._tape import Node, Parents, Patch, TracedRank
+from autograd_core.autograd._tape import Node, Parents, Patch
 from autograd_core.ops._layout import underlying
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -35,7 +35,7 @@ def _switch(mode: bool, check_nan: bool) -> tuple[bool, bool]:
     """Change the settings, and return the earlier ones."""
     earlier = Anomalies.are_detected, Anomalies.checks_nan
     Anomalies.are_detected, Anomalies.checks_nan = bool(mode), bool(check_nan)
-    _tape.trace_nodes(_user_stack if mode else None)
+    _tape.trace_nodes("describe", _user_stack if mode else None)
     return earlier
 
 
@@ -91,7 +91,7 @@ def _user_stack() -> Callable[[], str]:
 
     def describe() -> str:
         text = "".join(traceback.format_list(frames[::-1]))
-        if cause and isinstance(cause[1], TracedRank):
+        if cause and hasattr(cause[1], "describe"):
             text += f"It is part of {cause[0]}, whose forward call was:\n{cause[1].describe()}"
         return text
 

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from autograd_core import _tensor
+from autograd_core._sites import FOLLOWERS, in_node
 from autograd_core._state import is_tensor, state, transform
 from autograd_core.autograd._anomaly import Anomalies, run_checked
 from autograd_core.autograd._mutation import mutate, private, write
@@ -111,7 +112,7 @@ class Backward:
         """Deliver gradients to parents, then run the next node. One loop, as calls are costly."""
         sums, owned_sums, waiting, targets = self._sums, self._owned, self._waiting, self.targets
         may_own = not state.grad_enabled and state.mode is state.recorder
-        tensor_type, is_checked = _tensor.Tensor, Anomalies.are_detected
+        tensor_type, is_watched = _tensor.Tensor, Anomalies.are_detected or FOLLOWERS
         parents: Any = [
             root if root in waiting or isinstance(root, Node) else None for root in self.roots
         ]
@@ -165,8 +166,8 @@ class Backward:
             has_saved = node.saved is not NOTHING_SAVED
             if has_saved:
                 node.check_saved()  # Again, because a hook may have changed something.
-            if is_checked:
-                grads = run_checked(node, grad, parents, owned)
+            if is_watched:
+                grads = _run_watched(node, grad, parents, owned)
             else:
                 grads = node.backward(grad, parents, owned)
             if has_saved and not retain_graph:
@@ -270,6 +271,12 @@ class Backward:
     def _is_seed(self, tensor: Tensor) -> bool:
         """Tell whether the pass may still read this memory, as in `y.backward(x.grad)`."""
         return any(seed._version is tensor._version for seed in self._seeds)
+
+
+def _run_watched(node: Node, grad: Any, parents: Parents, owned: bool) -> Sequence[Any]:
+    run: Any = run_checked if Anomalies.are_detected else type(node).backward
+    grads: Sequence[Any] = in_node(node, run, node, grad, parents, owned)
+    return grads
 
 
 def _conform(grad: Tensor, shape: layout.Shape, edge: Edge) -> Tensor:

@@ -15,6 +15,7 @@ from autograd_core._state import state
 from autograd_core.autograd._shield import ANYTHING, shielded
 
 if TYPE_CHECKING:
+    from autograd_core._sites import Place
     from autograd_core._tensor import Tensor
     from autograd_core.backends.dtypes import dtype
     from autograd_core.backends.layout import Shape
@@ -36,20 +37,26 @@ NOTHING_SAVED: Sequence[tuple[Tensor, int]] = ()
 class TracedRank(int):
     """A rank that also knows where its node was made. So a node needs no field for that."""
 
-    describe: Callable[[], str]
+    describe: Callable[[], str]  # Under `detect_anomaly`.
+    place: Place | None  # While Modules are followed.
 
 
-def trace_nodes(locate: Callable[[], Callable[[], str]] | None) -> None:
-    """From now on call `locate` for each new node, or with None stop."""
-    global next_rank
+_tracers: dict[str, Callable[[], object]] = {}
 
-    def next_traced_rank() -> int:
-        assert locate is not None
-        rank = TracedRank(_next_plain_rank())
-        rank.describe = locate()
-        return rank
 
-    next_rank = _next_plain_rank if locate is None else next_traced_rank
+def trace_nodes(attribute: str, read: Callable[[], object] | None) -> None:
+    """From now on give each new node's rank what `read` returns, or with None stop."""
+    global next_rank, _tracers
+    others = {name: each for name, each in _tracers.items() if name != attribute}
+    _tracers = others if read is None else others | {attribute: read}
+    next_rank = _next_traced_rank if _tracers else _next_plain_rank
+
+
+def _next_traced_rank() -> int:
+    rank = TracedRank(_next_plain_rank())
+    for attribute, read in _tracers.items():
+        setattr(rank, attribute, read())
+    return rank
 
 
 class Hooks:
@@ -108,7 +115,7 @@ class Node:
 
     def origin(self) -> str:
         """Return the end of an error message, which shows the forward call if that was traced."""
-        if not isinstance(self.rank, TracedRank):
+        if not hasattr(self.rank, "describe"):
             return ""
         return f"\nTraceback of the forward call that led to it:\n{self.rank.describe().rstrip()}"
 

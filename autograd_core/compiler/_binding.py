@@ -46,6 +46,7 @@ class Binding:
 
     def __init__(self, plan: Plan, snapshot: Snapshot) -> None:
         self.plan, self._program = plan, plan.executable.forward
+        self._twins = dict(zip(map(id, plan.modules), snapshot.modules(), strict=False))
         self.uses = 0
         self.shortcut: Any = None
         count, total = plan.argument_count, plan.tensor_count
@@ -165,7 +166,7 @@ class Binding:
         for generator, slot, blocks, offsets in self.plan.draws:
             table[slot] = (offsets + np.array(generator._reserve(blocks), "u8")).view("i8")
         try:
-            self._program.run(table, allocators)
+            self._program.run(table, allocators, self._twins)
         except BaseException:
             for each in self.plain_grads:  # They may be half written.
                 sources[each.holder]._grad = None
@@ -202,7 +203,7 @@ class Binding:
     def _attach_backward(self, sources: list[Any], table: Table, made: dict[int, Tensor]) -> None:
         plan = self.plan
         parents = [edge_of(sources[number]) for number in plan.differentiated]
-        node = CompiledNode(parents, plan.executable, table)
+        node = CompiledNode(parents, plan.executable, table, self._twins)
         for number, slot in plan.input_slots.items():
             if slot in node.table:
                 node.save(sources[number])  # type: ignore[index]

@@ -24,8 +24,8 @@ class Builder:
         self, kind: str, op: Any, args: Sequence[Any], value: Value, old: Value | None = None
     ) -> Ref:
         overwrites = {} if old is None else {value: old}
-        phase = self.replaced.phase
-        self.nodes.append(Node(kind, op, args, [value], value.backend, overwrites, phase))
+        phase, site = self.replaced.phase, self.replaced.site
+        self.nodes.append(Node(kind, op, args, [value], value.backend, overwrites, phase, site))
         return value.ref
 
     def new(

@@ -28,10 +28,10 @@ def explain(
 
 
 def _describe(title: str, program: Program) -> Iterator[str]:
-    in_python = sum(not is_native for _, is_native in program.labels)
+    in_python = sum(step.function is not None for step in program.steps)
     yield ""
     yield (
-        f"{title}: {len(program.labels)} kernels, {in_python} of them run from Python; "
+        f"{title}: {len(program.steps)} kernels, {in_python} of them run from Python; "
         f"native calls: {len(program.stages) - in_python}"
     )
     yield (
@@ -45,8 +45,8 @@ def _describe(title: str, program: Program) -> Iterator[str]:
             f"  counted: {launches} launches; {flops / 1e9:.3g} GFLOP and {_size(product_bytes)} "
             f"moved in matrix products, and {_size(other_bytes)} moved outside them"
         )
-    for number, (label, is_native) in enumerate(program.labels, 1):
-        yield f"  {number:4}  {label}{'' if is_native else '  (Python)'}"
+    for number, step in enumerate(program.steps, 1):
+        yield f"  {number:4}  {step.label}{'' if step.function is None else '  (Python)'}"
 
 
 def _size(nbytes: int) -> str:

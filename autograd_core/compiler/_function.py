@@ -15,6 +15,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
+from autograd_core._sites import compiling
 from autograd_core._state import state
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._anomaly import Anomalies
@@ -155,14 +156,15 @@ class Compiled(Wrapper, Generic[P, R]):
         self._events.append(f"recorded: {reason}")
 
         recording = Recording(arguments, snapshot, self._fullgraph)
-        try:
-            recording.run(self.__wrapped__, args, kwargs)
-        except BaseException as error:
-            self._patience.refund()
-            if isinstance(error, Unreplayable):
-                recording.undo()
-            raise
-        plan = self._plan_from(recording, args, kwargs, outline, key)
+        with compiling():
+            try:
+                recording.run(self.__wrapped__, args, kwargs)
+            except BaseException as error:
+                self._patience.refund()
+                if isinstance(error, Unreplayable):
+                    recording.undo()
+                raise
+            plan = self._plan_from(recording, args, kwargs, outline, key)
         if plan is None:
             return recording.result
         self._report_devices(plan.executable.devices, recording.recorder.scribe.first_transfer)

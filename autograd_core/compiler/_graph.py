@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from autograd_core._sites import NOWHERE, Site
 from autograd_core.backends import dtypes, layout
 from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.strided import StridedBackend
@@ -124,6 +125,7 @@ class Node:
     backend: StridedBackend
     overwrites: dict[Value, Value] = dataclasses.field(default_factory=dict)
     phase: Phase = FORWARD
+    site: Site = NOWHERE
     cannot_fail: bool = False  # It has already run on the only values that it will see.
 
     @property

@@ -66,7 +66,8 @@ class _GroupLowering:
         else:
             return
         may_share = _pairs_in_step(loop, [*matrices[:2], *targets]) if loop else []
-        lowering.end_step(_summary(labels), may_share=may_share)
+        nodes = [group.product, *group.nodes] if group.product else group.nodes
+        lowering.end_step(_summary(labels), nodes=nodes, may_share=may_share)
 
     def _prepare_product(self, product: Node) -> list[Placeholder]:
         factors = product.map_refs(self.lowering.array)

@@ -193,7 +193,7 @@ class Lowering:
             self._lower_to_python(node, node.args)
         else:
             self.place(value, Placement(flat.buffer))
-            self.end_step("full")
+            self.end_step("full", nodes=[node])
 
     def _lower_natively(self, node: Node, args: list[Any]) -> None:
         planner, glue = self._native(), glue_of(node)
@@ -221,7 +221,7 @@ class Lowering:
                     self._backends[buffer] = value.backend
             elif value is not None:
                 self.place(value, Placement.of(result, value.strides))
-        self.end_step(label_of(node), args, node=node)
+        self.end_step(label_of(node), args, nodes=[node])
 
     def _lower_to_python(self, node: Node, args: Sequence[Any]) -> None:
         results: list[Buffer | None] = []
@@ -232,7 +232,7 @@ class Lowering:
                 self._bundles[value] = Opaque(buffer)
                 self.place(value, Placement(buffer))
         buffers = [*buffers_in(list(args)), *filter(None, results)]
-        self._add(Step(label_of(node), buffers, (), function_of(node), args, results))
+        self._add(Step(label_of(node), buffers, (), function_of(node), args, results, [node]))
 
     # What outlives the steps
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from autograd_core._sites import Twins
 from autograd_core._state import state, wrap
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._tape import Node, Parents
@@ -32,11 +33,13 @@ class SpentNode(Node):
 class CompiledNode(Node):
     """One replay. Its gradient is a dict from the position of a result to a tensor."""
 
-    __slots__ = ("executable", "table")
+    __slots__ = ("executable", "table", "twins")
 
-    def __init__(self, parents: Parents, executable: Executable, table: Table) -> None:
+    def __init__(
+        self, parents: Parents, executable: Executable, table: Table, twins: Twins
+    ) -> None:
         super().__init__(parents, (), dtypes.bool)
-        self.executable = executable
+        self.executable, self.twins = executable, twins
         self.table = {slot: table[slot] for slot in executable.saved_slots}
         self.saved = []
 
@@ -61,7 +64,7 @@ class CompiledNode(Node):
             if not backend.is_contiguous(array):
                 array = backend.copy(array, seed.dtype)
             table[self.executable.seed_slots[position]] = array
-        program.run(table, program.allocators_for(table))
+        program.run(table, program.allocators_for(table), self.twins)
         values = self.executable.gradients
         return [
             None if slot is None else wrap(table[slot], value.dtype, value.backend)

@@ -42,7 +42,7 @@ class Plan:
             len(recording.arguments.tensors),
             len(recording.tensors),
         )
-        self.holders = recording.holders
+        self.holders, self.modules = recording.holders, recording.snapshot.modules()
         self.structure, self.returned = recording.structure, recording.returned
         self.origins = recording.leftovers.origins
         self.new_grads, self.new_flags = recording.new_grads, recording.new_flags

@@ -7,12 +7,13 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
+from autograd_core._sites import Profiling, Twins
 from autograd_core.backends import layout
 from autograd_core.backends.generic import Array
 from autograd_core.backends.placeholders import Placeholder, Setting
-from autograd_core.backends.planning import Stack, Table
+from autograd_core.backends.planning import Issue, Runner, Stack, Table
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler._lowering import Lowering
 from autograd_core.compiler._memory import plan_memory
@@ -20,6 +21,8 @@ from autograd_core.compiler._operations import explain_decline
 from autograd_core.compiler._steps import Entry, Opaque, Step
 
 Reader: TypeAlias = Callable[[Table], Any]
+Perform: TypeAlias = Callable[[Step, Callable[[], Any]], Any]
+"""Calls the function that does one step, and returns its result."""
 Allocators: TypeAlias = Sequence[tuple[int, Callable[[], Array]]]
 
 
@@ -46,7 +49,7 @@ class Program:
         if self.arena_bytes and backend is not None:
             entries[arena] = Entry.raw(self.arena_bytes, backend)
             self._new_arena = _allocator(entries[arena])
-        self.labels = [(step.label, step.function is None) for step in steps]
+        self.steps, self.backend = steps, backend
         self.counts = planner and planner.counts_of([c for step in steps for c in step.calls])
         if planner is not None:
             planner.build()
@@ -58,20 +61,22 @@ class Program:
         for slot in made.difference(kept):
             self._dropped[last[slot]].append(slot)
         self.stages: list[Callable[[Table], None]] = []
+        self._stepwise: list[Callable[[Table, Perform], None]] = []
         for is_native, run in itertools.groupby(steps, lambda step: step.function is None):
             stage = list(run)
             if is_native and planner is not None:
                 calls = [call for step in stage for call in step.calls]
-                self.stages.append(self._native_stage(stage, planner.runner(calls, arena, unset)))
+                self._add_native_stage(stage, planner.runner(calls, arena, unset))
             else:
-                self.stages += map(self._python_stage, stage)
+                for step in stage:
+                    self._add_python_stage(step)
             unset = unset - {buffer.slot for step in stage for buffer in step.buffers}
         del self._dropped
 
     def allocators_for(self, table: Table) -> Allocators:
         return [pair for pair in self.allocators.items() if table[pair[0]] is None]
 
-    def run(self, table: Table, allocators: Allocators) -> None:
+    def run(self, table: Table, allocators: Allocators, twins: Twins) -> None:
         for slot, allocate in allocators:
             table[slot] = allocate()
         try:
@@ -80,29 +85,49 @@ class Program:
             table[-1] = None
         if table[-1] is None:
             table[-1] = self._new_arena()
-        for stage in self.stages:
-            stage(table)
+        if (session := Profiling.session) is None:
+            for stage in self.stages:
+                stage(table)
+        else:
+            session.replay(self, table, [table[slot] for slot, _ in allocators], twins)
         self._spare_arenas.append(table[-1])
 
-    def _native_stage(
-        self, steps: Sequence[Step], runner: Callable[[Table], int]
-    ) -> Callable[[Table], None]:
-        owners = [(step.node, step.args) for step in steps for _ in step.calls]
+    def run_stepwise(self, table: Table, perform: Perform) -> None:
+        """Make the same calls as the stages do, on a table that `run` has filled."""
+        for stage in self._stepwise:
+            stage(table, perform)
+
+    def _add_native_stage(self, steps: Sequence[Step], runner: Runner) -> None:
+        owners = [step for step in steps for _ in step.calls]
         count, dropped = len(owners), [slot for step in steps for slot in self._dropped[step]]
-        reader = functools.partial(_reader, self.entries)
+        whole, entries = runner.whole, self.entries
+
+        def explain(step: Step, table: Table) -> NoReturn:
+            explain_decline(step.nodes[0], _reader(entries, list(step.args))(table))
 
         def run(table: Table) -> None:
-            done = runner(table)
+            done = whole(table)
             if done != count:
-                node, args = owners[done]
-                assert node is not None
-                explain_decline(node, reader(list(args))(table))
+                explain(owners[done], table)
             for slot in dropped:
                 table[slot] = None
 
-        return run
+        def run_stepwise(table: Table, perform: Perform) -> None:
+            def drive(issue: Issue) -> None:
+                end = 0
+                for step in steps:
+                    first, end = end, end + len(step.calls)
+                    if perform(step, functools.partial(issue, first, end)) != end - first:
+                        explain(step, table)
 
-    def _python_stage(self, step: Step) -> Callable[[Table], None]:
+            runner.in_parts(table, drive)
+            for slot in dropped:
+                table[slot] = None
+
+        self.stages.append(run)
+        self._stepwise.append(run_stepwise)
+
+    def _add_python_stage(self, step: Step) -> None:
         function, read = step.function, _reader(self.entries, list(step.args))
         assert function is not None
         slots = [buffer.slot if buffer else None for buffer in step.results]
@@ -123,7 +148,8 @@ class Program:
             for slot in dropped:
                 table[slot] = None
 
-        return run
+        self.stages.append(run)
+        self._stepwise.append(lambda table, perform: perform(step, functools.partial(run, table)))
 
 
 def _reader(entries: dict[int, Entry], arg: Any) -> Reader:

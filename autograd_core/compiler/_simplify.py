@@ -54,7 +54,7 @@ def _evaluate_once(node: Node, numbers: dict[Value, Any]) -> Any:
 
 
 def _filled(node: Node, value: Value, number: Any) -> Node:
-    return Node("full", None, [number], [value], value.backend, {}, node.phase)
+    return Node("full", None, [number], [value], value.backend, {}, node.phase, node.site)
 
 
 def merge_repeats(graph: Graph) -> Graph:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -55,6 +56,10 @@ class Snapshot:
         self.codes = walk.codes
         self.instances, self.addresses = walk.instances, walk.seen.keys()
         self.bindings: dict[Any, Any] = {}
+
+    def modules(self) -> list[weakref.ref[Any]]:
+        """Return the Modules, in an order that is the same for equal signatures."""
+        return [weakref.ref(each.module) for each in self.watch.modules]
 
     def change_since(self, before: Snapshot) -> Path | None:
         """Return something that has changed, or now names another tensor or object."""

@@ -58,7 +58,7 @@ class Step:
     function: Function | None = None
     args: Sequence[Any] = ()
     results: Sequence[Buffer | None] = ()  # Where the function's results go.
-    node: Node | None = None  # To tell why a call declined.
+    nodes: Sequence[Node] = ()  # Those that it stands for. A product comes first.
     # Pairs of a buffer that is read and one that is written, element by element in step.
     may_share: Sequence[tuple[Buffer, Buffer]] = ()
 

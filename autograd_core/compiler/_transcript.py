@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from autograd_core._sites import here
 from autograd_core.backends import layout
 from autograd_core.backends.base import Backend
 from autograd_core.backends.devices import backend_for
@@ -55,7 +56,7 @@ class Transcript:
     ) -> None:
         assert overwrites or all(value is None or value.is_gapless for value in outputs)
         phase = Phase(self.in_backward, self.seeds)
-        node = Node(kind, op, args, outputs, strided(backend), overwrites or {}, phase)
+        node = Node(kind, op, args, outputs, strided(backend), overwrites or {}, phase, here.site)
         self.nodes.append(node)
         if self.fixed.issuperset(node.reads()) and not node.is_effect:
             self.fixed.update(outputs)

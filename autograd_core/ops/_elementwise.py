@@ -28,7 +28,7 @@ from autograd_core.ops._arguments import (
 from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._host import from_host
 from autograd_core.ops._primitive import Args, Formula, Primitive, Rule, align_batched, apply
-from autograd_core.ops._tracing import evaluate_in_one_pass, evaluate_widened
+from autograd_core.ops._tracing import FORMULA_NAMES, evaluate_in_one_pass, evaluate_widened
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -90,6 +90,7 @@ class Elementwise(Primitive):
         super().__init__(
             name, inputs, pullbacks=derivatives, pushforwards=derivatives, result_dtype=result_dtype
         )
+        FORMULA_NAMES.update(dict.fromkeys(filter(None, derivatives), f"{name}_backward"))
         self.promotion = promotion
         self.retype = retype
         self.kernel = kernel or name
@@ -169,7 +170,7 @@ class Defined(Elementwise):
         promotion: Policy = FLOATING,
     ) -> None:
         super().__init__(name, inputs, promotion=promotion, derivatives=derivatives)
-        self.formula = formula
+        self.formula, FORMULA_NAMES[formula] = formula, name
         self.direct = set()
 
     def evaluate(self, args: Args) -> Tensor:

@@ -19,6 +19,9 @@ from autograd_core.ops._promotion import widened
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
+FORMULA_NAMES: dict[Formula | None, str] = {}
+_formulas: dict[int, Formula] = {}
+
 
 def evaluate_in_one_pass(formula: Formula, *operands: Any) -> Tensor:
     """Return `formula(*operands)`, from one kernel if the first operand's backend can make it."""
@@ -116,6 +119,13 @@ def _trace(formula: Formula, masks: tuple[bool, ...]) -> str | None:
         for place, is_mask in enumerate(masks)
     ]
     try:
-        return tracer.expressions[tracer.run(formula, *operands)]
+        code = tracer.expressions[tracer.run(formula, *operands)]
     except _Untraceable:
         return None
+    _formulas[id(code)] = formula  # Formulas of two ops may give equal text.
+    return code
+
+
+def name_of_code(code: str) -> str:
+    """Return the op whose formula a backend has been given."""
+    return FORMULA_NAMES.get(_formulas.get(id(code)), "formula")

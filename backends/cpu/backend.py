@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core.backends import dtypes, settings
-from autograd_core.backends.base import HostArray
+from autograd_core.backends.base import Allocation, HostArray
 from autograd_core.backends.cpu import lapack
 from autograd_core.backends.cpu.fourier import FOURIER
 from autograd_core.backends.cpu.fused import FUSED
@@ -78,10 +78,11 @@ class NumPyBackend(StridedBackend):
         return np.asarray(raw).view(dtype)
 
     def allocation_start(self, array: Array) -> int:
-        whole = array
-        while (array := getattr(array, "base", None)) is not None:
-            whole = array if isinstance(array, _ndarray) else whole
-        return np.lib.array_utils.byte_bounds(whole)[0]
+        return np.lib.array_utils.byte_bounds(_whole_of(array))[0]
+
+    def allocation_of(self, array: Array) -> Allocation:
+        whole = _whole_of(array)
+        return Allocation(id(whole), whole.nbytes, whole)
 
     def owner_of(self, array: Array) -> int:
         while (base := getattr(array, "base", None)) is not None:
@@ -142,6 +143,13 @@ class _Memory:
             "shape": shape,
             "strides": strides,
         }
+
+
+def _whole_of(array: Array) -> Array:
+    whole = array
+    while (array := getattr(array, "base", None)) is not None:
+        whole = array if isinstance(array, _ndarray) else whole
+    return whole
 
 
 def _full(shape: Shape, value: complex, dtype: Any) -> Array:

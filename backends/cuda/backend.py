@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from autograd_core.backends import dtypes, settings
-from autograd_core.backends.base import Backend, HostArray, quiet_context
+from autograd_core.backends.base import Allocation, Backend, HostArray, Mark, quiet_context
 from autograd_core.backends.cuda import availability, pinned
 from autograd_core.backends.cuda.card import Card
+from autograd_core.backends.cuda.marks import EventMark
 from autograd_core.backends.devices import device
 from autograd_core.backends.generic import Array, Kernel, indexing, sorting, special
 from autograd_core.backends.layout import Order, Shape
@@ -131,6 +132,12 @@ class CudaBackend(StridedBackend):
         self.run(self.card.synchronize)
         self.card.errors.poll()
 
+    def mark(self) -> Mark | None:
+        mark: Mark | None = self.run(
+            lambda: None if self.card.is_capturing() else EventMark(self.xp)
+        )
+        return mark
+
     def name(self) -> str:
         return self.card.name
 
@@ -147,6 +154,10 @@ class CudaBackend(StridedBackend):
 
     def allocation_start(self, array: Array) -> int:
         return int(array.data.mem.ptr)
+
+    def allocation_of(self, array: Array) -> Allocation:
+        memory = array.data.mem
+        return Allocation(memory.ptr, memory.size, array if array.base is None else array.base)
 
     def owner_of(self, array: Array) -> int:
         return int(array.data.mem.ptr)

@@ -20,7 +20,7 @@ from autograd_core.backends.cuda import calls, source
 from autograd_core.backends.cuda.calls import ALIGNMENT, Call
 from autograd_core.backends.cuda.card import Card
 from autograd_core.backends.cuda.launch import Launch, blocks_for
-from autograd_core.backends.planning import Table
+from autograd_core.backends.planning import Drive, Issue, Table
 
 STAND_IN_BYTES = 512 << 20
 """Past this much, arrays that move are used where they are, with a graph for each set of places."""
@@ -59,7 +59,8 @@ class GraphRunner:
             self.spans[slot] = _Span(start, end, is_written or writes)
         self._by_stream: dict[Hashable, _Replayer] = {}
 
-    def replay(self, table: Table) -> int:
+    def replay(self, table: Table, drive: Drive | None = None) -> int:
+        """With `drive`, the calls are issued by that and not launched as a graph."""
         if self.issuers:
             with self.card.lock:
                 key = self.card.stream_key()
@@ -67,8 +68,10 @@ class GraphRunner:
                     if len(self._by_stream) == _MAX_STREAMS:
                         del self._by_stream[next(iter(self._by_stream))]
                     self._by_stream[key] = _Replayer(self, table)
-                self._by_stream[key].replay(table)
+                self._by_stream[key].replay(table, drive)
             self.card.errors.poll()
+        elif drive is not None:
+            drive(lambda first, end: 0)
         return len(self.issuers)
 
 
@@ -95,7 +98,7 @@ class _Replayer:
         self._resting: dict[int, int] = {}  # Arrays with stand-ins that have stayed at an address.
         self._replays, self._next_review = 0, _FIRST_REVIEW
 
-    def replay(self, table: Table) -> None:
+    def replay(self, table: Table, drive: Drive | None) -> None:
         self._replays += 1
         if self._replays == self._next_review:
             self._review(table)
@@ -117,8 +120,10 @@ class _Replayer:
             if is_written:
                 outward.append((own, real, end - start))
         _carry(self._card, inward, words, self._words.ptr)
-        if graph is None or self._card.is_capturing():  # Graphs do not nest.
-            self._issue_all(places)
+        if drive is not None:
+            drive(self._issuer(places))
+        elif graph is None or self._card.is_capturing():  # Graphs do not nest.
+            self._issuer(places)(0, len(self._issuers))
         else:
             graph.launch(self._cuda.get_current_stream())
         _carry(self._card, outward, [], 0)
@@ -176,10 +181,15 @@ class _Replayer:
         self._fixed[slot] = memory.ptr - start
         return end - start
 
-    def _issue_all(self, places: tuple[int, ...]) -> None:
+    def _issuer(self, places: tuple[int, ...]) -> Issue:
         addresses: Any = self._fixed | dict(zip(self._in_place, places, strict=True))
-        for issue in self._issuers:
-            issue(addresses)
+
+        def issue_some(first: int, end: int) -> int:
+            for issue in self._issuers[first:end]:
+                issue(addresses)
+            return end - first
+
+        return issue_some
 
     def _capture(self, places: tuple[int, ...]) -> Any:
         """Nothing is allocated meanwhile, and the stream is our own: the default cannot capture."""
@@ -192,7 +202,7 @@ class _Replayer:
             try:
                 if cublas:
                     cublas.lent_workspace = self._workspace
-                self._issue_all(places)
+                self._issuer(places)(0, len(self._issuers))
             finally:
                 if cublas:
                     cublas.lent_workspace = None

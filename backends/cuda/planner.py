@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from autograd_core.backends.cuda.kernels import draws
 from autograd_core.backends.cuda.memory import SpareArenas
 from autograd_core.backends.generic import Kernel
 from autograd_core.backends.placeholders import PLANNER, Placeholder, Unplannable
-from autograd_core.backends.planning import Counts, Loop, Table
+from autograd_core.backends.planning import Counts, Loop, Runner
 
 _QUIET: contextvars.Context = quiet_context()
 
@@ -94,9 +95,7 @@ class CudaPlanner:
     def spare_arenas(self, nbytes: int) -> SpareArenas:
         return SpareArenas(self.card, nbytes)
 
-    def runner(
-        self, calls: Sequence[Any], arena: int, unset: Collection[int]
-    ) -> Callable[[Table], int]:
+    def runner(self, calls: Sequence[Any], arena: int, unset: Collection[int]) -> Runner:
         run = self._run
         replay = run(GraphRunner, self.card, calls, arena, unset).replay
-        return lambda table: run(replay, table)
+        return Runner(lambda table: run(replay, table), functools.partial(run, replay))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import autograd_core
 from autograd_core import Tensor, empty_like
+from autograd_core._sites import FOLLOWERS, in_module
 from autograd_core.backends import dtypes
 from autograd_core.backends.devices import DeviceLike
 from autograd_core.nn.modules import _hooks, _state_dict, _tables, _tree
@@ -113,9 +114,13 @@ class Module:
             is_plain = False
         if not is_plain:
             return (self._compiled_call_impl or self._call_impl)(*args, **kwargs)
+        if FOLLOWERS:
+            return in_module(self, self.forward, *args, **kwargs)
         return self.forward(*args, **kwargs)
 
     def _call_impl(self, /, *args: Any, **kwargs: Any) -> Any:
+        if FOLLOWERS:
+            return in_module(self, call_with_hooks, self, args, kwargs)
         return call_with_hooks(self, args, kwargs)
 
     def compile(self, **options: Any) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Callable, Collection, Sequence
+import itertools
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from autograd_core.backends.cpu.native.stored_calls import StoredCall, Symbol
 from autograd_core.backends.generic import Kernel
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.placeholders import PLANNER, Placeholder, Unplannable
-from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Loop, Table, Term
+from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Drive, Loop, Runner, Table, Term
 
 _plan, _products = Library("plan"), Library("products")
 _copies, _random = Library("copies"), Library("random")
@@ -128,12 +129,18 @@ class NativePlanner:
         # A large arena goes back to the pool after each run, for other plans to use.
         return collections.deque(maxlen=int(nbytes <= _LARGEST_KEPT_ARENA))
 
-    def runner(
-        self, calls: Sequence[Any], arena: int, unset: Collection[int]
-    ) -> Callable[[Table], int]:
-        words = np.array([word for call in calls for word in call.words()], np.int64)
+    def runner(self, calls: Sequence[Any], arena: int, unset: Collection[int]) -> Runner:
+        encoded = [call.words() for call in calls]
+        words = np.array([word for each in encoded for word in each], np.int64)
+        starts = list(itertools.accumulate(map(len, encoded), initial=0))
         elements = sum(array.size for call in calls for array in call.arrays())
         replay, releases_gil = _plan.replay, elements >= _ELEMENTS_TO_RELEASE_GIL
         if replay(words[:0], False, []) is None:
             raise Unplannable("the library that replays plans could not be built")
-        return functools.partial(replay, words, releases_gil)
+
+        def in_parts(table: Table, drive: Drive) -> None:
+            drive(
+                lambda first, end: replay(words[starts[first] : starts[end]], releases_gil, table)
+            )
+
+        return Runner(functools.partial(replay, words, releases_gil), in_parts)
