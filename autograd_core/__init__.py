@@ -76,7 +76,7 @@ from autograd_core.ops._layout import (
 )
 from autograd_core.ops._promotion import can_cast, promote_types, result_type
 from autograd_core.ops._spellings import publish as _publish
-from autograd_core.ops._storage import layout, strided
+from autograd_core.ops._strided import layout, strided
 from autograd_core.ops.angles import angle, atan2, deg2rad, hypot, polar, rad2deg, sinc
 from autograd_core.ops.arithmetic import (
     add,
@@ -131,7 +131,9 @@ from autograd_core.ops.diagonals import (
     diag_embed,
     diagflat,
     trace,
+    tril,
     tril_indices,
+    triu,
     triu_indices,
 )
 from autograd_core.ops.distances import cdist
@@ -167,7 +169,7 @@ from autograd_core.ops.gaussian import erfc, erfinv
 from autograd_core.ops.histograms import bincount, histc, histogram
 from autograd_core.ops.indexing import index_add, index_select, nonzero
 from autograd_core.ops.inplace import fill
-from autograd_core.ops.joining import cat, chunk, flip, split, stack, tril, triu, unbind
+from autograd_core.ops.joining import cat, chunk, split, stack, unbind
 from autograd_core.ops.linalg.determinants import det, logdet, slogdet
 from autograd_core.ops.linalg.older_forms import cross, inverse, norm, pinverse, qr, svd
 from autograd_core.ops.linalg.powers import matrix_exp, matrix_power
@@ -261,7 +263,7 @@ from autograd_core.ops.random import (
     randn_like,
     randperm,
 )
-from autograd_core.ops.rearranging import fliplr, flipud, repeat_interleave, roll, rot90, tile
+from autograd_core.ops.rearranging import flip, fliplr, flipud, repeat_interleave, roll, rot90, tile
 from autograd_core.ops.reductions import (
     all,
     amax,
@@ -299,6 +301,7 @@ from autograd_core.ops.scans import cummax, cummin, cumprod, cumsum, logcumsumex
 from autograd_core.ops.scatter_reductions import index_reduce, scatter_reduce
 from autograd_core.ops.searching import bucketize, isin, searchsorted
 from autograd_core.ops.selecting import argwhere, masked_select, take, take_along_dim, unravel_index
+from autograd_core.ops.softmaxes import log_softmax, logsumexp, softmax
 from autograd_core.ops.sorting import argsort, argtopk, msort, sort, topk
 from autograd_core.ops.spectrograms import istft, stft
 from autograd_core.ops.splitting import dsplit, hsplit, split_with_sizes, tensor_split, vsplit
@@ -315,17 +318,7 @@ from autograd_core.ops.stacking import (
     meshgrid,
     vstack,
 )
-from autograd_core.ops.statistics import (
-    log_softmax,
-    logsumexp,
-    nanmean,
-    nansum,
-    softmax,
-    std,
-    std_mean,
-    var,
-    var_mean,
-)
+from autograd_core.ops.statistics import nanmean, nansum, std, std_mean, var, var_mean
 from autograd_core.ops.storage import as_strided
 from autograd_core.ops.tensor_types import ON_CPU as _TYPES
 from autograd_core.ops.tensor_types import set_default_tensor_type

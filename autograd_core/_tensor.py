@@ -22,7 +22,7 @@ from autograd_core.ops import (
     _layout,
     _operators,
     _protocols,
-    _storage,
+    _strided,
     angles,
     arithmetic,
     bessel,
@@ -64,6 +64,7 @@ from autograd_core.ops import (
     scatter_reductions,
     selecting,
     sharing,
+    softmaxes,
     sorting,
     spectrograms,
     splitting,
@@ -208,8 +209,8 @@ class Tensor:
         return -1 if index is None else index
 
     @property
-    def layout(self) -> _storage.layout:
-        return _storage.strided
+    def layout(self) -> _strided.layout:
+        return _strided.strided
 
     @property
     def is_sparse(self) -> builtins.bool:
@@ -493,7 +494,7 @@ class Tensor:
     isreal = complex_numbers.isreal
     resolve_conj = complex_numbers.resolve_conj
     resolve_neg = complex_numbers.resolve_neg
-    polygamma = gamma.polygamma_of
+    polygamma = gamma.polygamma_method
     eq = logic.eq
     ne = logic.ne
     lt = logic.lt
@@ -517,7 +518,7 @@ class Tensor:
     allclose = logic.allclose
     equal = logic.equal
     masked_fill = logic.masked_fill
-    where = logic.keep_where
+    where = logic.where_method
     conj = complex_numbers.conj
     conj_physical = conj
     absolute = abs
@@ -561,10 +562,10 @@ class Tensor:
     split = joining.split_method
     chunk = joining.chunk
     unbind = joining.unbind
-    flip = joining.flip
-    tril = joining.tril
-    triu = joining.triu
-    repeat = joining.repeat
+    flip = rearranging.flip
+    tril = diagonals.tril
+    triu = diagonals.triu
+    repeat = rearranging.repeat
     diag = diagonals.diag
     diag_embed = diagonals.diag_embed
     diagflat = diagonals.diagflat
@@ -645,11 +646,11 @@ class Tensor:
     dist = vector_norms.dist
     renorm = vector_norms.renorm
     renorm_ = in_place(vector_norms.renorm)
-    logsumexp = statistics.logsumexp
+    logsumexp = softmaxes.logsumexp
     nansum = statistics.nansum
     nanmean = statistics.nanmean
-    softmax = statistics.softmax
-    log_softmax = statistics.log_softmax
+    softmax = softmaxes.softmax
+    log_softmax = softmaxes.log_softmax
     sort = sorting.sort
     argsort = sorting.argsort
     topk = sorting.topk
@@ -828,7 +829,7 @@ class Tensor:
     logical_xor_ = in_place(logic.logical_xor)
     logical_not_ = in_place(logic.logical_not)
     float_power_ = exponentials.float_power_
-    polygamma_ = in_place(gamma.polygamma_of)
+    polygamma_ = in_place(gamma.polygamma_method)
     conj_physical_ = in_place(complex_numbers.conj)
     absolute_ = abs_
     arccos_ = acos_
@@ -856,8 +857,8 @@ class Tensor:
     addr_ = in_place(products.addr)
     addbmm_ = in_place(products.addbmm)
     baddbmm_ = in_place(products.baddbmm)
-    tril_ = in_place(joining.tril)
-    triu_ = in_place(joining.triu)
+    tril_ = in_place(diagonals.tril)
+    triu_ = in_place(diagonals.triu)
     fill_diagonal_ = diagonals.fill_diagonal_
     scatter_reduce_ = in_place(scatter_reductions.scatter_reduce)
     index_reduce_ = in_place(scatter_reductions.index_reduce)

@@ -14,7 +14,7 @@ from autograd_core._state import is_tensor, state
 from autograd_core.backends.layout import Shape
 from autograd_core.ops._arguments import check_same_device, check_tensors, wrap_dims
 from autograd_core.ops._autocast import autocasts, cast_for, without_autocast
-from autograd_core.ops._contraction import Label, Plan, Term, plan_for
+from autograd_core.ops._contraction_plan import Label, Plan, Term, plan_for
 from autograd_core.ops.products import check_multipliable
 
 if TYPE_CHECKING:

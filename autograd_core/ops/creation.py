@@ -12,7 +12,7 @@ from autograd_core.backends import dtypes, layout
 from autograd_core.backends.base import Backend
 from autograd_core.backends.devices import DeviceLike, backend_for
 from autograd_core.backends.layout import Shape
-from autograd_core.ops import _layout, _storage
+from autograd_core.ops import _layout, _strided
 from autograd_core.ops._arguments import Number, Operand, Sizes, as_dtype, check_tensor, new_shape
 from autograd_core.ops._layout import memory_format, preserve_format
 from autograd_core.ops._primitive import Args, Primitive, apply
@@ -30,7 +30,7 @@ class Options(TypedDict, total=False):
     device: DeviceLike | None
     requires_grad: bool
     pin_memory: bool
-    layout: _storage.layout | None
+    layout: _strided.layout | None
 
 
 class Creation(Primitive):
@@ -60,7 +60,7 @@ def resolve(
     if options and not options.keys() <= Options.__optional_keys__:
         unknown = sorted(options.keys() - Options.__optional_keys__)
         raise TypeError(f"{op}: got an unexpected keyword argument {unknown[0]!r}.")
-    if options and options.get("layout") not in (None, _storage.strided):
+    if options and options.get("layout") not in (None, _strided.strided):
         raise RuntimeError(f"{op}: layout={options['layout']} is not supported; use strided.")
     chosen, device = options.get("dtype") or dtype, options.get("device")
     if not isinstance(chosen, dtypes.dtype):

@@ -1,4 +1,4 @@
-"""Matrices made from diagonals, and the places of diagonals and triangles."""
+"""The diagonals and triangles of matrices, and their places."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from autograd_core.ops._arguments import (
 )
 from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._promotion import common_dtype
-from autograd_core.ops.creation import arange, empty
+from autograd_core.ops.creation import arange, empty, positions
 from autograd_core.ops.from_data import tensor
 from autograd_core.ops.joining import cat
 
@@ -138,3 +138,22 @@ def triu_indices(
 ) -> Tensor:
     """Return the rows and the columns of a matrix's elements on and above a diagonal."""
     return _triangle_indices("triu_indices", row, col, offset, dtype, device)
+
+
+def _diagonal_offsets(op: str, x: Tensor) -> Tensor:
+    if x.ndim < 2:
+        raise RuntimeError(f"{op}: shape {x._array.shape} has no matrix; it needs 2 dimensions.")
+    rows, columns = x.shape[-2:]
+    return positions(columns, x._backend) - positions(rows, x._backend)[:, None]
+
+
+def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+    """Return each matrix with zeros above a diagonal."""
+    check_tensor("tril", input)
+    return input.masked_fill(_diagonal_offsets("tril", input) > diagonal, 0)
+
+
+def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+    """Return each matrix with zeros below a diagonal."""
+    check_tensor("triu", input)
+    return input.masked_fill(_diagonal_offsets("triu", input) < diagonal, 0)

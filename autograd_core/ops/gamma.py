@@ -93,7 +93,7 @@ def polygamma(n: int, input: Tensor) -> Tensor:
     return (factor * zeta(n + 1, input.double())).to(dtype)
 
 
-def polygamma_of(input: Tensor, n: int) -> Tensor:
+def polygamma_method(input: Tensor, n: int) -> Tensor:
     """Return the derivative of order `n` of `digamma`."""
     return polygamma(n, input)
 

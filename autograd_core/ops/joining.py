@@ -1,4 +1,4 @@
-"""Joining, splitting, repeating and reordering."""
+"""Joining and splitting, each of which is the other's derivative."""
 
 from __future__ import annotations
 
@@ -11,18 +11,14 @@ from autograd_core._state import is_tensor, state, wrap
 from autograd_core.autograd._tape import Edge, Node, Parents, attach_node, edge_of
 from autograd_core.ops import _layout
 from autograd_core.ops._arguments import (
-    Sizes,
     check_same_device,
     check_tensor,
-    integers,
     new_shape,
     wrap_dim,
-    wrap_dims,
 )
 from autograd_core.ops._primitive import Args, Linear, apply, with_batch
 from autograd_core.ops._promotion import common_dtype
-from autograd_core.ops.creation import positions
-from autograd_core.ops.views import basic_index, index_without_node, reversed_along, viewed
+from autograd_core.ops.views import basic_index, index_without_node, viewed
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -219,45 +215,3 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """Return the view at each index of a dimension."""
     check_tensor("unbind", input)
     return _pieces(input, wrap_dim("unbind", dim, input.ndim), range(input.size(dim)))
-
-
-def repeat(input: Tensor, *given: Sizes, repeats: Sequence[int] | None = None) -> Tensor:
-    """Tile the tensor this many times along each dimension."""
-    counts = new_shape("repeat", given if repeats is None else (*given, repeats))
-    if len(counts) < input.ndim:
-        raise RuntimeError(
-            f"repeat: got {counts} for shape {input._array.shape}; give one count per dimension."
-        )
-    pairs = list(zip(counts, (1,) * (len(counts) - input.ndim) + input._array.shape, strict=True))
-    spaced = input.view([each for _, size in pairs for each in (1, size)])
-    tiled = spaced.expand([each for pair in pairs for each in pair])
-    copied = tiled.clone(memory_format=_layout.contiguous_format)
-    return copied.view([count * size for count, size in pairs])
-
-
-def flip(input: Tensor, *given: Sizes, dims: Sequence[int] | None = None) -> Tensor:
-    """Return a copy with the order of elements reversed along these dimensions."""
-    check_tensor("flip", input)
-    named = wrap_dims(
-        "flip", integers("flip", given if dims is None else (*given, dims)), input.ndim
-    )
-    return reversed_along(input, named).clone()
-
-
-def _diagonal_offsets(op: str, x: Tensor) -> Tensor:
-    if x.ndim < 2:
-        raise RuntimeError(f"{op}: shape {x._array.shape} has no matrix; it needs 2 dimensions.")
-    rows, columns = x.shape[-2:]
-    return positions(columns, x._backend) - positions(rows, x._backend)[:, None]
-
-
-def tril(input: Tensor, diagonal: int = 0) -> Tensor:
-    """Return each matrix with zeros above a diagonal."""
-    check_tensor("tril", input)
-    return input.masked_fill(_diagonal_offsets("tril", input) > diagonal, 0)
-
-
-def triu(input: Tensor, diagonal: int = 0) -> Tensor:
-    """Return each matrix with zeros below a diagonal."""
-    check_tensor("triu", input)
-    return input.masked_fill(_diagonal_offsets("triu", input) < diagonal, 0)

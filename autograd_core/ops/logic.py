@@ -175,7 +175,7 @@ def where(
     return apply_promoted(_where, input, other, condition=condition)
 
 
-def keep_where(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
+def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
     """Keep the elements where the condition holds, and take `other` elsewhere."""
     return where(condition, input, other)
 

@@ -1,4 +1,4 @@
-"""Copies with the elements rolled, turned or repeated."""
+"""Copies with the elements rolled, reversed, turned or repeated."""
 
 from __future__ import annotations
 
@@ -16,14 +16,15 @@ from autograd_core.ops._arguments import (
     check_same_device,
     check_tensor,
     integers,
+    new_shape,
     wrap_dim,
     wrap_dims,
 )
 from autograd_core.ops.conversion import copied, host_values
 from autograd_core.ops.from_data import as_tensor
 from autograd_core.ops.indexing import put_along, refuse_if_any, take_along
-from autograd_core.ops.joining import cat, flip, repeat, split_into, stack
-from autograd_core.ops.views import expanded, viewed
+from autograd_core.ops.joining import cat, split_into, stack
+from autograd_core.ops.views import expanded, reversed_along, viewed
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -151,3 +152,26 @@ def _repeated_positions(counts: Tensor, total: int | None) -> Tensor:
     ends = counts.cumsum(0)[:-1].clamp(0, total)
     steps = put_along(ends.new_zeros(total + 1), ends, ends.new_ones(ends.shape), -1, True)
     return steps[:total].cumsum(0)
+
+
+def repeat(input: Tensor, *given: Sizes, repeats: Sequence[int] | None = None) -> Tensor:
+    """Tile the tensor this many times along each dimension."""
+    counts = new_shape("repeat", given if repeats is None else (*given, repeats))
+    if len(counts) < input.ndim:
+        raise RuntimeError(
+            f"repeat: got {counts} for shape {input._array.shape}; give one count per dimension."
+        )
+    pairs = list(zip(counts, (1,) * (len(counts) - input.ndim) + input._array.shape, strict=True))
+    spaced = input.view([each for _, size in pairs for each in (1, size)])
+    tiled = spaced.expand([each for pair in pairs for each in pair])
+    copied = tiled.clone(memory_format=_layout.contiguous_format)
+    return copied.view([count * size for count, size in pairs])
+
+
+def flip(input: Tensor, *given: Sizes, dims: Sequence[int] | None = None) -> Tensor:
+    """Return a copy with the order of elements reversed along these dimensions."""
+    check_tensor("flip", input)
+    named = wrap_dims(
+        "flip", integers("flip", given if dims is None else (*given, dims)), input.ndim
+    )
+    return reversed_along(input, named).clone()

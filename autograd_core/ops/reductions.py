@@ -44,7 +44,7 @@ class MinAndMax(NamedTuple):
     max: Tensor
 
 
-def with_dims(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
+def _with_kept_dims(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
     """Give a reduced tensor its lost dimensions back, with size 1."""
     kept = reduced_shape(shape, dims, True)
     return reduced if reduced._array.shape == kept else apply(_view, reduced, kept)
@@ -52,12 +52,12 @@ def with_dims(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
 
 def _pull_sum(g: Tensor, x_shape: Shape, dims: Shape) -> Tensor:
     are_leading = not dims or dims[-1] == len(dims) - len(x_shape) - 1
-    return apply(_expand, g if are_leading else with_dims(g, x_shape, dims), x_shape)
+    return apply(_expand, g if are_leading else _with_kept_dims(g, x_shape, dims), x_shape)
 
 
 def _shares(x: Tensor, extreme: Tensor, dims: Shape) -> Tensor:
     """Return each element's share in the extreme, which is equal among ties."""
-    is_chosen = (x == with_dims(extreme, x.shape, dims)) | x.isnan()
+    is_chosen = (x == _with_kept_dims(extreme, x.shape, dims)) | x.isnan()
     chosen = is_chosen.to(dtypes.float32 if x.dtype.is_half else x.dtype)
     return chosen / apply(_sum, chosen, dims, True)
 
@@ -89,10 +89,12 @@ def _cofactors(x: Tensor, dims: Shape) -> Tensor:
 
 
 _extreme_slope = Fused(
-    "extreme_backward", lambda g, x, out, dims: with_dims(g, x.shape, dims) * _shares(x, out, dims)
+    "extreme_backward",
+    lambda g, x, out, dims: _with_kept_dims(g, x.shape, dims) * _shares(x, out, dims),
 )
 _prod_slope = Fused(
-    "prod_backward", lambda g, x, _, dims: with_dims(g, x.shape, dims) * _cofactors(x, dims).conj()
+    "prod_backward",
+    lambda g, x, _, dims: _with_kept_dims(g, x.shape, dims) * _cofactors(x, dims).conj(),
 )
 _sum = Linear(
     "sum",

@@ -12,7 +12,7 @@ from autograd_core._size import Size
 from autograd_core._state import is_tensor
 from autograd_core.backends import devices, dtypes
 from autograd_core.backends.devices import DeviceLike
-from autograd_core.ops._storage import strided
+from autograd_core.ops._strided import strided
 from autograd_core.ops.creation import empty
 from autograd_core.ops.from_data import as_tensor
 

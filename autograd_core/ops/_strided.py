@@ -1,4 +1,4 @@
-"""The ways to store a tensor's elements, of which there is one."""
+"""PyTorch's `layout`: the ways to store elements, of which only `strided` exists here."""
 
 from __future__ import annotations
 
