@@ -17,10 +17,10 @@ from autograd_core.cli import _files
 from autograd_core.cli._errors import CommandError, explained, file_access
 from autograd_core.cli._settings import Settings
 from autograd_core.nn.training import Run
+from autograd_core.nn.training._runs import LOG, SUMMARY
 
 FORMAT = 1
 WEIGHTS, METRICS, MODEL = RESULTS = "weights.safetensors", "metrics.json", "model.json"
-SUMMARY, LOG = "run.json", "log.jsonl"
 MAX_JSON_BYTES = 16 * 2**20
 
 

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from autograd_core.datasets._folders import find_files, is_stray
-from autograd_core.datasets._picture import SUFFIXES, read_picture
+from autograd_core.datasets._picture import SUFFIXES, UNREADABLE_SUFFIXES, read_picture
 from autograd_core.datasets._vision import Pictures, Root, Transform
-
-_UNREADABLE = (".heic", ".heif")  # Phones make these, and Pillow cannot read them.
 
 
 class ImageFolder(Pictures):
@@ -65,7 +63,7 @@ class ImageFolder(Pictures):
         paths.sort(key=os.path.split)  # torchvision's order: a folder's files before its folders.
         if is_valid_file is not None:
             return list(filter(is_valid_file, paths))
-        if count := sum(path.lower().endswith(_UNREADABLE) for path in paths):
+        if count := sum(path.lower().endswith(UNREADABLE_SUFFIXES) for path in paths):
             warnings.warn(
                 f"ImageFolder: left out {count} HEIC pictures in {folder!r}; convert them to JPEG.",
                 stacklevel=1,

@@ -15,6 +15,7 @@ SUFFIXES = (
     *(".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
 )
 
+UNREADABLE_SUFFIXES = (".heic", ".heif")  # Phones make these, so passing over them must be said.
 # Content decides the format, and among Pillow's others is PostScript, which is a program.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
 _ORIENTATION_TAG = 0x0112

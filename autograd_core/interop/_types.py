@@ -9,9 +9,8 @@ import numpy as np
 from autograd_core._tensor import Tensor
 from autograd_core.backends import dtypes
 from autograd_core.backends.devices import device
+from autograd_core.ops._arguments import Number
 from autograd_core.ops.creation import zeros
-
-Number: TypeAlias = bool | int | float | complex
 
 # As annotations in the table, these names also say how an argument is converted. See `_table`.
 Operand: TypeAlias = Tensor | Number

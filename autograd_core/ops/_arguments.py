@@ -6,6 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from autograd_core import _tensor
 from autograd_core._face import Face
 from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
@@ -63,6 +64,13 @@ def check_inexact(op: str, x: Tensor) -> None:
 def check_real(op: str, x: Tensor) -> None:
     if x.dtype.is_complex:
         raise RuntimeError(f"{op}: is not defined for {x.dtype.name}; take .real or .abs() first.")
+
+
+def check_floating(op: str, x: Tensor) -> None:
+    if not (isinstance(x, _tensor.Tensor) and x.dtype.is_floating_point):
+        check_tensor(op, x)
+        check_inexact(op, x)
+        check_real(op, x)
 
 
 def as_dtype(op: str, python_type: Any) -> dtypes.dtype:

@@ -78,6 +78,13 @@ def in_order(x: Tensor, order: Order) -> Tensor:
     return x if _layout.has_order(x, order) else copied(x, order)
 
 
+def laid_out_like(
+    op: str, x: Tensor, values: Tensor, wanted: memory_format = preserve_format
+) -> Tensor:
+    """Return values of the shape of `x` in a format, by default that of `x`."""
+    return in_order(values, _layout.order_for(op, x, wanted))
+
+
 def copied(x: Tensor, order: Order) -> Tensor:
     return apply(_copy, x, x.dtype, order)
 

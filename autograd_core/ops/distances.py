@@ -11,8 +11,7 @@ from autograd_core.backends import dtypes
 from autograd_core.backends.generic.distances import row_blocks
 from autograd_core.ops._arguments import (
     broadcast_shapes,
-    check_inexact,
-    check_real,
+    check_floating,
     check_tensors,
 )
 from autograd_core.ops._autocast import autocasts
@@ -90,8 +89,7 @@ def cdist(
 ) -> Tensor:
     """Return the p-norm distance from each row of `x1` to each of `x2`. At 0 its gradient is 0."""
     check_tensors("cdist", x1, x2)
-    check_inexact("cdist", x1)
-    check_real("cdist", x1)
+    check_floating("cdist", x1)
     check_multipliable("cdist", x1, x2)
     if compute_mode not in _WORK_FOR_PRODUCT:
         raise ValueError(

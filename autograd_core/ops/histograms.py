@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import (
-    check_inexact,
+    check_floating,
     check_real,
     check_same_device,
     check_same_dtype,
@@ -128,9 +128,7 @@ def histogram(
     density: bool = False,
 ) -> Histogram:
     """Count or weigh the elements in a number of equal bins, or between increasing edges."""
-    check_tensor("histogram", input)
-    check_inexact("histogram", input)
-    check_real("histogram", input)
+    check_floating("histogram", input)
     x = input.detach().reshape(-1)
     if weight is not None:
         _check_weights("histogram", input, weight)

@@ -183,7 +183,6 @@ def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     """Return a copy with `value` where the mask is true."""
     check_tensors("masked_fill", input, mask)
-    check_tensor("masked_fill", mask)
     if mask.dtype is not dtypes.bool:
         raise RuntimeError(f"masked_fill: the mask is {mask.dtype.name}; convert it with .bool().")
     if not is_tensor(value):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
 from autograd_core.ops._arguments import (
-    check_inexact,
+    check_floating,
     check_real,
     check_same_device,
     check_same_dtype,
@@ -139,9 +139,7 @@ def _interpolated(rows: Tensor, ranks: Tensor, interpolation: str) -> Tensor:
 def _quantile(
     op: str, x: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, interpolation: str
 ) -> Tensor:
-    check_tensor(op, x)
-    check_inexact(op, x)
-    check_real(op, x)
+    check_floating(op, x)
     if interpolation not in _INTERPOLATIONS:
         raise RuntimeError(
             f"{op}: interpolation={interpolation!r} is unknown; use one of {_INTERPOLATIONS}."

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from autograd_core.backends import dtypes
-from autograd_core.ops import _layout
 from autograd_core.ops._arguments import (
     Number,
     Operand,
@@ -21,7 +20,7 @@ from autograd_core.ops._arguments import (
     wrap_dim,
 )
 from autograd_core.ops._promotion import fit_number
-from autograd_core.ops.conversion import in_order
+from autograd_core.ops.conversion import laid_out_like
 from autograd_core.ops.creation import positions
 from autograd_core.ops.indexing import (
     checked_index,
@@ -37,10 +36,6 @@ from autograd_core.ops.subscript import assign, assigned
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
-
-
-def _laid_out_as(x: Tensor, out: Tensor) -> Tensor:
-    return in_order(out, _layout.order_for("", x, _layout.preserve_format))
 
 
 def _write_slices(x: Tensor, places: Tensor, source: Tensor, dim: int, accumulate: bool) -> None:
@@ -83,7 +78,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor
     blank = index.new_zeros(input.size(dim), dtype=dtypes.bool)
     mask = put_along(blank, places, blank.new_ones(places.shape), -1)
     filled = input.masked_fill(mask.view(len(mask), *[1] * (input.ndim - dim - 1)), value)
-    return _laid_out_as(input, filled)
+    return laid_out_like(op, input, filled)
 
 
 def _key_of(op: str, x: Tensor, indices: Sequence[Tensor], values: Tensor) -> tuple[Tensor, ...]:
@@ -103,7 +98,7 @@ def index_put(
 ) -> Tensor:
     """Return a copy after `copy[indices] = values`, or with the values added there."""
     key = _key_of("index_put", input, indices, values)
-    return _laid_out_as(input, assigned(input, key, values, accumulate))
+    return laid_out_like("index_put", input, assigned(input, key, values, accumulate))
 
 
 def index_put_(
@@ -130,7 +125,7 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     """Return a copy with `source` written, or added, at these row-major positions."""
     places = _places_to_put("put", input, index, source)
     out = put_along(input.reshape(-1), places, source.reshape(-1), -1, accumulate)
-    return _laid_out_as(input, out.view(input.shape))
+    return laid_out_like("put", input, out.view(input.shape))
 
 
 def put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
@@ -185,7 +180,7 @@ def slice_scatter(
     check_tensors("slice_scatter", input, src)
     dim, part = wrap_dim("slice_scatter", dim, input.ndim), slice(start, end, step)
     src = _fitting("slice_scatter", input, input[(*[slice(None)] * dim, part)], src)
-    return _laid_out_as(input, _with_slice(input, dim, part, src))
+    return laid_out_like("slice_scatter", input, _with_slice(input, dim, part, src))
 
 
 def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
@@ -207,4 +202,6 @@ def diagonal_scatter(
     first = offset if offset >= 0 else -offset * (step - 1)
     places = slice(first, first + src.size(-1) * step, step)
     flat = _with_slice(matrices.flatten(-2), -1, places, src)
-    return _laid_out_as(input, flat.view(matrices.shape).movedim((-2, -1), (dim1, dim2)))
+    return laid_out_like(
+        "diagonal_scatter", input, flat.view(matrices.shape).movedim((-2, -1), (dim1, dim2))
+    )

@@ -193,7 +193,8 @@ def addr(
     dtype = common_dtype([input, vec1, vec2])
     for factor in (beta, alpha):
         kind = kind_of(as_number("addr", factor))
-        if kind > max(dtype.kind, dtypes.Kind.INTEGER) or kind is dtypes.Kind.BOOL != dtype.kind:
+        is_stray_bool = kind is dtypes.Kind.BOOL and dtype is not dtypes.bool
+        if is_stray_bool or kind > max(dtype.kind, dtypes.Kind.INTEGER):
             raise RuntimeError(
                 f"addr: beta or alpha is {factor}, which does not suit {dtype.name}."
             )

@@ -20,10 +20,10 @@ from autograd_core.ops._arguments import (
     check_tensor,
     new_shape,
 )
-from autograd_core.ops._layout import memory_format, order_for, preserve_format
+from autograd_core.ops._layout import memory_format, preserve_format
 from autograd_core.ops._primitive import Args, apply
 from autograd_core.ops._promotion import integer_range
-from autograd_core.ops.conversion import in_order
+from autograd_core.ops.conversion import laid_out_like
 from autograd_core.ops.creation import Creation, Options, finish, resolve, sizes_given
 from autograd_core.ops.indexing import refuse_if_any
 from autograd_core.ops.joining import stack
@@ -120,10 +120,8 @@ def standard_normal(
 ) -> Tensor:
     """Return standard normal values by the Box-Muller transform, half types still in float32."""
     if dtype.is_complex:
-        parts = standard_normal(op, backend, dtype.to_real(), (*shape, 2), generator) * math.sqrt(
-            0.5
-        )
-        return complex_numbers.complex(*parts.unbind(-1))
+        parts = standard_normal(op, backend, dtype.to_real(), (*shape, 2), generator)
+        return complex_numbers.complex(*(parts * math.sqrt(0.5)).unbind(-1))
     count = math.prod(shape)
     pairs = draw(backend, _working_dtype(op, dtype), ((count + 1) // 2, 2), generator)
     radius, angle = (-2 * (1 - pairs[:, 0]).log()).sqrt(), pairs[:, 1] * (2 * math.pi)
@@ -154,12 +152,6 @@ def randn(
     backend, dtype = resolve("randn", options, get_default_dtype())
     shape = new_shape("randn", sizes_given("randn", sizes, size))
     return finish(standard_normal("randn", backend, dtype, shape, generator).to(dtype), options)
-
-
-def laid_out_like(
-    op: str, x: Tensor, values: Tensor, wanted: memory_format = preserve_format
-) -> Tensor:
-    return in_order(values, order_for(op, x, wanted))
 
 
 def rand_like(

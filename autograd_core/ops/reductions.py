@@ -75,7 +75,7 @@ def _extreme(name: str) -> Primitive:
     )
 
 
-def _cofactors(x: Tensor, dims: Shape) -> Tensor:
+def products_of_others(x: Tensor, dims: Shape) -> Tensor:
     """Return for each element the product of the others. With no division, zeros are no trouble."""
     ends = tuple(range(-len(dims), 0))
     moved = x.movedim(dims, ends)
@@ -94,7 +94,7 @@ _extreme_slope = Fused(
 )
 _prod_slope = Fused(
     "prod_backward",
-    lambda g, x, _, dims: _with_kept_dims(g, x.shape, dims) * _cofactors(x, dims).conj(),
+    lambda g, x, _, dims: _with_kept_dims(g, x.shape, dims) * products_of_others(x, dims).conj(),
 )
 _sum = Linear(
     "sum",
@@ -109,7 +109,9 @@ _prod = Primitive(
     "dims keepdim",
     pullbacks=[lambda g, x, out, dims: _prod_slope(g, x, out, dims)],
     pushforwards=[
-        lambda t, x, dims, keepdim: apply(_sum, t * _cofactors(widened(x), dims), dims, keepdim)
+        lambda t, x, dims, keepdim: apply(
+            _sum, t * products_of_others(widened(x), dims), dims, keepdim
+        )
     ],
     widens=True,
 )

@@ -13,13 +13,14 @@ from autograd_core.ops._arguments import (
     Operand,
     Sizes,
     broadcast_shapes,
-    check_inexact,
+    check_floating,
     check_real,
     check_tensor,
     new_shape,
 )
 from autograd_core.ops._layout import memory_format, preserve_format
 from autograd_core.ops._promotion import widened
+from autograd_core.ops.conversion import laid_out_like
 from autograd_core.ops.creation import Options, finish, linked_zero, resolve
 from autograd_core.ops.gamma import igammac
 from autograd_core.ops.gaussian import ndtr
@@ -28,7 +29,6 @@ from autograd_core.ops.random import (
     draw,
     exact_integers,
     integers_between,
-    laid_out_like,
     normal_values,
     standard_normal,
     uniform_values,
@@ -120,8 +120,7 @@ def normal_like(
 
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Return counts drawn from Poisson distributions with these rates."""
-    check_tensor("poisson", input)
-    _check_floating("poisson", input)
+    check_floating("poisson", input)
     rate = input.detach().double()
     refuse_if_any(
         ~((rate >= 0) & (rate < math.inf)), "poisson: rates must be finite and not negative."
@@ -152,11 +151,6 @@ def _count_by_expansion(rate: Tensor, chance: Tensor, score: Tensor) -> Tensor:
     return upper - (chance <= igammac(upper, rate)).double()
 
 
-def _check_floating(op: str, x: Tensor) -> None:
-    check_inexact(op, x)
-    check_real(op, x)
-
-
 def _check_positive(op: str, name: str, value: float) -> None:
     if not value > 0:
         raise RuntimeError(f"{op}: {name}={value} must be positive.")
@@ -171,7 +165,7 @@ def _fractions(x: Tensor, generator: Generator | None) -> Tensor:
 
 def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fill with values drawn from the exponential distribution of this rate."""
-    _check_floating("exponential_", input)
+    check_floating("exponential_", input)
     _check_positive("exponential_", "lambd", lambd)
     return input.copy_(_fractions(input, generator).log() / -lambd)
 
@@ -188,7 +182,7 @@ def cauchy_(
     input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
     """Fill with values drawn from a Cauchy distribution."""
-    _check_floating("cauchy_", input)
+    check_floating("cauchy_", input)
     _check_positive("cauchy_", "sigma", sigma)
     return input.copy_(((_fractions(input, generator) - 0.5) * math.pi).tan() * sigma + median)
 
@@ -197,7 +191,7 @@ def log_normal_(
     input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None
 ) -> Tensor:
     """Fill with values whose logarithms are normal, with this mean and deviation."""
-    _check_floating("log_normal_", input)
+    check_floating("log_normal_", input)
     _check_positive("log_normal_", "std", std)
     scores = standard_normal(
         "log_normal_", input._backend, input.dtype, input._array.shape, generator

@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING
 from autograd_core._defaults import get_default_dtype
 from autograd_core.backends import dtypes
 from autograd_core.backends.layout import Shape
-from autograd_core.ops._arguments import Dims, check_inexact, check_real, check_tensor, wrap_dim
+from autograd_core.ops._arguments import (
+    Dims,
+    check_floating,
+    check_tensor,
+    wrap_dim,
+)
 from autograd_core.ops._autocast import autocasts, cast_for
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._primitive import Primitive, apply
@@ -67,8 +72,7 @@ _log_softmax = Primitive(
 def _normalise(op: Primitive, input: Tensor, dim: int, dtype: dtypes.dtype | None) -> Tensor:
     check_tensor(op.name, input)
     x = cast_for(op.name, input) if dtype is None else input.to(dtype)
-    check_inexact(op.name, x)
-    check_real(op.name, x)
+    check_floating(op.name, x)
     dim = wrap_dim(op.name, dim, x.ndim)
     if x.ndim == 0:
         return apply(op, x[None], -1).view(())

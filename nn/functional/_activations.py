@@ -6,7 +6,7 @@ import math
 
 from autograd_core import Tensor, where
 from autograd_core.nn.functional._pointwise import Pointwise
-from autograd_core.ops._arguments import check_inexact, check_real, check_tensor
+from autograd_core.ops._arguments import check_floating, check_inexact, check_tensor
 from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.inplace import in_place
@@ -14,13 +14,6 @@ from autograd_core.ops.inplace import in_place
 _CUBIC = 0.044715
 _SLOPE = math.sqrt(2 / math.pi)
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-
-def check_floating(op: str, x: Tensor) -> None:
-    if not (isinstance(x, Tensor) and x.dtype.is_floating_point):
-        check_tensor(op, x)
-        check_inexact(op, x)
-        check_real(op, x)
 
 
 def _normal_cdf(x: Tensor) -> Tensor:

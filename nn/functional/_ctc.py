@@ -12,10 +12,9 @@ from typing import TypeAlias
 
 from autograd_core import Tensor, arange, cat, full_like, stack, tensor, where
 from autograd_core.backends import dtypes
-from autograd_core.nn.functional._activations import check_floating
 from autograd_core.nn.functional._pointwise import Pointwise
 from autograd_core.nn.functional._reduction import check_pair, reduced, rounded
-from autograd_core.ops._arguments import integers
+from autograd_core.ops._arguments import check_floating, integers
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.gathering import gather_checked
 from autograd_core.ops.indexing import checked_index, refuse_if_any, take_along

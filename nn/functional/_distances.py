@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from autograd_core import Tensor, cdist, float64, result_type, triu_indices
-from autograd_core.nn.functional._activations import check_floating
 from autograd_core.ops._arguments import (
     Dims,
     broadcast_shapes,
+    check_floating,
     check_tensor,
     check_tensors,
     wrap_dim,

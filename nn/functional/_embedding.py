@@ -8,8 +8,12 @@ import warnings
 
 from autograd_core import Tensor, arange, cat, no_grad, ones_like, where
 from autograd_core.backends import dtypes
-from autograd_core.nn.functional._activations import check_floating
-from autograd_core.ops._arguments import check_same_device, check_same_dtype, check_tensors
+from autograd_core.ops._arguments import (
+    check_floating,
+    check_same_device,
+    check_same_dtype,
+    check_tensors,
+)
 from autograd_core.ops._fused import Fused
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.gathering import gather_checked

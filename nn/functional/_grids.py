@@ -16,8 +16,7 @@ from autograd_core import Tensor, arange, stack, where
 from autograd_core.nn.functional._interpolation import cubic_weights
 from autograd_core.nn.functional._resampling import Axis, Taps, resample
 from autograd_core.ops._arguments import (
-    check_inexact,
-    check_real,
+    check_floating,
     check_same_device,
     check_same_dtype,
     check_tensor,
@@ -124,8 +123,7 @@ def grid_sample(
     check_tensors("grid_sample", input, grid)
     check_same_device("grid_sample", input, grid)
     check_same_dtype("grid_sample", input, grid)
-    check_inexact("grid_sample", input)
-    check_real("grid_sample", input)
+    check_floating("grid_sample", input)
     shape, points = input._array.shape, grid._array.shape
     rank = len(shape) - 2
     if rank not in (2, 3) or 0 in shape[2:] or points[:1] + points[rank + 1 :] != (shape[0], rank):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from autograd_core import Tensor, where
-from autograd_core.nn.functional._activations import check_floating, log_one_plus_exp, logsigmoid
+from autograd_core.nn.functional._activations import log_one_plus_exp, logsigmoid
 from autograd_core.nn.functional._pointwise import Pointwise
 from autograd_core.nn.functional._reduction import (
     check_pair,
@@ -14,7 +14,7 @@ from autograd_core.nn.functional._reduction import (
     rounded,
     widened_pair,
 )
-from autograd_core.ops._arguments import check_tensor
+from autograd_core.ops._arguments import check_floating, check_tensor
 from autograd_core.ops._autocast import is_on_for
 from autograd_core.ops._elementwise import Defined, apply_binary
 from autograd_core.ops._fused import Fused

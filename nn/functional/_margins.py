@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 from autograd_core import Tensor, arange, cat, minimum, where, zeros_like
 from autograd_core.backends import dtypes
-from autograd_core.nn.functional._activations import check_floating
 from autograd_core.nn.functional._distances import pairwise_distance
 from autograd_core.nn.functional._reduction import check_pair, chosen_reduction, reduced, rounded
-from autograd_core.ops._arguments import check_same_device, check_tensors
+from autograd_core.ops._arguments import check_floating, check_same_device, check_tensors
 from autograd_core.ops._promotion import widened
 from autograd_core.ops.gathering import gather_checked
 from autograd_core.ops.indexing import checked_index, take_along

@@ -91,14 +91,11 @@ def _avg_pool_by_ops(
         return totals.div(divisor, rounding_mode=rounding)
     counts = []
     for dim in range(-rank, 0):
-        margin = window.padding[dim] if counts_padding else 0
-        starts = (
-            arange(window.output[dim], device=x.device) * window.stride[dim] - window.padding[dim]
-        )
-        count = (starts + window.size[dim]).clamp_max(x.size(dim) + margin) - starts.clamp_min(
-            -margin
-        )
-        counts.append(count.view(-1, *[1] * (-1 - dim)))
+        padding = window.padding[dim]
+        margin = padding if counts_padding else 0
+        starts = arange(window.output[dim], device=x.device) * window.stride[dim] - padding
+        ends = (starts + window.size[dim]).clamp_max(x.size(dim) + margin)
+        counts.append((ends - starts.clamp_min(-margin)).view(-1, *[1] * (-1 - dim)))
     return totals.div(functools.reduce(operator.mul, counts), rounding_mode=rounding)
 
 

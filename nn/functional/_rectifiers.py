@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from autograd_core import Tensor, finfo, rand_like, where
-from autograd_core.nn.functional._activations import check_floating
 from autograd_core.nn.functional._pointwise import Pointwise
 from autograd_core.ops._arguments import (
+    check_floating,
     check_real,
     check_same_device,
     check_same_dtype,

@@ -5,8 +5,7 @@ from __future__ import annotations
 import warnings
 
 from autograd_core import Tensor, arange, dtype, finfo, rand_like
-from autograd_core.nn.functional._activations import check_floating
-from autograd_core.ops._arguments import check_tensor, wrap_dim
+from autograd_core.ops._arguments import check_floating, check_tensor, wrap_dim
 from autograd_core.ops._autocast import cast_for
 from autograd_core.ops._promotion import widened
 

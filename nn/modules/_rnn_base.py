@@ -177,17 +177,10 @@ class RNNBase(Module):
             )
 
     def extra_repr(self) -> str:
-        defaults = {
-            "proj_size": 0,
-            "num_layers": 1,
-            "bias": True,
-            "batch_first": False,
-            "dropout": 0,
-            "bidirectional": False,
-        }
-        changed = [name for name, default in defaults.items() if getattr(self, name) != default]
-        sizes = f"{self.input_size}, {self.hidden_size}"
-        return f"{sizes}, {self._settings(*changed)}" if changed else sizes
+        unusual = self._unusual(
+            proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
+        )
+        return ", ".join([f"{self.input_size}, {self.hidden_size}", *unusual])
 
 
 class RNNCellBase(Module):

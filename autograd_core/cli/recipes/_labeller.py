@@ -12,9 +12,7 @@ from autograd_core.cli._errors import CommandError, explained
 from autograd_core.cli._terminal import one_line, say
 from autograd_core.cli.recipes._recipe import Answer, Predictor
 from autograd_core.datasets._folders import find_files
-from autograd_core.datasets._picture import SUFFIXES, read_picture
-
-_PHONE_SUFFIXES = ".heic", ".heif"  # They cannot be read, and that must be said.
+from autograd_core.datasets._picture import SUFFIXES, UNREADABLE_SUFFIXES, read_picture
 
 
 class Labeller(Predictor):
@@ -52,7 +50,7 @@ class Labeller(Predictor):
 
 def _pictures(path: Path) -> list[Path]:
     with explained(ValueError):
-        paths = find_files(path, SUFFIXES + _PHONE_SUFFIXES) if path.is_dir() else [path]
+        paths = find_files(path, SUFFIXES + UNREADABLE_SUFFIXES) if path.is_dir() else [path]
     if not paths:
         raise CommandError(f"{path} holds no pictures: no name ends in {', '.join(SUFFIXES)}.")
     return paths

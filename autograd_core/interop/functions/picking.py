@@ -241,9 +241,8 @@ def ravel_multi_index(
     if min(shape, default=0) < 0 or math.prod(shape) > np.iinfo(np.int64).max:
         raise ValueError(f"{op}: no array can have dims={shape}.")
     flat = site.tensor(0)
-    for given, size, own in [*zip(multi_index, shape, modes, strict=True)][
-        :: _direction(op, order)
-    ]:
+    coordinates = list(zip(multi_index, shape, modes, strict=True))
+    for given, size, own in coordinates[:: _direction(op, order)]:
         index = as_index(site, given)
         if own == "raise":
             complaint = f"{op}: a coordinate is out of bounds for dims={shape}."

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from autograd_core.ops._autocast import autocasts
 from autograd_core.ops._primitive import apply
-from autograd_core.ops.joining import cat
 from autograd_core.ops.linalg._matrices import (
     Derived,
     MatrixOp,
@@ -18,6 +17,7 @@ from autograd_core.ops.linalg._matrices import (
 from autograd_core.ops.linalg.singular_values import decomposed
 from autograd_core.ops.linalg.solvers import factored, inverse_from
 from autograd_core.ops.logic import where
+from autograd_core.ops.reductions import products_of_others
 
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
@@ -30,20 +30,11 @@ class SignAndLogarithm(NamedTuple):
     logabsdet: Tensor
 
 
-def _products_of_others(x: Tensor) -> Tensor:
-    """Return for each element the product of the others in its row, without a division."""
-
-    def of_earlier(row: Tensor) -> Tensor:
-        return cat([row.new_ones(*row.shape[:-1], 1), row], -1)[..., :-1].cumprod(-1)
-
-    return of_earlier(x) * of_earlier(x.flip(-1)).flip(-1)
-
-
 def _change_of_cofactors(t: Tensor, x: Tensor) -> Tensor:
     """In the basis of the singular vectors, the minors are products of singular values."""
     u, s, vh = decomposed(None, x)
     is_own, turned = on_diagonal(x), u.mH @ t @ vh.mH
-    minors = where(is_own, 0, _products_of_others(where(is_own, 1, s[..., None, :])))
+    minors = where(is_own, 0, products_of_others(where(is_own, 1, s[..., None, :]), (-1,)))
     along = (minors * diagonal_of(turned)[..., None, :]).sum(-1, keepdim=True)
     change = where(is_own, along, -minors * turned.mT)
     return det(u @ vh)[..., None, None] * (u.conj() @ change @ vh.conj())
