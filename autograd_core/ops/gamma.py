@@ -98,6 +98,9 @@ def polygamma_method(input: Tensor, n: int) -> Tensor:
     return polygamma(n, input)
 
 
+polygamma_method.__name__ = "polygamma"  # The errors of its in-place form use this.
+
+
 def _no_derivative(op: str) -> Formula:
     def refuse(g: Tensor) -> NoReturn:
         raise NotImplementedError(

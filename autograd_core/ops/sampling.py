@@ -203,9 +203,10 @@ def random_(
     input: Tensor, *bounds: int | None, generator: Generator | None = None, **named: int | None
 ) -> Tensor:
     """Fill with integers drawn uniformly: `random_([[from,] to])`. By default `to` is the limit."""
-    given: list[Any] = [named.pop("from")] if "from" in named else []
+    has_from = "from" in named
+    given: list[Any] = [named.pop("from")] if has_from else []
     given += [*bounds, named.pop("to")] if "to" in named else bounds
-    if named or len(given) > 2:
+    if named or len(given) > 2 or (has_from and len(given) == 1):
         raise TypeError("random_: call it as random_(), random_(to) or random_(from, to).")
     start = given[0] if len(given) == 2 else 0
     stop = given[-1] if given else None
