@@ -8,6 +8,8 @@ import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core._text import printable
@@ -94,10 +96,10 @@ class _Calls:
         try:
             model(*args, **kwargs)
         except Exception as error:
-            if any(map(_is_shape, inputs)):
+            if any(isinstance(each, int | list | tuple) for each in inputs):
                 error.add_note(
-                    "summary: a shape includes the batch, and stands for floating point zeros; "
-                    "pass a tensor for anything else, such as token ids."
+                    "summary: a shape is a tuple of sizes that includes the batch, and stands for "
+                    "floating point zeros; pass a tensor for anything else, such as token ids."
                 )
             raise
 
@@ -115,7 +117,11 @@ class _Calls:
 
 
 def _is_shape(value: Any) -> bool:
-    return isinstance(value, tuple) and bool(value) and all(type(each) is int for each in value)
+    return isinstance(value, tuple) and bool(value) and all(map(_is_size, value))
+
+
+def _is_size(value: Any) -> bool:
+    return type(value) is int or isinstance(value, np.integer)
 
 
 def _zeros(shape: tuple[int, ...], state: list[Tensor]) -> Tensor:

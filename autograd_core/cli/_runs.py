@@ -12,20 +12,23 @@ from autograd_core.cli._run_folder import RunFolder
 from autograd_core.cli._terminal import one_line, say, show
 from autograd_core.cli.recipes import RECIPES
 from autograd_core.nn.training import list_runs
+from autograd_core.nn.training._runs import SUMMARY
 
 
 def run(root: Path) -> None:
     with file_access("read", root):
-        runs = list_runs(root)
-    if not runs:
+        if root.is_file():
+            raise CommandError(f"{root} is a file; name a folder of runs.")
+        paths = [root] * (root / SUMMARY).is_file() + [each.path for each in list_runs(root)]
+    if not paths:
         return say(f"There are no runs in {root}; `train --out {root / 'NAME'}` makes one.")
     table = Table("run", "recipe", "status", "epochs", "score", box=None, pad_edge=False)
-    for each in runs:
+    for path in paths:
         try:
-            cells = _describe(RunFolder(each.path))
+            cells = _describe(RunFolder(path))
         except CommandError:
             cells = ["", "damaged"]
-        table.add_row(*map(one_line, [str(each.path), *cells]))
+        table.add_row(*map(one_line, [str(path), *cells]))
     show(table)
 
 

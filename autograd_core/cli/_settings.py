@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import os
 import typing
 from pathlib import Path
@@ -19,10 +18,10 @@ _RANGES = {
     "epochs": (1, 10**9),
     "seed": (0, 2**32 - 1),
     "batch_size": (1, 2**20),
-    "learning_rate": (0, math.inf),
+    "learning_rate": (0, 10**9),
     "image_size": (64, 2048),
     "sample_rate": (1000, 192_000),
-    "checkpoint_seconds": (0, math.inf),
+    "checkpoint_seconds": (0, 10**9),
 }
 
 

@@ -92,7 +92,7 @@ def _checked(value: Any, place: Place, is_toml: bool) -> Any:
         raise ValueError(TOO_DEEP)
     if isinstance(value, datetime.date | datetime.time):
         raise ValueError(f"{dotted(place)} is the date or time {value}; put it in quotes.")
-    if is_toml and place and value == _TOML_NONE:
+    if is_toml and place and value == _TOML_NONE and value["none"] is True:  # 1 is equal too.
         return None
     if isinstance(value, dict | _Pairs):
         table = {}

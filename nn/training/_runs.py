@@ -11,6 +11,7 @@ import re
 import time
 import warnings
 from collections.abc import Iterator, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +62,8 @@ class Run:
         check_count("Run", "keep_last", keep_last)
         check_count("Run", "keep_best", keep_best)
         check_count("Run", "every_steps", 1 if every_steps is None else every_steps)
+        if not (every_seconds is None or (isinstance(every_seconds, Real) and every_seconds >= 0)):
+            raise ValueError(f"Run: every_seconds={every_seconds!r} must be at least 0, or None.")
         if monitor is None and (mode is not None or keep_best != 1):
             raise ValueError(
                 "Run: mode and keep_best need a value to monitor, as monitor='val_loss'."

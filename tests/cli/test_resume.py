@@ -75,7 +75,9 @@ def test_ctrl_c_says_how_to_go_on_and_only_that_is_allowed(command, at_step):
     stopped = command(*DIGITS, "--out", "my run")
     assert stopped.exit_code == 130
     assert stopped.err.endswith("autograd-core train --resume --out 'my run'\n")
-    assert "my run  digits  interrupted  1/2" in command("runs", ".").out
+    for folder in ".", "my run":
+        assert "my run  digits  interrupted  1/2" in command("runs", folder).out
+    assert "is a file" in command("runs", "my run/run.json").refusal
 
     before = contents("my run")
     for arguments, message in [

@@ -209,3 +209,9 @@ def test_flags_override_a_config_whose_paths_start_beside_it(
 def test_a_faulty_config_is_explained(command, tmp_path, text, message):
     (tmp_path / "a.toml").write_text(text)
     assert message in command("train", "--config", "a.toml").refusal
+
+
+@pytest.mark.parametrize("key", ["learning_rate", "checkpoint_seconds"])
+def test_a_setting_that_json_cannot_hold_is_refused(command, tmp_path, key):
+    (tmp_path / "a.toml").write_text(f"{key} = inf")
+    assert f"{key} is inf; use from 0 to" in command("train", "--config=a.toml").refusal

@@ -83,6 +83,14 @@ def test_summary_says_that_a_shape_is_no_token_ids():
 
 
 @pytest.mark.filterwarnings("error")
+def test_summary_takes_numpys_sizes_and_explains_other_ways_to_write_a_shape():
+    layer = nn.Linear(4, 3)
+    assert nn.summary(layer, (np.prod([1, 2]), 4)).rows[""].outputs == (((2, 3),),)
+    for inputs in [[2, 4]], [(None, 4)], [2, 4]:
+        with pytest.raises(TypeError, match="a shape is a tuple of sizes"):
+            nn.summary(layer, *inputs)
+
+
 def test_summary_sees_through_compile():
     inner, own = ag.compile(nn.Linear(2, 3)), nn.Sequential(nn.Linear(3, 4))
     own.compile()

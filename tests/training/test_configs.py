@@ -143,3 +143,9 @@ def test_what_would_not_load_is_not_saved(change, message, tmp_path):
     with pytest.raises(ValueError, match=re.escape(message)):
         save_config(dataclasses.replace(Config(), **change), tmp_path / "a.toml")
     assert [load_config(Config, path) for path in tmp_path.iterdir()] == [Config()]
+
+
+def test_only_true_stands_for_none(tmp_path):
+    counts = dataclasses.make_dataclass("Counts", [("words", dict[str, int] | None)])
+    save_config(counts({"none": 1}), tmp_path / "a.toml")
+    assert load_config(counts, tmp_path / "a.toml").words == {"none": 1}

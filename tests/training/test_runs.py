@@ -361,3 +361,9 @@ def test_a_checkpoint_of_a_later_release_is_not_taken_for_a_damaged_one(tmp_path
     with pytest.raises(RuntimeError, match=r"step-00000010.*format '2'.*upgrade"):
         fit()
     assert trainer.run.checkpoints() == [older, later]
+
+
+@pytest.mark.parametrize("seconds", ["30", -1, float("nan")])
+def test_a_bad_interval_is_refused_before_training(seconds):
+    with pytest.raises(ValueError, match="every_seconds"):
+        Run("one", every_seconds=seconds)
