@@ -166,7 +166,7 @@ def _silence_branch(block: nn.Module) -> None:
 class _Form(NamedTuple):
     block: type[BasicBlock | Bottleneck]
     layers: tuple[int, ...]
-    widths: Mapping[str, int] = {}  # The options that the name fixes.
+    widths: Mapping[str, Any] = {}  # The options that the name fixes.
 
     def fits(self, state: Mapping[str, Tensor]) -> bool:
         """Tell this form from the others, by its first block and the length of its third stage."""
