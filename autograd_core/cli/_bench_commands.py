@@ -76,6 +76,37 @@ def scaling(
     _bench_scaling.run(workloads or [], output, only or [], Scale(scale_batch, scale_depth))
 
 
+def compare(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="The baseline, saved by --json.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="A later run of the same command.")],
+    threshold: Annotated[
+        float, typer.Option(min=0, metavar="PERCENT", help="The least slowdown that counts.")
+    ] = 10,
+    markdown_file: MarkdownFile = None,
+    html_file: HtmlFile = None,
+) -> None:
+    """Compare two saved runs. Exit with 1 on a slowdown, or 2 if they cannot be compared."""
+    from autograd_core.cli import _bench_saved
+    from autograd_core.cli._bench_output import Output
+
+    _bench_saved.guard(old, new, threshold, Output(markdown=markdown_file, html=html_file))
+
+
+def report(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A file that --json saved.")],
+    markdown_file: MarkdownFile = None,
+    html_file: HtmlFile = None,
+    svg_file: Annotated[
+        Path | None, typer.Option("--svg", metavar="FILE", help="Write the first chart alone.")
+    ] = None,
+) -> None:
+    """Show a saved run again, in any format."""
+    from autograd_core.cli import _bench_saved
+    from autograd_core.cli._bench_output import Output
+
+    _bench_saved.report(run, Output(markdown=markdown_file, html=html_file, svg=svg_file))
+
+
 def add_to(app: typer.Typer) -> None:
-    for command in (ops, scaling):
+    for command in (ops, scaling, compare, report):
         app.command(f"bench {command.__name__}")(command)

@@ -2,39 +2,99 @@
 
 from __future__ import annotations
 
+import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autograd_core.benchmarks.pages import html, markdown, runs, terminal
+from autograd_core.benchmarks import pages, saved
+from autograd_core.benchmarks.pages import markdown, terminal
+from autograd_core.benchmarks.pages.model import Page
 from autograd_core.cli import _files
-from autograd_core.cli._terminal import say, show
+from autograd_core.cli._errors import CommandError, explained
+from autograd_core.cli._terminal import say
 
 
 @dataclass(frozen=True)
 class Output:
+    """The file for each format, named as its option is."""
+
     json: Path | None = None
     markdown: Path | None = None
     html: Path | None = None
+    svg: Path | None = None
 
-    def prepare(self) -> None:
-        """Fail now, before any work, if a file could not be written."""
-        for path in filter(None, vars(self).values()):
+    def prepare(self, *inputs: Path) -> None:
+        """Fail now, before any work, if a file could not be written or would replace another."""
+        taken = {path.resolve(): "a run to read" for path in inputs}
+        for option, path in vars(self).items():
+            if path is None:
+                continue
             _files.prepare(path)
+            if not _files.is_stream(path):
+                if use := taken.get(path.resolve()):
+                    raise CommandError(f"--{option} {path} is also {use}; name another file.")
+                taken[path.resolve()] = f"the file of --{option}"
 
     def keep(self, so_far: Mapping[str, Any]) -> None:
         """Save the JSON of a run that is still going, in case it is stopped."""
         if self.json is not None and not _files.is_stream(self.json):
             _files.write_json(self.json, so_far)
 
-    def publish(self, findings: dict[str, Any]) -> None:
-        """Show the findings, with whatever was not timed, and write every file."""
-        page = runs.describe(findings)
-        for part in terminal.render(page):
-            say(part) if isinstance(part, str) else show(part)
-        if self.json is not None:
-            _files.write_json(self.json, findings)
-        for path, render in ((self.markdown, markdown.render), (self.html, html.render)):
+    def publish(self, findings: Mapping[str, Any]) -> None:
+        """Show a run, with whatever was not timed, and write every file."""
+        findings = _completed(findings)
+        try:
+            self.show(pages.describe(saved.parse(findings)))
+        finally:  # The rest can be made again from this.
+            if self.json is not None:
+                _files.write_json(self.json, findings)
+
+    def show(self, page: Page) -> None:
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else terminal.WIDTH
+        say(terminal.render(page, width))
+        if self.markdown is not None:
+            _files.write_text(self.markdown, markdown.render(page))
+        if self.html is not None or self.svg is not None:
+            self._draw(page)
+
+    def _draw(self, page: Page) -> None:
+        from autograd_core.benchmarks.pages import html
+
+        for path, render in ((self.html, html.render), (self.svg, html.headline)):
             if path is not None:
-                _files.write_text(path, render(page))
+                with explained(ValueError):
+                    _files.write_text(path, render(page))
+
+
+def _completed(findings: Mapping[str, Any]) -> dict[str, Any]:
+    """Add the keys of the saved format that the measuring side does not give."""
+    import datetime
+    import shlex
+
+    from autograd_core.benchmarks.contenders import with_plugins
+
+    known = {each.name: each for each in with_plugins()}
+    scale = findings.get("scale", {"batch": 1, "depth": 1})
+    rows = [
+        {
+            "library": known[name].library if (name := row["contender"]) in known else name,
+            "compiled": name in known and known[name].compiled,
+            **row,
+        }
+        for row in findings["results"]
+    ]
+    return {
+        "date": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "command": shlex.join(["autograd-core", *sys.argv[1:]]),
+        "settings": {
+            "dtype": "float32",
+            "threads": None,
+            "scale_batch": scale["batch"],
+            "scale_depth": scale["depth"],
+        },
+        **findings,
+        "results": rows,
+    }

@@ -32,7 +32,8 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8. An older file stays whole until the new one is."""
     with file_access("write", path):
         if is_stream(path):
-            path.write_text(text, "utf-8")
+            with path.open("a", encoding="utf-8") as stream:
+                stream.write(text)
             return
         target = path.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
@@ -43,4 +44,5 @@ def write_text(path: Path, text: str) -> None:
 
 def is_stream(path: Path) -> bool:
     """Tell a pipe or a device, which is written to and never replaced."""
-    return path.exists() and not path.is_file()
+    is_descriptor = path.parent in (Path("/dev"), Path("/dev/fd"))  # It may lead to a shell's `>`.
+    return path.exists() and (is_descriptor or not path.is_file())
