@@ -189,7 +189,7 @@ def _read(kind: Any, value: Any, place: str) -> Any:
         return None if value is None else _read(parts[0], value, place)
     if origin is Annotated:
         number, least, most = parts
-        is_number = type(value) in (int, number)
+        is_number = isinstance(value, int | number) and not isinstance(value, bool)
         expect(is_number and least <= value <= most, f"{_WORDS[number]} from {least} to {most}")
         return value
     if origin is Literal:

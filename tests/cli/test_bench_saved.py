@@ -27,7 +27,7 @@ def save(name, document):
         (run(ROW, hardware=run()["hardware"] | {"cpu": "Other"}), [], 0, "hardware differs"),
         (run(failed={"mlp": "it broke"}), [], 2, "native on mlp is missing .*: it broke"),
         (run(ROW, kind="ops"), [], 2, "kind was steps and is ops"),
-        (run(ROW), ["--threshold", "nan"], 2, "give a percentage"),
+        (run(ROW), ["--threshold", "inf"], 2, "give a percentage"),
         (run(ROW), ["--html", "."], 2, "it is a folder"),
         ("[]", [], 2, "new.json is not a run of bench"),
     ],
