@@ -52,3 +52,32 @@ NAMESPACES = (
     "autograd_core.utils.data",
     "autograd_core.version",
 )
+
+# Ported programs also import from these modules of PyTorch's, so public names stay within them.
+_SUBMODULES = """
+    autograd.function autograd.grad_mode compiler distributions.bernoulli distributions.beta
+    distributions.categorical distributions.cauchy distributions.chi2 distributions.dirichlet
+    distributions.distribution distributions.exp_family distributions.exponential
+    distributions.gamma distributions.geometric distributions.gumbel distributions.half_normal
+    distributions.independent distributions.kl distributions.laplace distributions.log_normal
+    distributions.mixture_same_family distributions.multivariate_normal distributions.normal
+    distributions.one_hot_categorical distributions.poisson distributions.studentT
+    distributions.transformed_distribution distributions.transforms distributions.uniform
+    nn.common_types nn.modules nn.modules.activation nn.modules.adaptive nn.modules.batchnorm
+    nn.modules.channelshuffle nn.modules.container nn.modules.conv nn.modules.distance
+    nn.modules.dropout nn.modules.flatten nn.modules.fold nn.modules.instancenorm nn.modules.linear
+    nn.modules.linear_cross_entropy_options nn.modules.loss nn.modules.module
+    nn.modules.normalization nn.modules.padding nn.modules.pixelshuffle nn.modules.pooling
+    nn.modules.rnn nn.modules.sparse nn.modules.transformer nn.modules.upsampling nn.modules.utils
+    nn.parallel.distributed nn.parameter nn.utils.clip_grad nn.utils.convert_parameters
+    nn.utils.fusion nn.utils.init nn.utils.spectral_norm nn.utils.weight_norm optim.adam optim.adamw
+    optim.lbfgs optim.optimizer optim.sgd serialization utils.data.dataloader utils.data.dataset
+    utils.data.distributed utils.data.sampler
+"""
+PYTORCH_PATHS = tuple(f"autograd_core.{path}" for path in _SUBMODULES.split())
+
+# Every member without an underscore is public, except in these classes, which have only these.
+ONLY_MEMBERS = {
+    "ArrayApiBackend": ("__init__", "device", "synchronize"),
+    "dtype": ("is_complex", "is_floating_point", "is_signed", "itemsize", "to_complex", "to_real"),
+}
