@@ -1,7 +1,7 @@
 """A run in format 1, which must always resume alike.
 
-It is `train --epochs 2 --no-compile` after one epoch. To keep it small, all the weights but the last
-bias were set to 0.
+It is `train --epochs 2 --no-compile` after one epoch. To keep it small, all the weights but
+the last bias were set to 0.
 """
 
 import gzip
