@@ -200,6 +200,13 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def soak(session: nox.Session) -> None:
+    """Train for 20 minutes, or `--minutes`, eager and compiled, and require flat memory."""
+    session.install(".")
+    session.run("python", "-m", "tests.soak", *session.posargs)
+
+
+@nox.session
 def rl(session: nox.Session) -> None:
     """Train each agent in examples/ from three seeds, of which two must reach its goal."""
     session.install(".[rl]")
