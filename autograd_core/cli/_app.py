@@ -22,7 +22,7 @@ from autograd_core.cli._bench_commands import (
     ScaleDepth,
 )
 from autograd_core.cli._errors import DEFERENCE_SECONDS, CommandError
-from autograd_core.cli._terminal import say
+from autograd_core.cli._terminal import replace_closed_streams, say
 
 _DEVICES = "auto, cpu, cuda, cuda:N, or a plug-in's device such as strict."
 _UsageError: Any = typer.BadParameter.__base__  # Typer does not export it.
@@ -38,6 +38,7 @@ app = typer.Typer(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line, and exit."""
+    replace_closed_streams()
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}", sys.stderr)
         try:
@@ -108,7 +109,10 @@ def train(
     ] = False,
     config: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Settings in TOML or JSON, which flags override."),
+        typer.Option(
+            metavar="FILE",
+            help="TOML or JSON settings, such as learning_rate, which flags override.",
+        ),
     ] = None,
     amp: Annotated[
         bool | None, typer.Option("--amp/--no-amp", help="Train in mixed precision.")

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 from collections.abc import Iterator
 from pathlib import Path
 
 # A rank that fails ends the job. It first lets rank 0 speak, which may have met the same fault.
 DEFERENCE_SECONDS = 1
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOENT: "check its spelling, and the folder that it starts from",
+    errno.ENOTDIR: "give a folder, not a file",
+    errno.EISDIR: "give a file, not a folder",
+    errno.EACCES: "change its permissions, or choose another path",
+    errno.ENOSPC: "free some space, or choose another disk",
+}
 
 
 class CommandError(Exception):
@@ -29,13 +37,18 @@ class Interrupted(CommandError):
     label = "interrupted"
 
 
+def _why(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    return f"{cause}; {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else cause
+
+
 @contextlib.contextmanager
-def file_access(verb: str, path: Path) -> Iterator[None]:
+def file_access(verb: str, path: Path | str) -> Iterator[None]:
     """Report an OSError as a failure to `verb` the path."""
     try:
         yield
     except OSError as error:
-        raise CommandError(f"cannot {verb} {path}: {error.strerror or error}.") from None
+        raise CommandError(f"cannot {verb} {path}: {_why(error)}.") from None
 
 
 @contextlib.contextmanager
@@ -46,5 +59,5 @@ def explained(*kinds: type[Exception]) -> Iterator[None]:
         yield
     except kinds as error:
         if isinstance(error, OSError) and error.filename:
-            raise CommandError(f"cannot use {error.filename}: {error.strerror}.") from None
+            raise CommandError(f"cannot use {error.filename}: {_why(error)}.") from None
         raise CommandError(str(error)) from None

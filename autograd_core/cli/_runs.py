@@ -16,6 +16,8 @@ from autograd_core.nn.training._runs import SUMMARY
 
 
 def run(root: Path) -> None:
+    if root.is_file():
+        raise CommandError(f"{root} is a file; give the folder that the runs are in.")
     with file_access("read", root):
         if root.is_file():
             raise CommandError(f"{root} is a file; name a folder of runs.")

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import sys
+from collections.abc import Iterator
 from typing import TextIO
 
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from autograd_core._text import printable
+from autograd_core.cli._errors import file_access
 
 _UNWRAPPED_WIDTH = 1000
 
@@ -18,7 +22,28 @@ def say(text: str, file: TextIO | None = None) -> None:
     file = file or sys.stdout
     encoding = file.encoding or "utf-8"
     shown = printable(text).encode(encoding, "backslashreplace").decode(encoding)
-    print(shown, file=file, flush=True)
+    with _writing_to(file):
+        print(shown, file=file, flush=True)
+
+
+def replace_closed_streams() -> None:
+    """Python leaves a stream None if it starts with that one closed, as by `>&-`."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+
+
+@contextlib.contextmanager
+def _writing_to(file: TextIO) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has had enough, and Typer ends quietly.
+    except OSError:
+        with open(os.devnull, "w") as nowhere:  # Or Python's last flush would fail as well.
+            os.dup2(nowhere.fileno(), file.fileno())
+        with file_access("write", "the output"):
+            raise
 
 
 def one_line(name: str) -> str:
@@ -29,7 +54,8 @@ def one_line(name: str) -> str:
 def show(table: RenderableType) -> None:
     """Print a table on standard output. Only a terminal has a width to wrap it at."""
     width = None if sys.stdout.isatty() else _UNWRAPPED_WIDTH
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    with _writing_to(sys.stdout):
+        Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
 def progress_bar(*, animated: bool = True) -> Progress:

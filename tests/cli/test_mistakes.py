@@ -1,0 +1,39 @@
+"""Mistakes with paths and streams. `command` fails on a traceback."""
+
+import os
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause", "remedy"),
+    [
+        ("train gpt --data absent.txt", "absent.txt: No such file", "check its spelling"),
+        ("train --config absent.toml", "absent.toml: No such file", "check its spelling"),
+        ("train speech --data file", "file: Not a directory", "give a folder"),
+        ("runs file", "file is a file", "give the folder"),
+        ("train --epoch 3", "No such option", "--epochs"),
+        ("train mnist", "no recipe 'mnist'", "fashion-mnist"),
+    ],
+)
+def test_the_message_names_cause_and_remedy(command, tmp_path, arguments, cause, remedy):
+    (tmp_path / "file").touch()
+    refusal = command(*arguments.split()).refusal
+    assert cause in refusal
+    assert remedy in refusal
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk(command, monkeypatch):
+    with open("/dev/full", "w") as full, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", full)
+        refusal = command("--version").refusal
+    assert "cannot write the output: No space left on device; free some space" in refusal
+
+
+def test_closed_output(command, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        assert command("--version") == (0, "", "")
+        sys.stdout.close()
