@@ -203,6 +203,14 @@ class Tensor:
     def is_cuda(self) -> builtins.bool:
         return self._backend.device.type == "cuda"
 
+    @property
+    def is_mps(self) -> builtins.bool:
+        return self._backend.device.type == "mps"
+
+    @property
+    def is_meta(self) -> builtins.bool:
+        return False
+
     def get_device(self) -> builtins.int:
         """Return the index of the tensor's GPU, or -1 on the CPU."""
         index = self._backend.device.index

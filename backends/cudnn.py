@@ -5,12 +5,22 @@
 does. `benchmark` and `enabled` are hints, as cuDNN itself is never used.
 """
 
+import contextlib
 import sys
 import types
+from collections.abc import Iterator
 
 from autograd_core.backends import settings
 
-__all__ = ["allow_tf32", "benchmark", "deterministic", "enabled", "is_available", "version"]
+__all__ = [
+    "allow_tf32",
+    "benchmark",
+    "deterministic",
+    "enabled",
+    "flags",
+    "is_available",
+    "version",
+]
 
 allow_tf32: bool
 deterministic: bool
@@ -25,6 +35,30 @@ def is_available() -> bool:
 
 def version() -> None:
     """Return None, as PyTorch does without cuDNN."""
+
+
+@contextlib.contextmanager
+def flags(
+    enabled: bool = False,
+    benchmark: bool = False,
+    benchmark_limit: int = 10,
+    deterministic: bool = False,
+    allow_tf32: bool = True,
+) -> Iterator[None]:
+    """Set every switch for a block. `benchmark_limit` is a hint."""
+    hints = globals()
+    old_hints = {name: hints[name] for name in ("enabled", "benchmark")}
+    old_tf32, was_deterministic = settings.cudnn_tf32, settings.cudnn_deterministic
+    settings.check_flag("backends.cudnn.allow_tf32", allow_tf32)
+    settings.set_cudnn_deterministic(deterministic)
+    settings.cudnn_tf32 = allow_tf32
+    hints.update(enabled=enabled, benchmark=benchmark)
+    try:
+        yield
+    finally:
+        hints.update(old_hints)
+        settings.cudnn_tf32 = old_tf32
+        settings.set_cudnn_deterministic(was_deterministic)
 
 
 class _Flags(types.ModuleType):

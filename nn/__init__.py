@@ -170,9 +170,10 @@ from autograd_core.nn.modules.upsampling import Upsample, UpsamplingBilinear2d, 
 from autograd_core.nn.parameter import Buffer, Parameter
 
 if TYPE_CHECKING:
-    from autograd_core.nn import models, parallel, training
+    from autograd_core.nn import attention, models, parallel, training
 
 _LAZY_MODULES = {
+    "attention",
     "models",
     "parallel",
     "training",
@@ -334,6 +335,7 @@ __all__ = [
     "ZeroPad1d",
     "ZeroPad2d",
     "ZeroPad3d",
+    "attention",
     "functional",
     "gradcheck_module",
     "init",

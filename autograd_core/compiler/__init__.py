@@ -8,9 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
+from autograd_core._missing import explain_missing
 from autograd_core.compiler._function import Compiled, CompiledTransform
 from autograd_core.compiler._members import Wrapper, is_module_class
 from autograd_core.compiler._module import compiled_module
+from autograd_core.compiler._opting_out import disable, is_compiling
 
 if TYPE_CHECKING:
     from autograd_core.nn import Module
@@ -65,4 +67,5 @@ def compile(model: Any = None, **options: Unpack[_Options]) -> Any:
     return make(model, bool(options.get("fullgraph")))
 
 
-__all__ = ["compile"]
+__all__ = ["compile", "disable", "is_compiling"]
+explain_missing(globals())

@@ -37,6 +37,23 @@ def test_allow_tf32_is_the_matmul_precision():
         matmul.allow_tf23 = True
 
 
+def test_flags_hold_for_a_block_even_if_it_fails():
+    with pytest.raises(LookupError), cudnn.flags(benchmark=True, deterministic=True):
+        inside = cudnn.enabled, cudnn.benchmark, settings.deterministic, cudnn.allow_tf32
+        raise LookupError
+    assert inside == (False, True, True, True)
+    assert cudnn.enabled and not settings.deterministic and settings.cudnn_tf32 is None
+
+
+def test_the_choice_of_an_attention_kernel_is_a_hint():
+    attention, x = ag.nn.attention, ag.randn(1, 2, 3, 4)
+    with attention.sdpa_kernel([attention.SDPBackend.FLASH_ATTENTION]):
+        inside = ag.nn.functional.scaled_dot_product_attention(x, x, x)
+    assert inside.equal(ag.nn.functional.scaled_dot_product_attention(x, x, x))
+    with pytest.raises(AssertionError, match="got 'flash'"), attention.sdpa_kernel("flash"):
+        pass
+
+
 def test_either_switch_makes_a_gpu_deterministic():
     cudnn.deterministic = True
     ag.use_deterministic_algorithms(False)
