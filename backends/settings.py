@@ -1,6 +1,7 @@
 """Choices that hold for every device in the process."""
 
 import os
+import warnings
 
 deterministic_algorithms = False
 """Whether CPU kernels must keep each result independent of its neighbours, unlike Winograd."""
@@ -44,7 +45,11 @@ def set_cudnn_deterministic(mode: bool) -> None:
 
 def is_native_off() -> bool:
     """Tell whether the user has turned off the project's own kernels, on every device."""
-    return os.environ.get("AUTOGRAD_CORE_NATIVE", "").strip().lower() in ("0", "false", "no", "off")
+    given = os.environ.get("AUTOGRAD_CORE_NATIVE", "").strip().lower()
+    is_off = given in ("0", "false", "no", "off")
+    if not is_off and given not in ("", "1", "true", "yes", "on"):
+        warnings.warn(f"AUTOGRAD_CORE_NATIVE={given!r} is taken as 1; use 0 or 1.", stacklevel=1)
+    return is_off
 
 
 def set_float32_matmul_precision(precision: str) -> None:

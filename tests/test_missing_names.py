@@ -15,8 +15,8 @@ NAMESPACES = """
 @pytest.mark.parametrize("path", NAMESPACES.split())
 def test_a_missing_name_points_to_the_manual(path):
     module = importlib.import_module(path, "autograd_core")
-    with pytest.raises(AttributeError, match=rf"'{module.__name__}' .* 'jit'; docs/compatibility"):
-        _ = module.jit
+    with pytest.raises(AttributeError, match=rf"'{module.__name__}' .* 'ao'; docs/compatibility"):
+        _ = module.ao
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,10 @@ class Unreplayable(RuntimeError):
 
     def __init__(self, reason: str, place: str | None = None) -> None:
         self.reason = reason if place is None else f"{reason} (at {place})"
-        super().__init__(f"compile: the function cannot be replayed, because {self.reason}.")
+        super().__init__(
+            f"compile: the function cannot be replayed, because {self.reason}. Change that, or "
+            "leave out fullgraph=True to run such calls eagerly."
+        )
 
     def detached(self) -> Unreplayable:
         """Return a copy that keeps no tensor alive through a traceback."""

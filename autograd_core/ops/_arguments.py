@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from autograd_core import _tensor
 from autograd_core._face import Face
+from autograd_core._missing import from_pytorch, is_pytorchs
 from autograd_core._state import is_tensor
 from autograd_core.backends import dtypes
 from autograd_core.backends.foreign import is_device_array
@@ -23,7 +24,12 @@ Sizes: TypeAlias = int | Sequence[int]
 
 
 def not_a_tensor(value: object) -> str:
-    """Name the type of a value, and the function that makes a tensor of it."""
+    """Name the type of a value, and the way to a tensor from it."""
+    if is_pytorchs(value):
+        is_array = hasattr(value, "__dlpack__")
+        return from_pytorch(value) + (", or convert it with from_dlpack()" if is_array else "")
+    if isinstance(value, tuple) and any(map(is_tensor, value)):
+        return "a tuple that holds tensors; pick one, as in `output, _ = lstm(x)`"
     keeps_memory = isinstance(value, Face) or is_device_array(value)
     return f"{type(value).__name__}; convert it with {'asarray' if keeps_memory else 'tensor'}()"
 
@@ -42,16 +48,22 @@ def check_same_device(op: str, first: Tensor, second: Tensor) -> None:
     if first._backend is not second._backend:
         raise RuntimeError(
             f"{op}: expected all tensors to be on the same device, but found {first.device} and "
-            f"{second.device}; move one with .to()."
+            f"{second.device}; move them to one, as in `model.to(device)` and `x = x.to(device)`."
         )
 
 
 def check_same_dtype(op: str, first: Tensor, second: Tensor) -> None:
     if first.dtype is not second.dtype:
+        odd, usual = sorted((first.dtype, second.dtype), key=_how_usual)
         raise RuntimeError(
             f"{op}: expected tensors of the same dtype, but found {first.dtype.name} and "
-            f"{second.dtype.name}; convert one with .to()."
+            f"{second.dtype.name}; convert the {odd.name} one with .to({usual})."
         )
+
+
+def _how_usual(dtype: dtypes.dtype) -> tuple[bool, bool, bool]:
+    """Rank a dtype by how likely it is the one that was meant, as that of a model's weights."""
+    return dtype.is_complex, dtype.is_inexact, dtype is dtypes.float32
 
 
 def check_inexact(op: str, x: Tensor) -> None:
@@ -79,6 +91,8 @@ def as_dtype(op: str, python_type: Any) -> dtypes.dtype:
     for known, dtype in zip(dtypes.PYTHON_TYPES, meant, strict=True):
         if python_type is known:
             return dtype
+    if is_pytorchs(python_type):
+        raise TypeError(f"{op}: got {from_pytorch(python_type)}.")
     raise TypeError(f"{op}: {python_type!r} is not a dtype; use one such as autograd_core.float32.")
 
 
@@ -115,13 +129,15 @@ def integers(op: str, values: Sequence[Any]) -> Shape:
     try:
         return tuple(map(operator.index, values))
     except TypeError:
-        raise TypeError(f"{op}: expected integers, but got {tuple(values)}.") from None
+        has_float = any(isinstance(each, float) for each in values)
+        remedy = "; divide with //, or convert with int()" if has_float else ""
+        raise TypeError(f"{op}: expected integers, but got {tuple(values)}{remedy}.") from None
 
 
 def new_shape(op: str, sizes: Sequence[Any]) -> Shape:
     shape = integers(op, sizes)
     if shape and min(shape) < 0:
-        raise RuntimeError(f"{op}: shape {shape} has a negative size.")
+        raise RuntimeError(f"{op}: shape {shape} has a negative size; use sizes of 0 or more.")
     return shape
 
 
@@ -135,6 +151,7 @@ def broadcast_shapes(op: str, shapes: Sequence[Shape]) -> Shape:
                 listed = " and ".join(str(tuple(shape)) for shape in shapes)
                 raise RuntimeError(
                     f"{op}: shapes {listed} do not broadcast: at dimension {dim} the size "
-                    f"{result[dim]} must match the size {size}, or one of them must be 1."
+                    f"{result[dim]} must match the size {size}, or one of them must be 1. "
+                    "Shapes line up from the end; unsqueeze() adds a dimension of 1."
                 )
     return tuple(result)

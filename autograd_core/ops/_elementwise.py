@@ -242,7 +242,8 @@ def apply_promoted(op: Elementwise, *given: Any, condition: Tensor | None = None
     if dtype.kind not in policy.kinds:
         allowed = " or ".join(kind.name.lower() for kind in sorted(policy.kinds))
         raise RuntimeError(
-            f"{op.name}: is not defined for {dtype.name}; convert to a {allowed} dtype with .to()."
+            f"{op.name}: is not defined for {dtype.name}; convert it with .to() to a dtype that "
+            f"is {allowed}."
         )
     if policy.to_float and not dtype.is_inexact:
         dtype = get_default_dtype()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from autograd_core._face import Face
+from autograd_core._missing import is_pytorchs
 from autograd_core._state import is_tensor
 from autograd_core.backends.foreign import is_plain_array
 from autograd_core.ops import products
@@ -25,6 +26,8 @@ def forward(op: Callable[[Any, Any], Tensor]) -> Operator:
         try:
             return op(self, other)
         except UnsupportedOperand:
+            if is_pytorchs(other):  # Python would only say that it cannot add Tensor and Tensor.
+                raise
             return NotImplemented  # type: ignore[no-any-return]
 
     return method
@@ -40,7 +43,7 @@ def binary(op: Callable[[Any, Any], Tensor]) -> tuple[Operator, Operator, Operat
         except UnsupportedOperand:
             if isinstance(other, Face):  # Python would rebind the name, and not write.
                 return update(self, other._tensor)
-            if is_plain_array(other):
+            if is_plain_array(other) or is_pytorchs(other):
                 raise
             return NotImplemented  # type: ignore[no-any-return]
 

@@ -59,7 +59,10 @@ def _exact_array(plain: Any, found: set[dtypes.dtype]) -> HostArray:
     try:
         array = np.array(plain)
     except ValueError as error:
-        raise ValueError(f"tensor: the sequences must have equal lengths ({error})") from None
+        raise ValueError(
+            "tensor: the sequences must have equal lengths; pad them, as nn.utils.rnn.pad_sequence "
+            f"does. NumPy says: {error}"
+        ) from None
     if array.dtype.kind == "O" and any(each.is_inexact for each in found):
         if all(isinstance(each, numbers.Real) for each in array.flat):
             array = array.astype(np.float64)  # Floats beside integers too large for NumPy.
@@ -67,7 +70,8 @@ def _exact_array(plain: Any, found: set[dtypes.dtype]) -> HostArray:
         array = np.array(plain, np.uint64)  # NumPy rounds a mix of small and huge integers.
     if array.dtype.kind in "OSU":
         raise TypeError(
-            f"tensor: the data must be numbers that fit in 64 bits, but got {reprlib.repr(plain)}."
+            f"tensor: the data must be numbers that fit in 64 bits, but got {reprlib.repr(plain)}; "
+            "encode text as numbers, and convert an array of objects with astype(float)."
         )
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 

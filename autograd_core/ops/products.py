@@ -73,7 +73,8 @@ def _check_factors(op: str, x: Tensor, y: Tensor) -> None:
     if not left or not right or left[-1] != right[-min(len(right), 2)]:
         raise RuntimeError(
             f"{op}: shapes {left} and {right} cannot be multiplied; the first needs as many "
-            "columns as the second has rows."
+            "columns as the second has rows. Transpose or reshape one, or use * for an elementwise "
+            "product."
         )
 
 

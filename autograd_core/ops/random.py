@@ -204,7 +204,10 @@ def randint(
         *(each for each in (high, size) if each is not None),
     ]
     if len(values) not in ((2, 3) if low is None else (3,)) or not isinstance(values[-1], Sequence):
-        raise TypeError("randint: call it as randint(high, size) or randint(low, high, size).")
+        raise TypeError(
+            "randint: call it as randint(high, size) or randint(low, high, size), where size is a "
+            "tuple such as (5,)."
+        )
     start, stop = [0, *values][-3:-1]
     backend, dtype = resolve("randint", options, dtypes.int64)
     shape = new_shape("randint", values[-1:])

@@ -149,7 +149,8 @@ def _fitted(value: Tensor, shape: Shape) -> Tensor:
     extra = max(len(own) - len(shape), 0)
     if math.prod(own[:extra]) != 1 or not broadcasts_to(own[extra:], shape):
         raise RuntimeError(
-            f"setitem: a value of shape {own} cannot be broadcast to the indexed shape {shape}."
+            f"setitem: a value of shape {own} cannot be broadcast to the indexed shape {shape}; "
+            "reshape the value, or index a part of its shape."
         )
     return value.view(own[extra:]) if extra else value
 
@@ -168,7 +169,7 @@ def _normal_form(item: Any, x: Tensor) -> Any:
         got = f"a {item.dtype.name} tensor" if is_tensor(item) else type(item).__name__
         raise IndexError(
             f"index: got {got}, but only integers, slices, None, ... and integer or bool tensors "
-            "are valid indices."
+            "are valid indices; convert positions with .long() or int()."
         )
     if item.dtype is dtypes.uint8:
         raise IndexError("index: uint8 could mean a mask or positions; use .bool() or .long().")
@@ -191,7 +192,8 @@ def _apply_basic(x: Tensor, key: Any) -> tuple[Tensor, dict[int, Tensor]]:
     shape = x._array.shape
     spare = len(shape) - sum(map(_dims_taken, items))
     if spare < 0:
-        raise IndexError(f"index: too many indices for a tensor of shape {shape}.")
+        remedy = f"give at most {len(shape)}" if shape else "use item() for its value"
+        raise IndexError(f"index: too many indices for a tensor of shape {shape}; {remedy}.")
     basic: list[int | slice | None] = []
     indices = {}
     dim = dropped = 0

@@ -6,11 +6,13 @@ import collections
 import copy
 import enum
 import functools
+import reprlib
 import types
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, TypeAlias
 
 from autograd_core import _trees
+from autograd_core._missing import from_pytorch, is_pytorchs
 from autograd_core._state import is_tensor
 from autograd_core._state import state as thread_state
 from autograd_core._tensor import Tensor
@@ -52,7 +54,11 @@ class Optimizer:
             )
         groups: list[Any] = list(params)
         if not groups:
-            raise ValueError(f"{name}: got an empty parameter list; pass model.parameters().")
+            raise ValueError(
+                f"{name}: got an empty parameter list; pass a fresh model.parameters(). A Module "
+                "finds layers in an nn.ModuleList but not in a plain list, and tensors only as "
+                "nn.Parameter."
+            )
         self.defaults = defaults
         self.state: dict[Tensor, State] = collections.defaultdict(dict)
         self.param_groups: list[Group] = []
@@ -73,7 +79,7 @@ class Optimizer:
         seen = set(self._all_params())
         for param in group["params"]:
             if not is_tensor(param):
-                raise TypeError(f"{name}: can optimize only tensors, not {type(param).__name__}.")
+                raise TypeError(f"{name}: can optimize only tensors, not {_not_a_param(param)}.")
             if not param.is_leaf:
                 raise ValueError(
                     f"{name}: can't optimize a non-leaf tensor (shape {tuple(param.shape)}); "
@@ -132,6 +138,11 @@ class Optimizer:
         """Update each parameter that has a gradient. Return what `closure` does, called first."""
         loss = None
         if closure is not None:
+            if not callable(closure):
+                raise TypeError(
+                    f"{type(self).__name__}.step: the closure is a {type(closure).__name__}, not a "
+                    "function; call loss.backward(), and then step() with no argument."
+                )
             with enable_grad():
                 loss = closure()
         if len(self.param_groups) > 1:
@@ -172,7 +183,13 @@ class Optimizer:
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Take a copy of what `state_dict` returned. If it does not fit, nothing changes."""
         state_dict = self._run_hooks("before loading", dict(state_dict))
-        name, saved_groups = type(self).__name__, state_dict["param_groups"]
+        name = type(self).__name__
+        if "param_groups" not in state_dict:
+            raise KeyError(
+                f"{name}.load_state_dict: there is no 'param_groups' among the keys "
+                f"{reprlib.repr(list(state_dict))}; pass what an optimizer's state_dict() returned."
+            )
+        saved_groups = state_dict["param_groups"]
         sizes, saved_sizes = (
             [len(group["params"]) for group in groups]
             for groups in (self.param_groups, saved_groups)
@@ -250,6 +267,12 @@ def _with_following_state(step: Callable[..., Any]) -> Any:
         return step(self, *args, **kwargs)
 
     return follow_then_step
+
+
+def _not_a_param(value: object) -> str:
+    if is_pytorchs(value):
+        return from_pytorch(value)
+    return f"{type(value).__name__}; pass one flat list, as in [*a.parameters(), *b.parameters()]"
 
 
 def _listed(state: Any) -> Any:

@@ -99,7 +99,7 @@ def reading(op: str, f: FileLike) -> Iterator[IO[bytes]]:
         if not isinstance(f, str | bytes | os.PathLike):
             yield f
             return
-        with open(f, "rb") as file:
+        with _files.open_to_read(op, f) as file:
             yield file
             if file.read(1):
                 raise FormatError("it has more bytes than its header lists")

@@ -49,6 +49,14 @@ def bytes_left(stream: Any) -> int | None:
     return end - position
 
 
+def open_to_read(op: str, path: str | bytes | os.PathLike[Any]) -> IO[bytes]:
+    try:
+        return open(path, "rb")
+    except FileNotFoundError as error:
+        error.add_note(f"{op}: check the path, which from here means {os.path.abspath(path)!r}.")
+        raise
+
+
 def can_replace(path: str) -> bool:
     """Tell whether the path is new or an ordinary file, not a pipe, a device or a folder."""
     try:
@@ -77,7 +85,10 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         if isinstance(error, OSError) and error.errno is not None:
-            raise OSError(error.errno, error.strerror, path) from None  # The name that was given.
+            renamed = OSError(error.errno, error.strerror, path)  # The name that was given.
+            if not os.path.exists(folder):
+                renamed.add_note(f"The folder {folder!r} is missing; make it with os.makedirs().")
+            raise renamed from None
         raise
     _sync_folder(folder)
 

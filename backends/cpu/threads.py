@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -22,6 +23,11 @@ def get_num_threads() -> int:
         requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
         wanted = int(requested) if requested.isdecimal() else 0
         _chosen = min(wanted or usable_cpus(), MAX_THREADS)
+        if requested and not wanted:
+            warnings.warn(
+                f"OMP_NUM_THREADS={requested!r} is taken as {_chosen}; use 1 to {MAX_THREADS}.",
+                stacklevel=1,
+            )
     return _chosen
 
 

@@ -24,6 +24,13 @@ def check_index(xp: Namespace, index: Array, size: int, wraps: bool, op: str) ->
     return xp.asarray(index, copy=True)
 
 
+_SIZED_BY = {
+    **dict.fromkeys(("cross_entropy", "nll_loss"), "the model's outputs to one for each class"),
+    **dict.fromkeys(("embedding", "embedding_bag"), "num_embeddings"),
+    "one_hot": "num_classes",
+}
+
+
 class Complaint(str):
     """Stands for the name of an op in `check_index`, and is the whole message of its error."""
 
@@ -32,6 +39,8 @@ def out_of_range(op: str, value: int, size: int, lowest: int = 0) -> IndexError 
     if isinstance(op, Complaint):
         return RuntimeError(op)
     remedy = f"use values from {lowest} to {size - 1}" if size else "there is nothing to index"
+    if 0 < size <= value and op in _SIZED_BY:
+        remedy += f", or increase {_SIZED_BY[op]}"
     return IndexError(f"{op}: index {value} is out of bounds for size {size}; {remedy}.")
 
 

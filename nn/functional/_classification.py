@@ -7,9 +7,9 @@ from typing import Any
 
 from autograd_core import Tensor, where
 from autograd_core.backends import dtypes
+from autograd_core.backends.layout import Shape
 from autograd_core.nn.functional._reduction import check_pair, chosen_reduction, reduced, rounded
 from autograd_core.ops._arguments import (
-    check_inexact,
     check_same_device,
     check_same_dtype,
 )
@@ -24,7 +24,11 @@ def _class_dim(x: Tensor) -> int:
 
 
 def _check_classes(op: str, x: Tensor, weight: Tensor | None) -> None:
-    check_inexact(op, x)
+    if not x.dtype.is_inexact:
+        raise RuntimeError(
+            f"{op}: the input is {x.dtype.name}, but must be floating point; pass the model's "
+            "scores first, with no argmax, and the labels second."
+        )
     if x.ndim == 0 or (weight is not None and weight.shape != (x.size(_class_dim(x)),)):
         weights = "" if weight is None else f" and the weight {tuple(weight.shape)}"
         raise RuntimeError(
@@ -37,6 +41,16 @@ def _check_classes(op: str, x: Tensor, weight: Tensor | None) -> None:
             check_same_dtype(op, x, weight)
 
 
+def _remedy_for_labels(scores: Shape, given: Shape, expected: Shape) -> str:
+    if given == scores:
+        return "turn one-hot rows into labels with target.argmax(1)"
+    if given == scores[:-1]:
+        return "move the classes there with input.movedim(-1, 1)"
+    if given == (*expected[:1], 1, *expected[1:]):
+        return "use target.squeeze(1)"
+    return "give one label for each example, and check that no view() changes the batch size"
+
+
 def _checked_labels(op: str, x: Tensor, target: Tensor) -> Tensor:
     check_same_device(op, x, target)
     shape = x._array.shape
@@ -44,9 +58,11 @@ def _checked_labels(op: str, x: Tensor, target: Tensor) -> Tensor:
     if not expected and target._array.shape == (1,):
         target = target[0]
     if target._array.shape != expected:
-        raise ValueError(
+        given = target._array.shape
+        raise (RuntimeError if given[:1] == expected[:1] else ValueError)(
             f"{op}: the input has shape {shape}, with its classes in dimension {_class_dim(x)}, so "
-            f"the target must have shape {expected}, but it has {tuple(target.shape)}."
+            f"the target must have shape {expected}, but it has {given}; "
+            f"{_remedy_for_labels(shape, given, expected)}."
         )
     if target.dtype.kind is not dtypes.Kind.INTEGER:
         raise RuntimeError(

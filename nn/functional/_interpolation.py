@@ -158,7 +158,8 @@ def _check_mode(shape: Shape, mode: str, align_corners: bool | None, antialias: 
     if not 1 <= rank <= 3 or (mode not in _FOR_ANY_RANK and _RANKS.get(mode) != rank):
         raise NotImplementedError(
             f"interpolate: got mode={mode!r} for shape {shape}. After the batch and the channels, "
-            f"{_FOR_ANY_RANK} take 1 to 3 dimensions, and the other modes {_RANKS}."
+            f"{_FOR_ANY_RANK} take 1 to 3 dimensions, and the other modes {_RANKS}. "
+            "Give a single image a batch dimension with unsqueeze(0)."
         )
 
 

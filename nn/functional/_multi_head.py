@@ -137,7 +137,7 @@ class Heads(NamedTuple):
     def _checked(self, name: str, mask: Tensor, q: Tensor, *shapes: tuple[int, ...]) -> Tensor:
         check_tensor(self.op, mask)
         if mask.shape not in shapes or not (mask.dtype is dtypes.bool or mask.is_floating_point()):
-            raise RuntimeError(
+            raise (AssertionError if name == "key_padding_mask" else RuntimeError)(
                 f"{self.op}: {name} is {mask.dtype.name} of shape {tuple(mask.shape)}, but must be "
                 f"bool or floating, of shape {' or '.join(map(str, shapes))}."
             )

@@ -104,7 +104,7 @@ def _trailing_shape(op: str, x: Tensor, normalized_shape: Sequence[int]) -> tupl
     if not shape or x._array.shape[-len(shape) :] != shape:
         raise RuntimeError(
             f"{op}: the input has shape {tuple(x.shape)}, which must end with "
-            f"normalized_shape={shape}."
+            f"normalized_shape={shape}; move those dimensions last, or change the layer's size."
         )
     return shape
 

@@ -16,6 +16,11 @@ def chosen_reduction(size_average: bool | None, reduce: bool | None, reduction: 
     """Return `reduction`, unless the two deprecated arguments that came before it overrule it."""
     if size_average is None and reduce is None:
         return reduction
+    if isinstance(size_average, Tensor):
+        raise RuntimeError(
+            "A loss class got tensors in place of its settings; make it first and then call it, as "
+            "in nn.MSELoss()(output, target)."
+        )
     if isinstance(size_average, str) or isinstance(reduce, str):  # It would count as true.
         raise TypeError(
             f"A loss got size_average={size_average!r} and reduce={reduce!r}, which are flags; "

@@ -42,7 +42,7 @@ def check_spatial(op: str, x: Tensor, rank: int) -> None:
     if not rank < len(shape) <= rank + 2 or 0 in shape[-rank:]:
         raise RuntimeError(
             f"{op}: the input has shape {shape}, but must be ([batch,] channels, "
-            f"{rank} non-empty spatial dimensions)."
+            f"{rank} non-empty spatial dimensions); add a missing one with unsqueeze()."
         )
 
 

@@ -15,5 +15,6 @@ def check_rank(layer: Module, input: Tensor, ranks: Sequence[int]) -> None:
     if input.ndim not in ranks:
         raise ValueError(
             f"{type(layer).__name__}: expected {' or '.join(f'{rank}D' for rank in ranks)} input, "
-            f"but got shape {tuple(input.shape)}."
+            f"but got shape {tuple(input.shape)}; add a missing batch or channel dimension with "
+            "unsqueeze(), or use the 1d, 2d or 3d layer that suits the data."
         )

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from autograd_core._missing import from_pytorch, is_pytorchs
 from autograd_core.nn.modules._hooks import GLOBAL_HOOKS, global_hooks
 from autograd_core.nn.modules._tables import table_of
+from autograd_core.ops._arguments import not_a_tensor
 
 if TYPE_CHECKING:
     from autograd_core.nn.modules.module import Module
@@ -38,8 +41,7 @@ def register(
         raise KeyError(f"{owner}: the name {name!r} must not be empty or contain a dot.")
     if not (value is None or isinstance(value, kind)):
         raise TypeError(
-            f"{owner}: cannot assign a {type(value).__name__} to {name!r}, which takes a "
-            f"{kind.__name__} or None."
+            f"{owner}: {name!r} takes a {kind.__name__} or None, but got {_misfit(table, value)}."
         )
     members = table_of(module, table)
     if name not in members and _has_own(module, name) and not gives_way(module, name):
@@ -51,6 +53,22 @@ def register(
         replacement = hook.function(module, name, value)
         value = value if replacement is None else replacement
     members[name] = value
+
+
+def _misfit(table: str, value: object) -> str:
+    """Name a value that cannot be a member, and say what was probably meant."""
+    if is_pytorchs(value):
+        return from_pytorch(value)
+    given = type(value).__name__
+    if table == "_buffers":
+        return not_a_tensor(value)
+    if table == "_parameters":
+        return f"a {given}; wrap it in nn.Parameter(), or copy_() it in under no_grad()"
+    if isinstance(value, type):
+        return f"the class {value.__name__}; make an instance, as in {value.__name__}()"
+    if isinstance(value, Iterable):
+        return f"a {given}; unpack layers, as in Sequential(*layers), or put them in a ModuleList"
+    return f"a {given}; use a layer, such as nn.ReLU() for relu, or call it in forward"
 
 
 def _has_own(module: Module, name: str) -> bool:

@@ -173,7 +173,7 @@ class RNNBase(Module):
         if input.dtype is not weight.dtype:
             raise ValueError(
                 f"{self.mode}: the input is {input.dtype.name} but the weights are "
-                f"{weight.dtype.name}; convert one of them with .to()."
+                f"{weight.dtype.name}; convert the input with .to({weight.dtype})."
             )
 
     def extra_repr(self) -> str:
@@ -263,12 +263,20 @@ def _initial_state(
     if state is None:
         return [x.new_zeros(shape) for shape in shapes]
     for part in state:
-        check_tensor(op, part)
+        if not isinstance(part, Tensor):
+            if isinstance(part, tuple) and len(shapes) == 1:
+                raise TypeError(f"{op}: hx is a tuple, as only an LSTM's is; pass one tensor.")
+            check_tensor(op, part)
         check_same_device(op, x, part)
         check_same_dtype(op, x, part)
     given = [tuple(part.shape) for part in state]
     if given != shapes:
-        raise RuntimeError(f"{op}: hx holds shapes {given}, but this input needs {shapes}.")
+        if isinstance(state, Tensor):
+            raise RuntimeError(f"{op}: hx is one tensor; pass a pair (h, c) of shapes {shapes}.")
+        raise RuntimeError(
+            f"{op}: hx holds shapes {given}, but this input needs {shapes}. Size it by this batch, "
+            "whose place in hx does not depend on batch_first, or leave it out to start from zeros."
+        )
     return state
 
 

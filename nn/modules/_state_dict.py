@@ -11,6 +11,7 @@ from autograd_core.nn.modules._hooks import hooks_in
 from autograd_core.nn.modules._tables import table_of
 from autograd_core.nn.modules._undo import overrides, own_tensors, undone_on_error
 from autograd_core.nn.parameter import Parameter
+from autograd_core.ops._arguments import not_a_tensor
 
 if TYPE_CHECKING:
     from autograd_core.nn.modules.module import Module
@@ -153,10 +154,27 @@ def _load_tree(
         for kind, listed in zip(("Missing", "Unexpected"), keys, strict=True)
         if strict and listed
     ]
+    if problems:
+        problems.append(_remedy_for_keys(keys, state))
+    if any(each.startswith("size mismatch") for each in errors):
+        errors.append(
+            "Build the model with the saved sizes, or drop those keys and pass strict=False."
+        )
     if problems or errors:
         heading = f"Error(s) in loading state_dict for {type(root).__name__}; nothing was changed:"
         raise RuntimeError("\n\t".join([heading, *problems, *errors]))
     return keys
+
+
+def _remedy_for_keys(keys: IncompatibleKeys, state: Mapping[str, Any]) -> str:
+    for wanted in keys.missing_keys[:1]:
+        for key in keys.unexpected_keys:
+            if isinstance(inner := state.get(key), Mapping) and wanted in inner:
+                return f"This is a whole checkpoint; pass checkpoint[{key!r}]."
+            prefix = key.removesuffix(wanted)
+            if prefix.endswith(".") and all(each.startswith(prefix) for each in state):
+                return f"Pass {{k.removeprefix({prefix!r}): v for k, v in state.items()}}."
+    return "Build the model as the saved one was, or pass strict=False to load the keys that match."
 
 
 def _load_from_state_dict(
@@ -199,7 +217,7 @@ def _load_from_state_dict(
 
 def _misfit(key: str, target: Tensor, value: Any, assign: bool) -> str | None:
     if not isinstance(value, Tensor):
-        return f"{key} is a {type(value).__name__}; convert it with tensor()."
+        return f"{key} must be a Tensor but is {not_a_tensor(value)}."
     is_old_scalar = (value.shape, target.shape) == ((1,), ())
     if value.shape != target.shape and not is_old_scalar:
         return (

@@ -64,6 +64,10 @@ class _ModuleSequence(Module):
 
     def extend(self, modules: Iterable[Module]) -> Self:
         """Add modules at the end."""
+        if isinstance(modules, Module) and not isinstance(modules, Iterable):
+            raise TypeError(
+                f"{type(self).__name__}: got one {type(modules).__name__}; pass a list of modules."
+            )
         for module in list(modules):
             self.append(module)
         return self

@@ -52,6 +52,10 @@ __all__ = [
 ]
 
 _IncompatibleKeys = _state_dict.IncompatibleKeys
+_REMEDIES = {
+    **dict.fromkeys([*TABLES, "training"], "call super().__init__() first in its __init__"),
+    **{name: f"use next(model.parameters()).{name}" for name in ("device", "dtype")},
+}
 
 
 class Module:
@@ -97,7 +101,12 @@ class Module:
 
         def forward(self, *args, **kwargs):
             """Compute the result. Call the module itself, so that its hooks run too."""
-            raise NotImplementedError(f'{type(self).__name__} must define "forward".')
+            remedy = (
+                "call its members in a loop, or use Sequential"
+                if hasattr(type(self), "__iter__")
+                else "check the spelling and indentation of its `def forward(self, x)`"
+            )
+            raise NotImplementedError(f'{type(self).__name__} does not define "forward"; {remedy}.')
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         own = self.__dict__  # With a `__getattr__`, to read an attribute takes twice as long.
@@ -166,6 +175,11 @@ class Module:
             for table in MEMBERS:
                 if name in vars(self).get(table, ()):
                     return vars(self)[table][name]
+            if name in _REMEDIES and not hasattr(type(self), name) and name not in vars(self):
+                owner = type(self).__name__
+                raise AttributeError(
+                    f"{owner!r} object has no attribute {name!r}; {_REMEDIES[name]}"
+                )
             return object.__getattribute__(self, name)  # For its error, which may be a property's.
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -111,7 +111,7 @@ REFUSALS = [
     (IndexError, "nll_loss.*-1", lambda: F.nll_loss(ones(1, 3), ag.tensor([-1])).item()),
     (IndexError, "embedding.*-1", lambda: F.embedding(ag.tensor([-1]), ones(2, 1)).item()),
     (RuntimeError, "long", lambda: F.cross_entropy(ones(2, 3), ones(2))),
-    (ValueError, r"shape \(2,\)", lambda: F.cross_entropy(ones(2, 3), ones(2, 1).long())),
+    (RuntimeError, r"shape \(2,\)", lambda: F.cross_entropy(ones(2, 3), ones(2, 1).long())),
     (
         RuntimeError,
         "cross_entropy.*float64",

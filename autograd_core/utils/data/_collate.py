@@ -31,7 +31,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
         raise IndexError("default_collate: the batch has no samples.")
     first = batch[0]
     if isinstance(first, Tensor):
-        return stack(list(batch))
+        return _stacked(list(batch))
     if isinstance(first, str | bytes):
         return batch
     if isinstance(first, np.ndarray | np.generic) and first.dtype.kind in NUMERIC_KINDS:
@@ -106,7 +106,18 @@ def _stack_arrays(batch: Sequence[Any]) -> Tensor:
     kind = type(batch[0]), batch[0].dtype, batch[0].shape
     if all(type(each) is kind[0] and (each.dtype, each.shape) == kind[1:] for each in batch):
         return as_tensor(np.array(batch))
-    return stack([as_tensor(each) for each in batch])  # With our promotion and errors.
+    return _stacked([as_tensor(each) for each in batch])  # With our promotion and errors.
+
+
+def _stacked(samples: list[Tensor]) -> Tensor:
+    try:
+        return stack(samples)
+    except RuntimeError as error:
+        error.add_note(
+            "default_collate: these are samples of one batch. Make them alike in the dataset, or "
+            "give the DataLoader a collate_fn."
+        )
+        raise
 
 
 def _mapping_like(model: Mapping[Any, Any], fields: dict[Any, Any]) -> Any:
