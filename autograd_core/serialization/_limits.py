@@ -12,7 +12,8 @@ import numpy as np
 MAX_HEADER_BYTES = 64 * 2**20
 MAX_NESTING = 100
 MAX_JSON_VALUES = 4_000_000
-MIN_PICKLE_STEPS, MAX_PICKLE_STEPS = 250_000, 4_000_000
+MIN_PICKLE_STEPS, MAX_PICKLE_STEPS = 500_000, 5_000_000
+STEPS_PER_TENSOR = 50
 MAX_UNFOLDED_VALUES = 100_000_000
 MAX_EQUAL_HASHES = 64
 # Compressed data may expand to the larger of this many bytes and this many times its own size.
@@ -53,8 +54,8 @@ def check_keys(keys: Iterable[Any]) -> None:
 
 
 def step_limit(size: int) -> int:
-    """Return how many instructions a file's pickle may have, so that a small file fails soon."""
-    return min(max(size, MIN_PICKLE_STEPS), MAX_PICKLE_STEPS)
+    """Return how many steps a file's pickle may have, so that a small file fails soon."""
+    return min(max(2 * size, MIN_PICKLE_STEPS), MAX_PICKLE_STEPS)
 
 
 class Allowance:
@@ -75,11 +76,9 @@ class Allowance:
 class Budget:
     """What a pickle's values may cost. A few bytes can make a value, or use a long one again."""
 
-    # In `work`, roughly as their times compare with that of copying an element.
-    CONTAINER, CALL, TENSOR = 4, 8, 32
-
     def __init__(self, file_size: int, expanded_size: int) -> None:
-        self.work = Allowance(2 * step_limit(file_size))
+        self.tensors = Allowance(step_limit(file_size) // STEPS_PER_TENSOR)
+        self.given_values = Allowance(step_limit(file_size))
         self.copied_bytes = Allowance(2**24 + 3 * expanded_size)
         self.hashed_values = Allowance(2**24 + expanded_size // 16)
 

@@ -15,7 +15,7 @@ from autograd_core.serialization._arrays import Entry, is_shape, parse_typestr
 from autograd_core.serialization._limits import Budget, FormatError, expansion_limit
 from autograd_core.serialization._pickle_values import Evaluator
 from autograd_core.serialization._placement import Placement, adopt
-from autograd_core.serialization._streams import Bounded, open_member, reporting_damage
+from autograd_core.serialization._streams import Bounded, buffered, open_member, reporting_damage
 
 _HEADER_READERS: dict[tuple[int, int], Any] = {
     (1, 0): np.lib.format.read_array_header_1_0,
@@ -55,9 +55,9 @@ def read_gzipped_pickle(file: IO[bytes], size: int, place: Placement) -> Any:
         start = unpacked.peek(9)[:9]
         if start.startswith(b"PK") or start[4:] == b"\0\0\0\0{":
             raise FormatError("it is a checkpoint compressed with gzip; pass gzip.open(path)")
-        source = Bounded(unpacked, *expansion_limit(size))
+        source = Bounded(buffered(unpacked), *expansion_limit(size))
         graph = _pickle_graph.parse(source, size, _stand_ins.ARRAYS, _REMEDY)
-        if unpacked.read(1):  # At the end, this compares the checksum.
+        if source.stream.read(1):  # At the end, this compares the checksum.
             raise FormatError("it has more data after its first pickle")
 
     def finish(value: Any) -> Any:

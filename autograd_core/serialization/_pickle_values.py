@@ -16,6 +16,7 @@ from autograd_core.serialization._limits import (
 from autograd_core.serialization._pickle_graph import Call, Name, Node
 
 _UNDER_WAY = object()
+_FIXED_SIZE = frozenset({float, bool, type(None)})
 _MISFITS = (TypeError, ValueError, LookupError, ArithmeticError, RuntimeError, MemoryError)
 
 
@@ -28,6 +29,15 @@ class _Result(NamedTuple):
     weight: int = 1  # How many values it would be if nothing in it were shared.
     height: int = 0
     has_parts: bool = False
+
+
+class _Items(NamedTuple):
+    """The results for a container's items, of which there may be millions."""
+
+    values: list[Any]
+    weights: list[int]
+    height: int
+    has_parts: bool
 
 
 class Evaluator:
@@ -68,29 +78,36 @@ class Evaluator:
         return result
 
     def _make(self, node: Node, depth: int) -> _Result:
-        self._budget.work.spend(Budget.CALL if isinstance(node, Call) else Budget.CONTAINER)
-        items = [self.evaluate(item, depth) for item in node.items]
-        inputs = []
+        items = self._each(node.items, depth)
+        weight, height = 1 + sum(items.weights), 1 + items.height
         if isinstance(node, Call):
-            inputs = [self.evaluate(node.args, depth), self.evaluate(node.state, depth)]
-        weight = 1 + sum(each.weight for each in (*items, *inputs))
+            args, state = self.evaluate(node.args, depth), self.evaluate(node.state, depth)
+            weight += args.weight + state.weight
+            height = max(height, 1 + args.height, 1 + state.height)
         if weight > MAX_UNFOLDED_VALUES:
             raise FormatError(
                 f"its shared parts unfold to more than the limit of {MAX_UNFOLDED_VALUES:,} values"
             )
-        height = 1 + max((each.height for each in (*items, *inputs)), default=0)
         if node.kind is tuple:
-            has_parts = any(item.has_parts for item in items)
-            return _Result(tuple(item.value for item in items), weight, height, has_parts)
+            return _Result(tuple(items.values), weight, height, items.has_parts)
         if isinstance(node, Call):
-            value = self._finish(self._call(node.name, *inputs))
+            value = self._finish(self._call(node.name, args, state))
         else:
             value = set() if node.kind is frozenset else node.kind()  # type: ignore[misc]
-        if items:
+        if items.values:
             self._fill(value, node.kind, items)
         if node.kind is frozenset:
             value = frozenset(value)
         return _Result(value, weight, height, isinstance(value, Part))
+
+    def _each(self, nodes: list[Any], depth: int) -> _Items:
+        values, weights, height, has_parts = nodes.copy(), [1] * len(nodes), 0, False
+        for place, node in enumerate(nodes):
+            kind = type(node)
+            if not (kind in _FIXED_SIZE or (kind is int and node.bit_length() <= 64)):
+                values[place], weights[place], own_height, is_part = self.evaluate(node, depth)
+                height, has_parts = max(height, own_height), has_parts or is_part
+        return _Items(values, weights, height, has_parts)
 
     def _call(self, name: str, args: _Result, state: _Result) -> Any:
         stand_in = self._stand_ins.get(name)
@@ -98,7 +115,7 @@ class Evaluator:
             raise FormatError(f"its pickle uses {name} in a way that is not allowed")
         fields = state.value if type(state.value) is tuple else [state.value]
         given = *args.value, *fields
-        self._budget.work.spend(len(given) + sum(map(_elements_in, given)))
+        self._budget.given_values.spend(len(given) + sum(map(_elements_in, given)))
         self._budget.copied_bytes.spend(sum(map(_bytes_in, given)))
         self._budget.hashed_values.spend(args.weight)
         options = {} if state.value is None else {"state": _whole(state)}
@@ -109,16 +126,17 @@ class Evaluator:
         except _MISFITS:
             raise FormatError(f"its pickle gives {name} arguments that are not valid") from None
 
-    def _fill(self, target: Any, kind: type[Any] | None, items: list[_Result]) -> None:
-        values = [_whole(item) for item in items]
+    def _fill(self, target: Any, kind: type[Any] | None, items: _Items) -> None:
+        _check_whole(items)
+        values = items.values
         if kind is list and isinstance(target, list | collections.deque):
             target.extend(values)
             return
-        is_dict = kind is dict and isinstance(target, dict) and len(items) % 2 == 0
+        is_dict = kind is dict and isinstance(target, dict) and len(values) % 2 == 0
         if not (is_dict or (kind in (set, frozenset) and isinstance(target, set))):
             raise FormatError("its pickle adds items to something that does not take them")
         step = 2 if is_dict else 1
-        self._budget.hashed_values.spend(sum(key.weight for key in items[::step]))
+        self._budget.hashed_values.spend(sum(items.weights[::step]))
         check_keys(values[::step])
         try:
             target.update(dict(zip(values[::2], values[1::2], strict=True)) if is_dict else values)
@@ -126,9 +144,13 @@ class Evaluator:
             raise FormatError("it has keys that cannot be compared") from None
 
 
-def _whole(result: _Result) -> Any:
+def _check_whole(result: _Result | _Items) -> None:
     if result.has_parts:
         raise FormatError("it holds a class, a function or a bare storage, which is not allowed")
+
+
+def _whole(result: _Result) -> Any:
+    _check_whole(result)
     return result.value
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
 import os
 import shutil
 import struct
@@ -45,37 +46,49 @@ class Bounded:
     """A stream that refuses a read past its limit before it allocates anything for it."""
 
     def __init__(self, stream: Any, limit: int, complaint: str = _TRUNCATED) -> None:
-        self._stream, self._limit, self._complaint = stream, limit, complaint
+        self.stream, self._limit, self._complaint = stream, limit, complaint
         self.taken = 0
 
     @property
     def left(self) -> int:
         return self._limit - self.taken
 
-    def _take(self, count: int) -> None:
-        self.taken += count
+    def count(self, size: int) -> None:
+        """Count bytes that are about to be read, or that were read from `stream` itself."""
+        self.taken += size
         if self.taken > self._limit:
             raise FormatError(self._complaint)
 
     def read(self, count: int) -> bytes:
-        self._take(count)
-        data: bytes = self._stream.read(count)
+        self.count(count)
+        data: bytes = self.stream.read(count)
+        return data
+
+    def read_all(self, count: int) -> bytes:
+        data = self.read(count)
+        if len(data) < count:
+            raise FormatError(_TRUNCATED)
         return data
 
     def readline(self) -> bytes:
-        line: bytes = self._stream.readline(self.left + 1)
-        self._take(len(line))
+        line: bytes = self.stream.readline(self.left + 1)
+        self.count(len(line))
         return line
 
     def read_array(self, name: str, entry: Entry) -> HostArray:
         """Read a row-major array, a block at a time."""
-        self._take(entry.nbytes)
+        self.count(entry.nbytes)
         array = entry.allocate(name)
         for start in range(0, entry.nbytes, BLOCK_BYTES):
             block = as_bytes(array)[start : start + BLOCK_BYTES]
-            if read_into(self._stream, block) < len(block):
+            if read_into(self.stream, block) < len(block):
                 raise FormatError(_TRUNCATED)
         return array
+
+
+def buffered(stream: Any) -> io.BufferedReader:
+    """Spare a pickle's many short reads the Python code of a zip or gzip stream."""
+    return io.BufferedReader(stream)
 
 
 @contextlib.contextmanager
@@ -123,7 +136,7 @@ def open_member(archive: zipfile.ZipFile, name: str) -> Iterator[Bounded]:
     except KeyError:
         raise FormatError(f"it lacks its member {name!r:.80}, so it is damaged") from None
     with reporting_damage(), archive.open(info) as member:
-        source = Bounded(member, info.file_size)
+        source = Bounded(buffered(member), info.file_size)
         yield source
         if source.left:
             raise FormatError(f"its member {name!r:.80} has the wrong size, so it is damaged")

@@ -29,6 +29,7 @@ _REMEDY = (
     "no file may run code, whatever weights_only says. In PyTorch, save only dense tensors and "
     "plain values: for a whole model, torch.save(model.state_dict(), path)"
 )
+_TENSOR_WITH_ATTRIBUTES = "torch._tensor._rebuild_from_type_v2"
 _STORAGE_KINDS = {
     "Bool": dtypes.bool,
     "Byte": dtypes.uint8,
@@ -126,7 +127,7 @@ class _Checkpoint:
             **{f"torch.{name}": dtype for name, dtype in dtypes.BY_NAME.items()},
             **self._tensor_makers,
             PERSISTENT: self._storage,
-            "torch._tensor._rebuild_from_type_v2": self._tensor_with_attributes,
+            _TENSOR_WITH_ATTRIBUTES: self._tensor_with_attributes,
             "torch._utils._rebuild_parameter": _parameter,
             "torch._utils._rebuild_parameter_with_state": _parameter,
             "torch.nn.parameter.Parameter": _parameter,  # As PyTorch 0.4.0 wrote it.
@@ -140,6 +141,8 @@ class _Checkpoint:
         """Read a pickle, and note the storages that it needs."""
         with reporting_damage():
             graph = _pickle_graph.parse(source, self._size, self._stand_ins, _REMEDY)
+        makers = (*self._tensor_makers, _TENSOR_WITH_ATTRIBUTES)
+        self._budget.tensors.spend(sum(graph.calls[name] for name in makers))
         for reference in graph.references:
             self._evaluator.evaluate(reference)
         return graph
@@ -183,7 +186,6 @@ class _Checkpoint:
         hooks: Any = None,
         flags: Any = None,
     ) -> Tensor:
-        self._budget.work.spend(Budget.TENSOR)
         tensor = view_of(flat, offset, shape, strides)
         # PyTorch conjugates and negates lazily, so the storage has the values from before that.
         for flag, is_set in ({} if flags is None else exactly(dict, flags)).items():

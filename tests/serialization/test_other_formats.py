@@ -199,6 +199,16 @@ def test_costly_instructions_count_for_more(monkeypatch, flood):
         ag.load(io.BytesIO(qla(b"(" + flood + b"l.")))
 
 
+@pytest.mark.parametrize(
+    ("name", "count"), [(b"builtins\nbytes", 200), (b"torch._utils\n_rebuild_tensor_v2", 21)]
+)
+def test_a_flood_of_calls_is_refused_before_the_first_is_made(monkeypatch, name, count):
+    monkeypatch.setattr(_limits, "MAX_PICKLE_STEPS", 1000)
+    flood = b"(c%s\nq\0(Ntq\1" % name + b"h\0h\1R" * count + b"l."  # Any call would fail.
+    with pytest.raises(RuntimeError, match=r"limit .* join them into arrays"):
+        ag.load(io.BytesIO(zipped({"a/data.pkl": flood})))
+
+
 def test_a_compressed_checkpoint_is_limited_by_its_size_on_disk(monkeypatch):
     monkeypatch.setattr(_limits, "MIN_PICKLE_STEPS", 1000)
     members = {"a/data.pkl": pickle.dumps([None] * 2000)}
@@ -209,12 +219,12 @@ def test_a_compressed_checkpoint_is_limited_by_its_size_on_disk(monkeypatch):
 
 def test_limits_on_size(monkeypatch):
     monkeypatch.setattr(_limits, "MAX_EXPANDED_BYTES", 1000)
-    monkeypatch.setattr(_limits, "MAX_PICKLE_STEPS", 100)
     zeros = np.zeros(10**5)
     for file in (npz(np.savez_compressed, w=zeros), gzip.compress(pickle.dumps(zeros, 0))):
         with pytest.raises(RuntimeError, match="expands past the limit"):
             ag.load(io.BytesIO(file))
     assert ag.load(io.BytesIO(npz(w=zeros)))["w"].shape == zeros.shape
+    monkeypatch.setattr(_limits, "MAX_PICKLE_STEPS", 100)
     with pytest.raises(RuntimeError, match="limit of 100 steps"):
         ag.load(io.BytesIO(qla([None] * 100)))
 
