@@ -100,7 +100,7 @@ def reference() -> Backend:
 class Exam(NamedTuple):
     """The comparison of one op, in one dtype, before its first use."""
 
-    key: str  # Tells it from any other, and from its own earlier versions.
+    key: str  # Tells it from any other.
     find_fault: Callable[[Trial], str | None]
 
 

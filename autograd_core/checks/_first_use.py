@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
-from pathlib import Path
 
 from autograd_core.backends.trials import Exam
 from autograd_core.checks._comparison import compare
@@ -19,11 +16,5 @@ def exam_for(name: str, dtype_name: str) -> Exam | None:
     if probe is None:
         return None
     dtype = next((each for each in probe.dtypes if each.name == dtype_name), probe.dtypes[0])
-    key = f"{name} {dtype.name} {_digest()}"
+    key = f"{name} {dtype.name}"
     return Exam(key, lambda trial: compare(trial, probe, probe.first, dtype).fault)
-
-
-@functools.cache
-def _digest() -> str:
-    texts = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()

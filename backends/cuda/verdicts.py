@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import importlib.util
 import os
 import uuid
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from autograd_core.backends.caches import user_cache
 if TYPE_CHECKING:
     from autograd_core.backends.cuda.card import Card
 
+_PACKAGES = ("autograd_core", "autograd_core.backends", "autograd_core.nn")
+_SOURCE_SUFFIXES = (".py", ".cu", ".cuh")
 _SPELLED = {True: b"yes\n", False: b"no\n"}
 _known: dict[tuple[str, int, str], bool] = {}
 
@@ -60,10 +63,14 @@ def _driver_release() -> str:
 
 @functools.cache
 def _source_digest() -> str:
-    """Hash the kernels and the Python that launches them."""
-    files = sorted(Path(__file__).parent.rglob("*"))
-    texts = [file.read_bytes() for file in files if file.suffix in (".py", ".cu", ".cuh")]
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()
+    """Hash the library: ops, plans and optimizers' rules all have a hand in what a kernel does."""
+    # Each is asked for its own folder, as they are apart in a checkout and nested when installed.
+    specs = filter(None, map(importlib.util.find_spec, _PACKAGES))
+    folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]
+    files = {
+        file for folder in folders for file in folder.rglob("*") if file.suffix in _SOURCE_SUFFIXES
+    }
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, sorted(files)))).hexdigest()
 
 
 def _read(file: Path) -> bool | None:
