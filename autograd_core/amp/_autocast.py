@@ -37,7 +37,8 @@ def is_autocast_available(device_type: str) -> bool:
     return device_type in POLICIES
 
 
-def current_choice(op: str, device_type: str) -> Choice:
+def checked_type(op: str, device_type: str) -> str:
+    """Return "cpu" or "cuda", for a name that may have an index."""
     if not isinstance(device_type, str):
         raise ValueError(
             f"{op}: device_type must be a str, but got {device_type!r}; pass device.type."
@@ -45,7 +46,11 @@ def current_choice(op: str, device_type: str) -> Choice:
     kind = device_type.partition(":")[0]
     if not is_autocast_available(kind):
         raise RuntimeError(f"{op}: got device_type={device_type!r}; use 'cpu' or 'cuda'.")
-    choice: Choice = getattr(state.autocast or OUTSIDE, kind)
+    return kind
+
+
+def current_choice(op: str, device_type: str) -> Choice:
+    choice: Choice = getattr(state.autocast or OUTSIDE, checked_type(op, device_type))
     return choice
 
 
@@ -74,10 +79,10 @@ class autocast:
         enabled: bool = True,
         cache_enabled: bool | None = None,
     ) -> None:
-        inherited = current_choice("autocast", device_type).dtype
+        self.device = checked_type("autocast", device_type)
         if not (dtype is None or isinstance(dtype, dtypes.dtype)):
             raise TypeError(f"autocast: got dtype={dtype!r}; use bfloat16 or float16.")
-        self.device, self.fast_dtype = device_type.partition(":")[0], dtype or inherited
+        self.fast_dtype = dtype or get_autocast_dtype(self.device)
         obstacle = _obstacle(self.device, self.fast_dtype) if enabled else None
         if obstacle is not None:
             warnings.warn(f"autocast: {obstacle}. Disabling autocast.", stacklevel=2)

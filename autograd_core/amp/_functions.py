@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from autograd_core.amp._autocast import autocast, current_choice
+from autograd_core.amp._autocast import autocast, checked_type, current_choice
 from autograd_core.autograd.function import FunctionCtx
 from autograd_core.backends import dtypes
 from autograd_core.ops._autocast import is_eligible, map_tensors
@@ -25,7 +25,7 @@ def custom_fwd(
 
     With `cast_inputs`, a call under autocast has its floating inputs cast, and runs without it.
     """
-    current_choice("custom_fwd", device_type)
+    device_type = checked_type("custom_fwd", device_type)
     if fwd is None:
         return functools.partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
 
@@ -49,7 +49,7 @@ def custom_fwd(
 
 def custom_bwd(bwd: Callable[..., Any] | None = None, *, device_type: str) -> Callable[..., Any]:
     """Decorate `backward`, to run it in the autocast that `custom_fwd` ran `forward` in."""
-    current_choice("custom_bwd", device_type)
+    device_type = checked_type("custom_bwd", device_type)
     if bwd is None:
         return functools.partial(custom_bwd, device_type=device_type)
 

@@ -102,18 +102,19 @@ def test_transforms():
 
 
 @pytest.mark.parametrize(("cast_inputs", "dtype"), [(None, ag.bfloat16), (ag.float32, ag.float32)])
-def test_custom_functions(cast_inputs, dtype):
+@pytest.mark.parametrize("name", ["cpu", "cpu:0"])
+def test_custom_functions(cast_inputs, dtype, name):
     seen = []
 
     class Product(ag.autograd.Function):
         @staticmethod
-        @amp.custom_fwd(device_type="cpu", cast_inputs=cast_inputs)
+        @amp.custom_fwd(device_type=name, cast_inputs=cast_inputs)
         def forward(ctx, x, y):
             ctx.save_for_backward(x, y)
             return x @ y
 
         @staticmethod
-        @amp.custom_bwd(device_type="cpu")
+        @amp.custom_bwd(device_type=name)
         def backward(ctx, grad):
             x, y = ctx.saved_tensors
             seen.append(product_dtype())
