@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from autograd_core.backends.trials import Exam
 from autograd_core.checks._comparison import compare
 from autograd_core.checks._table import PROBES

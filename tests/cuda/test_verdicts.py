@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -38,6 +39,17 @@ def test_other_software_is_decided_afresh(part, monkeypatch):
     assert in_a_new_process(True)
     monkeypatch.setattr(verdicts, part, lambda: "changed")
     assert not in_a_new_process(False)
+
+
+@pytest.mark.parametrize(
+    "edited", ["src/loops.cuh", "compiler/_fuse.py", "ops/maths.py", "backends/updates.py"]
+)
+def test_whatever_generates_a_kernel_counts_as_its_source(edited, monkeypatch):
+    digests = set()
+    for text in (b"before", b"after"):
+        monkeypatch.setattr(Path, "read_bytes", lambda file, text=text: text * file.match(edited))
+        digests.add(verdicts._source_digest.__wrapped__())
+    assert len(digests) == 2
 
 
 @pytest.mark.parametrize("damage", [b"", b"ye", b"\xff\x00"])
