@@ -109,10 +109,11 @@ class Hardware:
 
 @dataclass(frozen=True)
 class Settings:
-    dtype: str
+    dtype: str | None
     threads: Count | None
     scale_batch: Count
     scale_depth: Count
+    batch_size: Count | None = None
 
 
 @dataclass(frozen=True)

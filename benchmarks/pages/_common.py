@@ -22,9 +22,13 @@ def page(run: AnyRun, title: str, summary: Sequence[str], sections: Iterable[Sec
 
 def setting(run: AnyRun) -> list[str]:
     hardware, settings = run.hardware, run.settings
-    lines = [f"{hardware.cpu} (usable CPUs: {hardware.usable_cpus}), {settings.dtype}"]
-    if settings.threads is not None:
-        lines[0] += f", {counted(settings.threads, 'thread')}"
+    chosen = [
+        f"{hardware.cpu} (usable CPUs: {hardware.usable_cpus})",
+        settings.dtype,
+        settings.threads and counted(settings.threads, "thread"),
+        settings.batch_size and f"batches of {settings.batch_size}",
+    ]
+    lines = [", ".join(str(each) for each in chosen if each)]
     if any(row.device == "cuda" for row in run.results):
         lines.append(f"GPU: {next(iter(hardware.gpus), 'one that only PyTorch finds')}")
     if (settings.scale_batch, settings.scale_depth) != (1, 1):
@@ -101,5 +105,5 @@ def time_bar(row: Timing) -> Bar:
     return Bar(row.contender, median, duration(median), series(row), row.quartile_seconds)
 
 
-def versus_torch(row: Row, value: float | None) -> str:
+def versus(row: Row, value: float | None) -> str:
     return speedup(value) if row.is_ours else ratio(value)

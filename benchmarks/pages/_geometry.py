@@ -67,7 +67,7 @@ def _own_scale(bars: Sequence[Bar]) -> Scale:
     near = [bar for bar in bars if bar.value <= reach]
     longest = max(bar.value for bar in near)
     most = min(max(longest, *(max(bar.quartiles or [0]) for bar in near)), 2 * longest)
-    return _linear(most if len(near) == len(bars) else min(1.3 * most, reach))
+    return _linear(most if len(near) == len(bars) else min(2 * most, reach))
 
 
 def _logarithmic(least: float, most: float) -> tuple[Scale, dict[str, float]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from autograd_core.benchmarks.pages import _common
-from autograd_core.benchmarks.pages._common import bar, grouped, time_bar, verdicts, versus_torch
+from autograd_core.benchmarks.pages._common import bar, grouped, time_bar, verdicts, versus
 from autograd_core.benchmarks.pages.figures import MISSING, duration, speedup
 from autograd_core.benchmarks.pages.model import Chart, Page, Section, Table
 from autograd_core.benchmarks.saved import Timing, TimingRun
@@ -53,4 +53,4 @@ def _contender(name: str, rows: Sequence[Timing]) -> Section:
 def _cells(row: Timing | None) -> tuple[str, str]:
     if row is None:
         return MISSING, MISSING
-    return duration(row.median_seconds), versus_torch(row, row.speedup)
+    return duration(row.median_seconds), versus(row, row.speedup)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from autograd_core.benchmarks.pages import _common
-from autograd_core.benchmarks.pages._common import bar, grouped, verdicts, versus_torch
+from autograd_core.benchmarks.pages._common import bar, grouped, verdicts, versus
 from autograd_core.benchmarks.pages.figures import ratio
 from autograd_core.benchmarks.pages.model import Chart, Page, Section, Table
 from autograd_core.benchmarks.saved import Scaling, ScalingRun
@@ -24,11 +26,12 @@ def describe(run: ScalingRun) -> Page:
         speedups = {row.workload: value for row in own if (value := over_torch(row))}
         summary += verdicts(who, "PyTorch", speedups, "workload")
 
-    cells, rates = [], []
+    cells, gains, rates = [], [], []
     for row in rows:
         one, two = row.samples_per_second.one_rank, row.samples_per_second.two_ranks
-        ratios = ratio(row.scaling), ratio(row.scaling_apart), versus_torch(row, over_torch(row))
+        ratios = versus(row, row.scaling), ratio(row.scaling_apart), versus(row, over_torch(row))
         cells.append([row.workload, row.contender, _rate(one), _rate(two), *ratios])
+        gains.append((row.workload, bar(row, row.scaling, partial(versus, row))))
         for ranks, rate in (("one rank", one), ("two ranks", two)):
             rates.append((row.workload, bar(row, rate, _rate, f"{row.contender}, {ranks}")))
     headings = ["one\nrank", "two\nranks", "scaling", "two\napart", "two vs\nPyTorch"]
@@ -36,7 +39,7 @@ def describe(run: ScalingRun) -> Page:
         Section(
             "Two ranks against one",
             "How many times as many samples two ranks train on. The line at 2x is the ideal.",
-            Chart(grouped((x.workload, bar(x, x.scaling, ratio)) for x in rows), "shared", line=2),
+            Chart(grouped(gains), "shared", line=2),
         ),
         Section(
             "Samples per second",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from autograd_core.benchmarks.pages import _common
-from autograd_core.benchmarks.pages._common import bar, grouped, time_bar, verdicts, versus_torch
+from autograd_core.benchmarks.pages._common import bar, grouped, time_bar, verdicts, versus
 from autograd_core.benchmarks.pages.figures import MISSING, duration, memory, ratio, share, speedup
 from autograd_core.benchmarks.pages.model import Chart, Loss, Page, Section, Table
 from autograd_core.benchmarks.saved import Timing, TimingRun
@@ -133,7 +133,7 @@ def _times(rows: Sequence[Timing]) -> Section:
             row.contender,
             duration(row.median_seconds),
             f"{(row.quartile_seconds[1] - row.quartile_seconds[0]) / row.median_seconds:.0%}",
-            versus_torch(row, row.speedup),
+            versus(row, row.speedup),
             memory(row.peak_memory_bytes),
             share(row.share_of_limit),
         ]

@@ -54,7 +54,7 @@ def _percent(factor: float | None) -> str:
 
 def _change(change: Change) -> str:
     text = _percent(change.ratio)
-    return Loss(text) if change.verdict is Verdict.SLOWER else text
+    return Loss(text) if change.verdict in (Verdict.SLOWER, Verdict.DRIFT) else text
 
 
 def _cells(change: Change) -> list[str]:

@@ -117,7 +117,7 @@ def test_a_row_that_cannot_be_compared_has_its_reason(new, reason):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("dtype", "float64"), ("threads", 4), ("scale_batch", 2), ("scale_depth", 2)],
+    [("dtype", "float64"), ("threads", 4), ("scale_batch", 2), ("batch_size", 2)],
 )
 def test_other_settings_are_refused(name, value):
     new = run()
