@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from time import perf_counter
+from typing import NamedTuple
 
-from autograd_core.benchmarks.timing import Deadlines
 from autograd_core.benchmarks.workloads import LARGE
 
 _LARGE_WEIGHT = 4
 _TO_GET_READY = 0.8  # Of a workload's share.
 _OUR_SHARES = 3  # Ours may run into the time of later workloads, but one hang must not take it all.
+
+
+class Deadlines(NamedTuple):
+    """By `perf_counter`: when peers and our own contenders must be ready, and when all ends."""
+
+    peers: float
+    ours: float
+    end: float
 
 
 class Budget:

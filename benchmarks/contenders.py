@@ -13,105 +13,119 @@ from typing import NamedTuple
 
 from autograd_core.backends import plugins, settings
 from autograd_core.backends.cuda import availability
-from autograd_core.benchmarks.workloads import Workload
+from autograd_core.benchmarks.workloads import Traits
 
 OURS, PEER, JAX = "autograd_core", "torch", "jax"
 _OUR_CACHES = {
     "native": ("XDG_CACHE_HOME",),
-    "numpy": (),
     "cuda": ("XDG_CACHE_HOME", "CUPY_CACHE_DIR"),
     "cupy": ("CUPY_CACHE_DIR",),
 }
+_THREAD_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC"
 
 
 class Contender(NamedTuple):
-    """A library on a device, used in one way. An eager one of ours is named after its kernels."""
+    """A library on a device, used in one way."""
 
     name: str
     library: str
     device: str
+    backend: str | None = None  # Ours: the family of kernels, or a plug-in's name.
     fused: bool = False  # The optimizer.
     channels_last: bool = False
     compiled: bool = False  # For PyTorch the model and loss, and otherwise the whole step.
     mode: str | None = None  # Of torch.compile.
+    threads: int | None = None
 
     @property
     def is_plugin(self) -> bool:
         return self.device not in ("cpu", "cuda")
 
     @property
-    def kernel_family(self) -> str:
-        if not self.compiled:
-            return self.name
-        return "cuda" if self.device == "cuda" else "native"
-
-    @property
     def cache_variables(self) -> tuple[str, ...]:
         """Return the variables that say where it keeps the kernels it builds, if it keeps any."""
-        if self.library == OURS:
-            return () if self.is_plugin else _OUR_CACHES[self.kernel_family]
-        return ("TORCHINDUCTOR_CACHE_DIR",) if self.library == PEER and self.compiled else ()
+        if self.library == PEER and self.compiled:
+            return ("TORCHINDUCTOR_CACHE_DIR",)
+        return _OUR_CACHES.get(self.backend or "", ())
+
+    @property
+    def referee(self) -> Contender | None:
+        """Return what measures the limits of its device. Nothing knows those of a plug-in."""
+        if self.is_plugin:
+            return None
+        on_gpu = "cupy" if settings.is_native_off() else "cuda"
+        backend = on_gpu if self.device == "cuda" else "numpy"
+        return Contender(f"{self.device}-limits", OURS, self.device, backend, threads=self.threads)
 
     def environment(self, cache: Path | None = None) -> dict[str, str]:
         """Return the variables for a fresh interpreter that imports what this one does."""
-        switches = {"AUTOGRAD_CORE_NATIVE": "0"} if self.name in ("numpy", "cupy") else {}
+        switches = {"AUTOGRAD_CORE_NATIVE": "0"} if self.backend in ("numpy", "cupy") else {}
         if self.library == JAX:
             switches["JAX_PLATFORMS"] = self.device
+        if self.threads is not None:
+            switches |= dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
         if cache is not None:
             switches |= dict.fromkeys(self.cache_variables, str(cache))
         return {**os.environ, **switches, "PYTHONPATH": os.pathsep.join(sys.path)}
 
-    def suits(self, workload: Workload) -> bool:
+    def suits(self, workload: Traits) -> bool:
         """Tell whether it can run the workload, and would differ there from a plainer contender."""
         if self.library == JAX:
-            layers = {type(each).__name__ for each in workload.model.modules()}
-            return layers <= {"Sequential", "Linear", "ReLU", "Tanh"}
+            return workload.runs_in_jax
         if self.is_plugin:
-            return workload.autocast is None
+            return not workload.is_mixed
+        if self.library == PEER and not workload.runs_in_torch:
+            return False
         if self.compiled or not self.fused:
             return True
-        if self.channels_last:
-            return workload.has_convolutions and not workload.channels_last
-        return workload.optimizer is not None
+        return workload.has_layout_to_choose if self.channels_last else workload.has_optimizer
 
     def problem(self) -> str | None:
         """Return why it cannot run here, or None if it can."""
         if self.library != OURS:
             return _peer_problem(self)
         if self.is_plugin:
-            return plugins.problem(self.device)
-        if self.kernel_family == "native":
+            cannot = "a plug-in's device runs only eagerly" if self.compiled else None
+            return plugins.problem(self.device) or cannot
+        if self.backend == "native":
             from autograd_core.backends.cpu.native import runtime
 
             return runtime.problem()
-        if self.kernel_family == "cuda" and settings.is_native_off():
+        if self.backend == "cuda" and settings.is_native_off():
             return "AUTOGRAD_CORE_NATIVE=0 is set"
         return availability.problem() if self.device == "cuda" else None
 
 
+def _ours(backend: str, device: str, compiled_name: str | None = None) -> list[Contender]:
+    """Return a backend's eager contender, which has its name, and its compiled one."""
+    eager = Contender(backend, OURS, device, backend)
+    return [eager, eager._replace(name=compiled_name or f"{backend}-compiled", compiled=True)]
+
+
+def _pytorch(name: str, device: str) -> list[Contender]:
+    """Return PyTorch with its defaults, and with each thing that speeds it added in turn."""
+    plain = Contender(name, PEER, device)
+    fused = plain._replace(name=f"{name}-fused", fused=True)
+    reordered = fused._replace(name=f"{name}-channels-last", channels_last=True)
+    compiled = reordered._replace(name=f"{name}-compile", compiled=True)
+    graphed = compiled._replace(name=f"{name}-reduce-overhead", mode="reduce-overhead")
+    return [plain, fused, reordered, compiled, *([graphed] if device == "cuda" else [])]
+
+
 CONTENDERS = (
-    Contender("native", OURS, "cpu"),
-    Contender("compiled", OURS, "cpu", compiled=True),
-    Contender("numpy", OURS, "cpu"),
-    Contender("torch", PEER, "cpu"),
-    Contender("torch-fused", PEER, "cpu", fused=True),
-    Contender("torch-channels-last", PEER, "cpu", fused=True, channels_last=True),
-    Contender("torch-compile", PEER, "cpu", fused=True, channels_last=True, compiled=True),
+    *_ours("native", "cpu", "compiled"),
+    *_ours("numpy", "cpu"),
+    *_pytorch("torch", "cpu"),
     Contender("jax", JAX, "cpu", compiled=True),
-    Contender("cuda", OURS, "cuda"),
-    Contender("cuda-compiled", OURS, "cuda", compiled=True),
-    Contender("cupy", OURS, "cuda"),
-    Contender("torch-cuda", PEER, "cuda"),
-    Contender("torch-cuda-fused", PEER, "cuda", fused=True),
-    Contender("torch-cuda-channels-last", PEER, "cuda", fused=True, channels_last=True),
-    Contender("torch-cuda-compile", PEER, "cuda", fused=True, channels_last=True, compiled=True),
-    Contender("torch-cuda-reduce-overhead", PEER, "cuda", True, True, True, "reduce-overhead"),
+    *_ours("cuda", "cuda"),
+    *_ours("cupy", "cuda"),
+    *_pytorch("torch-cuda", "cuda"),
 )
 
 
 def with_plugins() -> list[Contender]:
-    """Return every contender: those above, and one for each plug-in's device."""
-    return [*CONTENDERS, *(Contender(name, OURS, name) for name in plugins.names())]
+    """Return every contender: those above, and those of each plug-in's device."""
+    return [*CONTENDERS, *(each for name in plugins.names() for each in _ours(name, name))]
 
 
 class BenchmarkError(RuntimeError):

@@ -103,7 +103,7 @@ def _check(python: str, seconds: float, record: Record) -> None:
 def _bench(python: str, seconds: float, workloads: Sequence[str], record: Record) -> None:
     with tempfile.TemporaryDirectory() as folder:
         file, budget = Path(folder, "bench.json"), max(int(seconds * _BENCH_SHARE), 1)
-        flags = ["--device", "cuda", "--budget", str(budget), "--json", str(file)]
+        flags = ["--device=cuda", "--torch-compile", "--budget", str(budget), "--json", str(file)]
         try:
             problem, _ = _run([python, "-m", "autograd_core", "bench", *workloads, *flags], seconds)
         finally:

@@ -10,6 +10,7 @@ import numpy as np
 
 from autograd_core.benchmarks.contenders import JAX
 from autograd_core.benchmarks.workloads import Workload
+from autograd_core.nn.functional import mse_loss
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
 
@@ -24,6 +25,9 @@ class JaxTrainer:
         self._update = jax.jit(self._updated, donate_argnums=0)
         self._state = self._initial_state()
         self.step: Callable[[], Any] = self._step
+
+    def outcome(self, result: Any) -> list[Any]:
+        return [np.asarray(result)]
 
     def gradients(self) -> Iterable[Any]:
         # Returning them from the step would slow it, so they are computed again.
@@ -53,7 +57,7 @@ class JaxTrainer:
         for layer in self._workload.model:
             kind = type(layer).__name__
             x = x @ next(remaining) + next(remaining) if kind == "Linear" else activations[kind](x)
-        if self._workload.loss.__name__ == "mse_loss":
+        if self._workload.loss is mse_loss:
             return ((x - target) ** 2).mean()
         return -jax.numpy.take_along_axis(jax.nn.log_softmax(x), target[:, None], 1).mean()
 

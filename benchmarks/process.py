@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Self
@@ -77,3 +77,7 @@ class Process:
     def __exit__(self, *_: object) -> None:
         with self._process:
             self._kill()
+
+
+Start = Callable[..., Process]
+"""Takes a contender, and optionally the `module` to run."""

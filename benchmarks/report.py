@@ -7,7 +7,10 @@ import importlib.metadata
 import os
 import platform
 import re
+import shlex
+import sys
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +19,7 @@ import numpy as np
 import autograd_core as ag
 from autograd_core.backends.cpu.threads import usable_cpus
 from autograd_core.benchmarks.contenders import JAX, PEER
+from autograd_core.benchmarks.roofline import Roofline
 from autograd_core.benchmarks.timing import Measurement
 from autograd_core.benchmarks.workloads import UNSCALED, Scale
 
@@ -32,18 +36,31 @@ class Dropped(NamedTuple):
 
 
 def report(
+    kind: str,
     measurements: Sequence[Measurement],
     unavailable: Mapping[str, str],
     failed: Mapping[str, str],
-    scale: Scale = UNSCALED,
     dropped: Sequence[Dropped] = (),
+    *,
+    scale: Scale = UNSCALED,
+    dtype: str | None = None,
+    threads: int | None = None,
 ) -> dict[str, Any]:
     """Return a run ready for JSON, with the reason for whatever was not timed."""
     return {
         "format": FORMAT,
+        "kind": kind,
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "hardware": hardware(),
         "versions": versions(),
-        "scale": scale._asdict(),
+        "command": shlex.join(["autograd-core", *sys.argv[1:]]),
+        "settings": {
+            "dtype": dtype,
+            "threads": threads,
+            "scale_batch": scale.batch,
+            "scale_depth": scale.depth,
+            "batch_size": scale.batch_size,
+        },
         "unavailable": dict(unavailable),
         "failed": dict(failed),
         "dropped": [each._asdict() for each in dropped],
@@ -69,6 +86,8 @@ def results(measurements: Sequence[Measurement]) -> list[dict[str, Any]]:
             {
                 "workload": each.workload,
                 "contender": each.contender.name,
+                "library": each.contender.library,
+                "compiled": each.contender.compiled,
                 "device": each.contender.device,
                 "threads": each.threads,
                 "unit": each.unit,
@@ -81,10 +100,18 @@ def results(measurements: Sequence[Measurement]) -> list[dict[str, Any]]:
                 "cold_ready_seconds": each.cold_ready_seconds,
                 "warm_ready_seconds": each.warm_ready_seconds,
                 "peak_memory_bytes": each.peak_memory_bytes,
+                **_against_the_limit(each.roofline, median),
                 "sample_seconds": each.samples,
             }
         )
     return rows
+
+
+def _against_the_limit(roofline: Roofline | None, seconds: float) -> dict[str, Any]:
+    if roofline is None:
+        return dict.fromkeys([*Roofline._fields, "limit", "share_of_limit"])
+    floor, limit = roofline.floor()
+    return roofline._asdict() | {"limit": limit, "share_of_limit": floor / seconds}
 
 
 def machine_is_busy() -> bool:

@@ -21,8 +21,9 @@ from typing import NamedTuple
 from autograd_core.backends.cpu.threads import allowed_cpus
 from autograd_core.benchmarks.contenders import CONTENDERS, BenchmarkError, Contender
 from autograd_core.benchmarks.process import Process
-from autograd_core.benchmarks.timing import interleave, write_start
-from autograd_core.benchmarks.workloads import STANDARD, UNSCALED
+from autograd_core.benchmarks.tasks import Task
+from autograd_core.benchmarks.timing import interleave
+from autograd_core.benchmarks.workloads import STANDARD
 
 LEAST_SHARE = 0.4
 DEFAULT_WORKLOADS = ["mlp", "cnn", "resnet", "gpt", "lstm"]
@@ -46,9 +47,9 @@ def measure(name: str, contender: Contender, rounds: int, seconds: float) -> lis
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         callers = stack.enter_context(ThreadPoolExecutor(2))
         pair = [stack.enter_context(Process(contender, name, folder, False)) for _ in range(2)]
-        write_start(name, UNSCALED, folder / "start.npz")
+        Task(name).write_start(start_file := str(folder / "start.npz"))
         for process in pair:
-            process.call("get_ready", name, UNSCALED, str(folder / "start.npz"))
+            process.call("get_ready", Task(name), start_file)
 
         def slot(*processes: Process) -> list[float]:
             return list(callers.map(lambda each: each.call("time_slot", seconds), processes))

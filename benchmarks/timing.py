@@ -5,26 +5,28 @@ from __future__ import annotations
 import contextlib
 import math
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
-
-import autograd_core as ag
-from autograd_core.benchmarks.contenders import OURS, BenchmarkError, Contender, run_python
-from autograd_core.benchmarks.process import Process
-from autograd_core.benchmarks.workloads import STANDARD, UNSCALED, WORKLOADS, Scale, Workload
+from autograd_core.benchmarks.agreement import check_agreement, tolerance_for
+from autograd_core.benchmarks.budget import Deadlines
+from autograd_core.benchmarks.contenders import OURS, PEER, BenchmarkError, Contender, run_python
+from autograd_core.benchmarks.process import Process, Start
+from autograd_core.benchmarks.roofline import REFEREE, Gauge, Roofline
+from autograd_core.benchmarks.tasks import Task
+from autograd_core.benchmarks.workloads import STANDARD, WORKLOADS, Traits
 
 NAMES = (*WORKLOADS, "import")
 DEFAULT_NAMES = (*STANDARD, "import")
-TOLERANCE = 1e-3
-GPU_TOLERANCE = 1e-2  # By default, PyTorch's convolutions and LSTMs round their factors to TF32.
-AUTOCAST_TOLERANCE = 5e-2
+_TO_AGREE = (
+    "Seed what the file draws outside the library. PyTorch draws other numbers than we do, so "
+    "beside it a step cannot use dropout."
+)
 
 T = TypeVar("T")
 
@@ -40,6 +42,7 @@ class Schedule:
     patience_seconds: float = 5.0  # Once its slots have taken this long, a contender sits out.
     fewest_rounds: int = 3
     cold_starts: bool = True
+    limits: bool = True  # Whether the machine's own speed is measured in the same rounds.
 
 
 @dataclass
@@ -54,21 +57,13 @@ class Measurement:
     peak_memory_bytes: int | None = None
     cold_ready_seconds: float | None = None
     warm_ready_seconds: float | None = None
-
-
-class Deadlines(NamedTuple):
-    """By `perf_counter`: when peers and our own contenders must be ready, and when all ends."""
-
-    peers: float
-    ours: float
-    end: float
+    roofline: Roofline | None = None
 
 
 def measure(
-    name: str,
+    task: Task,
     contenders: Sequence[Contender],
     schedule: Schedule,
-    scale: Scale = UNSCALED,
     announce: Callable[[Contender | None], None] = lambda _: None,
     excuse: Callable[[Contender, str], None] | None = None,
     deadlines: Deadlines | None = None,
@@ -79,42 +74,58 @@ def measure(
     With `excuse`, one that fails is passed to that with the reason, and the others go on.
     With `deadlines` they all get ready at once, so how long each takes is not measured.
     """
-    if name == "import":
+    if task.name == "import":
         return _measure_import(contenders, schedule.import_rounds)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        start_file = folder / "start.npz"
-        workload = write_start(name, scale, start_file)
-        start = partial(Process, workload=name, folder=folder, own_cache=schedule.cold_starts)
+        start = partial(Process, workload=task.name, folder=folder, own_cache=schedule.cold_starts)
+        start_file = str(folder / "start.npz")
+        traits = _write_start(task, start_file, contenders[0], start, deadlines)
         field = _Field(excuse)
         for each in contenders:
-            if each.suits(workload):
+            if each.suits(traits):
                 worker = stack.enter_context(start(each))
-                field.running[worker] = Measurement(name, each, workload.unit, [])
+                field.running[worker] = Measurement(task.name, each, traits.unit, [])
+            elif excuse is not None and each.library == PEER and not traits.runs_in_torch:
+                excuse(each, f"{each.name} cannot run {task.name}: it has no `library` parameter")
 
-        get_ready = "get_ready", name, scale, str(start_file)
+        get_ready = "get_ready", task, start_file
         if deadlines is None:
-            field.call_each("wait")
-            for worker, found in list(field.running.items()):
-                announce(worker.contender)
-                with field.excusing(worker):
-                    cold = _fill_cache(start, worker.contender, get_ready)
-                    found.cold_ready_seconds = cold if schedule.cold_starts else None
-                    found.warm_ready_seconds = worker.call(*get_ready)
+            _get_ready_in_turn(field, get_ready, start, announce, schedule.cold_starts)
         else:
             _get_ready_at_once(field, get_ready, deadlines)
         first_steps = field.call_each("first_steps")
         if not first_steps:
             return []
         named = {worker.contender.name: values for worker, values in first_steps.items()}
-        check_agreement(name, named, tolerance_for(workload, contenders))
+        remedy = _TO_AGREE if task.is_users else ""
+        check_agreement(task.name, named, tolerance_for(traits, contenders), remedy=remedy)
 
         announce(None)
+        referees = {each.contender.referee for each in field.running if schedule.limits}
+        gauges = [Gauge(each, start, deadlines) for each in referees if each is not None]
+        for gauge in gauges:
+            stack.enter_context(gauge).prepare(task, traits)
         field.call_each("time_slot", schedule.warm_up_seconds)
         timers = [partial(field.time_slot, each, schedule.slot_seconds) for each in field.running]
+        timers += [partial(each.time_slot, schedule.slot_seconds) for each in gauges]
         interleave(timers, schedule.rounds, schedule.patience_seconds, schedule.fewest_rounds)
-        summaries = field.call_each("summary")
-        return [replace(field.running[each], **summary) for each, summary in summaries.items()]
+        rooflines = {each.device: each.roofline() for each in gauges}
+        return [
+            replace(field.running[each], **summary, roofline=rooflines.get(each.contender.device))
+            for each, summary in field.call_each("summary").items()
+        ]
+
+
+def _write_start(
+    task: Task, path: str, first: Contender, start: Start, deadlines: Deadlines | None
+) -> Traits:
+    if not task.is_users:
+        return task.write_start(path)
+    # A user's code may print, crash or hang.
+    with start((first.referee or first)._replace(name="setup"), module=REFEREE) as process:
+        process.deadline = deadlines and deadlines.ours
+        return Traits(*process.call("write_start", task, path))
 
 
 class _Field:
@@ -147,16 +158,23 @@ class _Field:
                 self.running[worker].samples.append(worker.call("time_slot", seconds))
 
 
-def _fill_cache(
-    start: Callable[[Contender], Process], contender: Contender, get_ready: Sequence[object]
-) -> float | None:
-    """Get ready in another process first. The cache is empty only if it is a new one."""
-    if not contender.cache_variables:
-        return None
-    with start(contender) as first:
-        seconds: float = first.call(*get_ready)
-        first.finish()
-    return seconds
+def _get_ready_in_turn(
+    field: _Field,
+    get_ready: Sequence[object],
+    start: Start,
+    announce: Callable[[Contender], None],
+    is_cold: bool,
+) -> None:
+    field.call_each("wait")
+    for worker, found in list(field.running.items()):
+        announce(worker.contender)
+        with field.excusing(worker):
+            if worker.contender.cache_variables:  # Another process fills its cache first.
+                with start(worker.contender) as first:
+                    seconds = first.call(*get_ready)
+                    first.finish()
+                found.cold_ready_seconds = seconds if is_cold else None
+            found.warm_ready_seconds = worker.call(*get_ready)
 
 
 def _get_ready_at_once(field: _Field, get_ready: Sequence[object], deadlines: Deadlines) -> None:
@@ -188,38 +206,6 @@ def interleave(
                 samples[place].append(timers[place]())
                 spent[place] += perf_counter() - start
     return samples
-
-
-def tolerance_for(workload: Workload, contenders: Sequence[Contender]) -> float:
-    if workload.autocast is not None:
-        return AUTOCAST_TOLERANCE
-    has_cudnn = any(each.device == "cuda" and each.library != OURS for each in contenders)
-    return GPU_TOLERANCE if has_cudnn else TOLERANCE
-
-
-def check_agreement(
-    workload: str,
-    values: Mapping[str, Sequence[float]],
-    tolerance: float = TOLERANCE,
-    compared: str = "the first losses and the gradient's norm",
-) -> None:
-    """Refuse to go on unless every contender has the same finite values."""
-    expected = next(iter(values.values()))
-    pairs = (pair for found in values.values() for pair in zip(found, expected, strict=True))
-    if not all(math.isfinite(a) and math.isclose(a, b, rel_tol=tolerance) for a, b in pairs):
-        found = "; ".join(f"{name} {[round(x, 5) for x in row]}" for name, row in values.items())
-        raise BenchmarkError(
-            f"{workload} was not timed, because {compared} differ between contenders: {found}"
-        )
-
-
-def write_start(name: str, scale: Scale, path: Path) -> Workload:
-    """Save the weights and data that every contender starts from, and return their workload."""
-    ag.manual_seed(0)
-    workload = WORKLOADS[name](ag, scale)
-    arrays: dict[str, Any] = {key: x.numpy(force=True) for key, x in workload.tensors()}
-    np.savez(path, **arrays)
-    return workload
 
 
 def _measure_import(contenders: Sequence[Contender], rounds: int) -> list[Measurement]:

@@ -14,7 +14,8 @@ from typing import Any
 
 import autograd_core as ag
 from autograd_core import Tensor
-from autograd_core.benchmarks.timing import check_agreement, interleave
+from autograd_core.benchmarks.agreement import check_agreement
+from autograd_core.benchmarks.timing import interleave
 from autograd_core.benchmarks.workloads import WORKLOADS, Workload
 from autograd_core.nn.training import Accuracy, Metric, Trainer
 
@@ -29,6 +30,7 @@ def _optimizer(workload: Workload) -> Any:
 
 def _bare(workload: Workload, batches: Sequence[tuple[Tensor, Tensor]]) -> Epoch:
     model, criterion, optimizer = workload.model, workload.loss, _optimizer(workload)
+    assert criterion is not None
 
     @ag.compile(fullgraph=True)
     def step(x: Tensor, y: Tensor) -> Any:

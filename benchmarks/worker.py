@@ -12,17 +12,20 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
+from autograd_core.benchmarks.agreement import fingerprint, norm
 from autograd_core.benchmarks.contenders import JAX, OURS, PEER, Contender
 from autograd_core.benchmarks.gpu_timer import GpuTimer
 from autograd_core.benchmarks.jax_trainer import JaxTrainer
 from autograd_core.benchmarks.memory import PeakGrowth
-from autograd_core.benchmarks.trainers import TorchStyleTrainer, Trainer, norm
-from autograd_core.benchmarks.workloads import WORKLOADS, Scale, Workload
+from autograd_core.benchmarks.tasks import Task, read_start
+from autograd_core.benchmarks.trainers import TorchStyleTrainer, Trainer
+
+T = TypeVar("T")
 
 CHECKED_STEPS = 3
 LONG_STEP_SECONDS = 0.25  # Beside this, waking up and cold caches cost nothing.
@@ -35,6 +38,16 @@ LAZY_MODULES = {
     PEER: [f"{PEER}._dynamo", f"{PEER}.profiler._cupti_monitor"],
     JAX: [f"{OURS}.nn", "numpy.random"],
 }
+
+
+class _Stopwatch:
+    seconds = 0.0
+
+    def time(self, function: Callable[..., T], *args: Any) -> T:
+        start = time.perf_counter()
+        result = function(*args)
+        self.seconds += time.perf_counter() - start
+        return result
 
 
 class Worker:
@@ -51,31 +64,30 @@ class Worker:
     def wait(self) -> None:
         """Answer, to show that the imports are over."""
 
-    def get_ready(self, name: str, scale: list[int], start_file: str) -> float:
+    def get_ready(self, task: Sequence[Any], start_file: str) -> float:
         """Build the workload and take the first steps; return how many seconds that took."""
-        contender, clock = self._contender, time.perf_counter
+        contender, watch = self._contender, _Stopwatch()
         library = sys.modules[OURS if contender.library == JAX else contender.library]
         with np.load(start_file) as saved:
-            self._memory, start = PeakGrowth(), clock()
-            workload = WORKLOADS[name](library, Scale(*scale))
-            seconds = clock() - start
-            for key, tensor in workload.tensors():
-                tensor.copy_(library.from_numpy(saved[key]))
-        start, self._units_per_step = clock(), workload.units_per_step
-        self._trainer = self._trainer_for(workload)
-        losses = [self._trainer.step().item()]
-        seconds += clock() - start
-        # Later gradients will not do: a rounding error that flips a ReLU sends them apart.
-        gradient_norm = norm(self._trainer.gradients())
-        start = clock()
-        losses += [self._trainer.step().item() for _ in range(CHECKED_STEPS - 1)]
-        self._first_steps = [*losses, gradient_norm]
-        seconds += clock() - start
-        if contender.device == "cuda":
-            self._gpu = GpuTimer(library.cuda, self._trainer.step)
-        return seconds
+            self._memory = PeakGrowth()
+            workload = watch.time(Task.from_json(task).build, library, contender.device)
+            read_start(saved, workload, library)
+        self._units_per_step = workload.units_per_step
+        self._trainer = trainer = watch.time(self._trainer_for, workload)
 
-    def _trainer_for(self, workload: Workload) -> Trainer:
+        def checked_step() -> float:
+            return fingerprint(watch.time(lambda: trainer.outcome(trainer.step())))
+
+        results = [checked_step()]
+        # Later gradients will not do: a rounding error that flips a ReLU sends them apart.
+        gradient_norm = norm(trainer.gradients())
+        results += [checked_step() for _ in range(CHECKED_STEPS - 1)]
+        self._first_steps = [*results, gradient_norm]
+        if contender.device == "cuda":
+            self._gpu = GpuTimer(library.cuda, trainer.step)
+        return watch.seconds
+
+    def _trainer_for(self, workload: Any) -> Trainer:
         if self._contender.library == JAX:
             return JaxTrainer(workload)
         return TorchStyleTrainer(self._contender, workload)
@@ -84,7 +96,7 @@ class Worker:
         self._trainer.step()
 
     def first_steps(self) -> list[float]:
-        """Return the first losses, then the first gradient's norm, whose scale Adam would hide."""
+        """Return the first results, then the first gradient's norm, whose scale Adam would hide."""
         return self._first_steps
 
     def time_slot(self, seconds: float) -> float:

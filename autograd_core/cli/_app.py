@@ -185,42 +185,67 @@ def bench(
         typer.Argument(
             metavar="[WORKLOAD]...",
             help="standard (the default: mlp, tiny, cnn, resnet, gpt, lstm, spectral, add, "
-            "import), variants (such as mlp-odd and conv-5x5), large (gpt2, resnet50), all, or "
-            "any of their members.",
+            "import), inference (resnet18-infer, gpt2-generate), variants (such as mlp-odd and "
+            "conv-5x5), large (gpt2, resnet50), all, any of their members, or your own step as "
+            "FILE.py:FUNCTION.",
+        ),
+    ] = None,
+    backends: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--backend", metavar="NAMES", help="Of native, numpy, cuda, cupy and the plug-ins."
         ),
     ] = None,
     device: Annotated[
-        str | None,
-        typer.Option(help="cpu, cuda or a plug-in: time every contender of that device alone."),
+        str | None, typer.Option(help="cpu, cuda or a plug-in: time that device's backends alone.")
     ] = None,
+    modes: Annotated[
+        list[str] | None,
+        typer.Option("--mode", metavar="NAMES", help="eager, compiled, or both with a comma."),
+    ] = None,
+    peers: Annotated[
+        bool, typer.Option("--peers", help="Add PyTorch and JAX, where they are installed.")
+    ] = False,
+    torch_compile: Annotated[
+        bool,
+        typer.Option("--torch-compile", help="Add the peers and torch.compile."),
+    ] = False,
+    only: Only = None,
+    dtype: Annotated[
+        str | None,
+        typer.Option(help="float32 or float64; or float16 or bfloat16, for mixed precision."),
+    ] = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=256, help="For every contender.", show_default="each library's own"
+        ),
+    ] = None,
+    batch_size: Annotated[int | None, typer.Option(min=1, help="For every workload.")] = None,
+    scale_batch: ScaleBatch = 1,
+    scale_depth: ScaleDepth = 1,
+    cold: Annotated[bool, typer.Option(help="Also time a start with no kernels built.")] = True,
     budget: Annotated[
         int | None,
         typer.Option(min=1, metavar="SECONDS", help="End in this time, without those too slow."),
     ] = None,
-    only: Only = None,
-    torch_compile: Annotated[
-        bool, typer.Option("--torch-compile", help="Add torch.compile, whose builds take minutes.")
-    ] = False,
-    cold: Annotated[bool, typer.Option(help="Also time a start with no kernels built.")] = True,
-    scale_batch: ScaleBatch = 1,
-    scale_depth: ScaleDepth = 1,
     json_file: JsonFile = None,
     markdown_file: MarkdownFile = None,
     html_file: HtmlFile = None,
 ) -> None:
-    """Time training steps, eager and compiled, beside PyTorch and JAX if they are installed."""
+    """Time training and inference on each backend, eager and compiled."""
     from autograd_core.benchmarks.workloads import Scale
     from autograd_core.cli import _bench
+    from autograd_core.cli._bench_choice import Lineup
     from autograd_core.cli._bench_output import Output
 
     _bench.run(
         workloads or [],
+        Lineup(backends or (), device, modes or (), peers, torch_compile, only or (), threads),
         Output(json_file, markdown_file, html_file),
-        device=device,
-        only=only or [],
-        torch_compile=torch_compile,
+        scale=Scale(scale_batch, scale_depth, batch_size),
+        dtype=dtype,
         cold_starts=cold,
-        scale=Scale(scale_batch, scale_depth),
         budget_seconds=budget,
     )
 

@@ -39,8 +39,7 @@ def run(ops: Sequence[str], output: Output, device: str | None, only: Sequence[s
         except BenchmarkError as error:
             failures["ops"] = str(error)
 
-    findings = report.report(measurements, unavailable, failures)
-    findings["kind"] = "ops"
+    findings = report.report("ops", measurements, unavailable, failures)
     findings["summary"] = {}
     for contender in [each for each in contenders if each.library == OURS] or contenders:
         rows = {x["workload"]: x for x in findings["results"] if x["contender"] == contender.name}

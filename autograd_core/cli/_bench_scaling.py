@@ -35,8 +35,8 @@ def run(workloads: Sequence[str], output: Output, only: Sequence[str], scale: Sc
             except BenchmarkError as error:
                 failures[name] = str(error)
 
-    findings = report.report([], unavailable, failures, scale)
-    output.publish(findings | {"kind": "scaling", "results": rows})
+    findings = report.report("scaling", [], unavailable, failures, scale=scale)
+    output.publish(findings | {"results": rows})
     if failures:
         raise CommandError("\n".join(dict.fromkeys(failures.values())))
 

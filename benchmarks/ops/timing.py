@@ -9,17 +9,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from autograd_core.benchmarks.agreement import GPU_TOLERANCE, TOLERANCE, check_agreement
 from autograd_core.benchmarks.contenders import Contender
 from autograd_core.benchmarks.ops.cases import SIZES
 from autograd_core.benchmarks.process import Process
-from autograd_core.benchmarks.timing import (
-    GPU_TOLERANCE,
-    TOLERANCE,
-    Measurement,
-    Schedule,
-    check_agreement,
-    interleave,
-)
+from autograd_core.benchmarks.timing import Measurement, Schedule, interleave
 
 SCHEDULE = Schedule(rounds=7, slot_seconds=0.04, warm_up_seconds=0.04)
 

@@ -14,12 +14,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import autograd_core as ag
 from autograd_core.benchmarks import timing
+from autograd_core.benchmarks.agreement import check_agreement, tolerance_for
 from autograd_core.benchmarks.contenders import BenchmarkError, Contender
 from autograd_core.benchmarks.process import Process
-from autograd_core.benchmarks.workloads import WORKLOADS, Scale
+from autograd_core.benchmarks.tasks import Task
+from autograd_core.benchmarks.workloads import INFERENCE, WORKLOADS, Scale
 
-NAMES = [name for name in WORKLOADS if name not in ("add", "spectral")]  # No samples.
+# Those that train on samples.
+NAMES = [name for name in WORKLOADS if name not in ("add", "spectral", *INFERENCE)]
 SCHEDULE = timing.Schedule(rounds=9, slot_seconds=0.5, patience_seconds=7.0)
 ONE, TOGETHER, APART = "one_rank", "two_ranks", "two_apart"
 RANKS = {ONE: 1, TOGETHER: 2, APART: 2}
@@ -43,14 +47,15 @@ def measure(
     """Return a row of plain data for each contender, once they have been seen to agree."""
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        workload = timing.write_start(name, scale, start_file := folder / "start.npz")
+        task, start_file = Task(name, scale), str(folder / "start.npz")
+        traits = task.write_start(start_file)
         start = partial(Process, module=f"{__package__}.worker", launcher=launcher())
         jobs = [stack.enter_context(start(each, name, folder, False)) for each in contenders]
         first_steps: dict[str, list[float]] = {}
         for job in jobs:
-            found = job.call("get_ready", name, scale, str(start_file))
+            found = job.call("get_ready", task, start_file)
             first_steps |= {job.contender.name: found[0], f"two of {job.contender.name}": found[1]}
-        timing.check_agreement(name, first_steps, timing.tolerance_for(workload, contenders))
+        check_agreement(name, first_steps, tolerance_for(traits, contenders))
 
         timers = []
         for job in jobs:
@@ -60,10 +65,8 @@ def measure(
         samples = iter(timing.interleave(timers, *turns))
         for job in jobs:
             job.finish()
-    return [
-        _row(name, each, len(workload.input), {way: next(samples) for way in RANKS})
-        for each in contenders
-    ]
+    batch = len(WORKLOADS[name](ag, scale).input)
+    return [_row(name, each, batch, {way: next(samples) for way in RANKS}) for each in contenders]
 
 
 def _row(

@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from mpi4py import MPI
 
@@ -37,7 +38,7 @@ class Rank:
         self._library = sys.modules[contender.library]
         self._library.set_num_threads(1)
 
-    def get_ready(self, name: str, scale: list[int], start_file: str) -> list[list[float]]:
+    def get_ready(self, task: list[Any], start_file: str) -> list[list[float]]:
         """Return what the first steps gave, without the wrapper and with it."""
         options = {}
         if self._library.__name__ == PEER:
@@ -49,7 +50,7 @@ class Rank:
             "gloo", rank=_RANKS.rank, world_size=_RANKS.size, **options
         )
         for worker in (self._plain, self._replica):
-            worker.get_ready(name, scale, start_file)
+            worker.get_ready(task, start_file)
         return [self._plain.first_steps(), self._replica.first_steps()]
 
     def time_steps(self, way: str, count: int) -> float:

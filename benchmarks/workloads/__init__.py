@@ -9,12 +9,24 @@ from autograd_core.benchmarks.workloads import (
     _convolutional,
     _dense,
     _elementwise,
+    _inference,
     _large,
     _sequences,
 )
-from autograd_core.benchmarks.workloads._base import UNSCALED, Scale, Workload
+from autograd_core.benchmarks.workloads._base import HALF_TYPES, UNSCALED, Scale, Traits, Workload
 
-__all__ = ["LARGE", "STANDARD", "UNSCALED", "VARIANTS", "WORKLOADS", "Scale", "Workload"]
+__all__ = [
+    "HALF_TYPES",
+    "INFERENCE",
+    "LARGE",
+    "STANDARD",
+    "UNSCALED",
+    "VARIANTS",
+    "WORKLOADS",
+    "Scale",
+    "Traits",
+    "Workload",
+]
 
 Builder = Callable[..., Workload]
 """Takes the library, and optionally a `Scale`."""
@@ -43,6 +55,11 @@ VARIANTS: dict[str, Builder] = {
     "conv-depthwise": _convolutional.depthwise,
 }
 
+INFERENCE: dict[str, Builder] = {
+    "resnet18-infer": _inference.resnet18,
+    "gpt2-generate": _inference.generation,
+}
+
 LARGE: dict[str, Builder] = {"gpt2": _large.gpt2, "resnet50": _large.resnet50}
 
-WORKLOADS = STANDARD | VARIANTS | LARGE
+WORKLOADS = STANDARD | VARIANTS | INFERENCE | LARGE

@@ -23,7 +23,7 @@ def cnn(
     width: int = 128,
 ) -> Workload:
     """A step that is mostly convolution and pooling."""
-    nn, batch = library.nn, batch * scale.batch
+    nn, batch = library.nn, scale.batch_of(batch)
     layers = []
     for before, after in pairwise([1, channels, 2 * channels]):
         for inputs in [before, *[after] * (scale.depth - 1)]:
@@ -38,9 +38,15 @@ def resnet(
     library: Any, scale: Scale = UNSCALED, *, batch: int = 64, channels: int = 16
 ) -> Workload:
     """ResNet-20: convolutions, batch norm and residual sums."""
-    nn = library.nn
+    widths = [channels * factor for factor in (1, 2, 4) for _ in range(3 * scale.depth)]
+    block = residual_block(library.nn, scale)
+    return _classifier(library, scale.batch_of(batch), [channels, *widths], block)
 
-    class Residual(nn.Module):  # type: ignore[misc, name-defined]
+
+def residual_block(nn: Any, scale: Scale) -> Callable[[int, int], Any]:
+    """Return the class of two 3x3 convolutions with a skip, which has a stride if it widens."""
+
+    class Residual(nn.Module):  # type: ignore[misc]
         def __init__(self, before: int, after: int) -> None:
             super().__init__()
             stride = after // before
@@ -56,8 +62,7 @@ def resnet(
         def forward(self, x: Any) -> Any:
             return nn.functional.relu(self.body(x) + self.skip(x))
 
-    widths = [channels * factor for factor in (1, 2, 4) for _ in range(3 * scale.depth)]
-    return _classifier(library, batch * scale.batch, [channels, *widths], Residual)
+    return Residual
 
 
 def pointwise(library: Any, scale: Scale = UNSCALED) -> Workload:
@@ -108,7 +113,7 @@ def _plain(
     library: Any, scale: Scale, widths: list[int], block: Callable[[int, int], Any]
 ) -> Workload:
     """Return a classifier with no residual sums."""
-    workload = _classifier(library, 64 * scale.batch, widths, block)
+    workload = _classifier(library, scale.batch_of(64), widths, block)
     if scale.depth > 1:
         nn = library.nn
         for layer, norm in pairwise(workload.model.modules()):

@@ -13,7 +13,7 @@ def spectral(
     library: Any, scale: Scale = UNSCALED, *, bins: int = 514, frames: int = 200
 ) -> Workload:
     """A loss on compressed spectra. Depth compresses them that many times over."""
-    nn, shape = library.nn, (16 * scale.batch, bins, frames)
+    nn, shape = library.nn, (scale.batch_of(16), bins, frames)
 
     class Spectrum(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:
@@ -40,7 +40,7 @@ def spectral(
 
 def add(library: Any, scale: Scale = UNSCALED) -> Workload:
     """A chain of adds of four elements: the cost of one op, forward plus backward."""
-    nn, size, length = library.nn, 4 * scale.batch, CHAIN_LENGTH * scale.depth
+    nn, size, length = library.nn, scale.batch_of(4), CHAIN_LENGTH * scale.depth
 
     class Chain(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:

@@ -21,7 +21,7 @@ def gpt2(
     vocabulary: int = 50304,
 ) -> Workload:
     """GPT-2 124M without dropout. Its 50,257 tokens are padded to a multiple of 64."""
-    nn, batch = library.nn, batch * scale.batch
+    nn, batch = library.nn, scale.batch_of(batch)
 
     class GPT2(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:
@@ -41,7 +41,7 @@ def gpt2(
     model = GPT2()
     x, y = (library.randint(vocabulary, shape) for shape in [(batch, length), (batch * length,)])
     loss = nn.functional.cross_entropy
-    return Workload(model, loss, x, y, "AdamW", {"lr": 1e-4}, autocast="bfloat16")
+    return Workload(model, loss, x, y, "AdamW", {"lr": 1e-4}, dtype="bfloat16")
 
 
 def resnet50(
@@ -55,7 +55,7 @@ def resnet50(
     classes: int = 1000,
 ) -> Workload:
     """ResNet-50 with the stride in each block's 3x3 convolution, in channels-last order."""
-    nn, batch = library.nn, batch * scale.batch
+    nn, batch = library.nn, scale.batch_of(batch)
 
     class Bottleneck(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self, before: int, narrow: int, stride: int) -> None:
@@ -80,4 +80,4 @@ def resnet50(
     model = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(width, classes))
     x, y = library.randn(batch, 3, side, side), library.randint(classes, (batch,))
     loss, options = nn.functional.cross_entropy, {"lr": 0.01, "momentum": 0.9}
-    return Workload(model, loss, x, y, "SGD", options, autocast="bfloat16", channels_last=True)
+    return Workload(model, loss, x, y, "SGD", options, dtype="bfloat16", channels_last=True)

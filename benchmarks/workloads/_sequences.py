@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from autograd_core.benchmarks.workloads._base import UNSCALED, Scale, Workload
@@ -14,6 +15,9 @@ def causal_blocks(
 ) -> list[Any]:
     nn = library.nn
 
+    def causal_attention(q: Any, k: Any, v: Any) -> Any:
+        return nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
     class Block(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:
             super().__init__()
@@ -24,12 +28,11 @@ def causal_blocks(
                 *(nn.GELU(gelu), nn.Linear(4 * width, width)),
             )
 
-        def forward(self, x: Any) -> Any:
+        def forward(self, x: Any, attend: Callable[..., Any] = causal_attention) -> Any:
             parts = self.qkv(self.norm(x)).split(width, 2)
             by_head = (*x.shape[:2], heads, width // heads)
             q, k, v = (part.view(*by_head).transpose(1, 2) for part in parts)
-            mixed = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
-            x = x + self.out(mixed.transpose(1, 2).reshape(x.shape))
+            x = x + self.out(attend(q, k, v).transpose(1, 2).reshape(x.shape))
             return x + self.mlp(x)
 
     return [Block() for _ in range(count)]
@@ -39,7 +42,7 @@ def gpt(
     library: Any, scale: Scale = UNSCALED, *, batch: int = 16, length: int = 128, width: int = 128
 ) -> Workload:
     """A causal transformer. Depth multiplies its four blocks."""
-    nn, batch = library.nn, batch * scale.batch
+    nn, batch = library.nn, scale.batch_of(batch)
 
     class GPT(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:
@@ -67,7 +70,7 @@ def lstm(
     width: int = 256,
 ) -> Workload:
     """An LSTM whose last output is classified. Depth multiplies its layers."""
-    nn, batch = library.nn, batch * scale.batch
+    nn, batch = library.nn, scale.batch_of(batch)
 
     class Recurrent(nn.Module):  # type: ignore[misc, name-defined]
         def __init__(self) -> None:

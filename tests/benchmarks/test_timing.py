@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 import autograd_core as ag
-from autograd_core.benchmarks import budget, report, timing, worker
+from autograd_core.benchmarks import agreement, budget, report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS, OURS, BenchmarkError, Contender
 from autograd_core.benchmarks.gpu_timer import GpuTimer
-from autograd_core.benchmarks.workloads import UNSCALED, WORKLOADS
+from autograd_core.benchmarks.tasks import Task
+from autograd_core.benchmarks.workloads import WORKLOADS
 from tests.benchmarks import BRIEF
 from tests.interpreter import run_python
 
@@ -34,7 +35,7 @@ def test_contenders_take_turns_and_each_goes_first():
 )
 def test_different_or_non_finite_results_are_not_timed(values):
     with pytest.raises(BenchmarkError, match=r"mlp was not timed.* a \[2.0, "):
-        timing.check_agreement("mlp", values)
+        agreement.check_agreement("mlp", values)
 
 
 def test_a_slow_contender_sits_out_once_it_has_had_the_fewest_turns(monkeypatch):
@@ -46,9 +47,9 @@ def test_a_slow_contender_sits_out_once_it_has_had_the_fewest_turns(monkeypatch)
 
 @pytest.mark.parametrize(("step_seconds", "steps_taken"), [(0.125, 1 + 3), (2.0, 1)])
 def test_a_slot_gives_the_time_of_one_unit(tmp_path, monkeypatch, step_seconds, steps_taken):
-    timing.write_start("add", UNSCALED, tmp_path / "start.npz")
+    Task("add").write_start(tmp_path / "start.npz")
     adder = worker.Worker(NAMED[ag.backends.devices.backend_for("cpu").kernel_family])
-    adder.get_ready("add", UNSCALED, tmp_path / "start.npz")
+    adder.get_ready(Task("add"), tmp_path / "start.npz")
     steps = []
     adder._trainer.step = lambda: steps.append(step_seconds)
     monkeypatch.setattr(worker, "time", SimpleNamespace(perf_counter=lambda: sum(steps)))
@@ -61,7 +62,7 @@ def test_a_cold_start_builds_in_a_cache_of_its_own(tmp_path, monkeypatch):
         pytest.skip(problem)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     schedule = dataclasses.replace(BRIEF, cold_starts=True)
-    native, numpy = timing.measure("add", [NAMED["native"], NAMED["numpy"]], schedule)
+    native, numpy = timing.measure(Task("add"), [NAMED["native"], NAMED["numpy"]], schedule)
     assert native.cold_ready_seconds > 0 and native.warm_ready_seconds > 0
     assert numpy.cold_ready_seconds is None
     assert not any(tmp_path.iterdir())
@@ -76,7 +77,7 @@ def test_a_cold_start_builds_in_a_cache_of_its_own(tmp_path, monkeypatch):
     ],
 )
 def test_a_contender_runs_only_where_it_makes_a_difference(name, left_out):
-    workload = WORKLOADS[name](ag)
+    workload = WORKLOADS[name](ag).traits
     on_cpu = [each for each in CONTENDERS if each.device == "cpu"]
     assert {each.name for each in on_cpu if not each.suits(workload)} == left_out
 
@@ -88,7 +89,7 @@ def test_every_backend_agrees_with_numpy(device, request, tmp_path, monkeypatch)
             "from tests import cuda_emulator; cuda_emulator.install()"
         )
         monkeypatch.syspath_prepend(tmp_path)
-    found = timing.measure("tiny", [NAMED["numpy"], NAMED[name]], BRIEF)
+    found = timing.measure(Task("tiny"), [NAMED["numpy"], NAMED[name]], BRIEF)
     assert [(each.contender.name, len(each.samples)) for each in found] == [("numpy", 2), (name, 2)]
     assert (found[1].threads is None) == (device == "cuda")
 
@@ -96,7 +97,7 @@ def test_every_backend_agrees_with_numpy(device, request, tmp_path, monkeypatch)
 def test_other_kernels_are_never_timed_under_a_contenders_name(monkeypatch):
     monkeypatch.setenv("AUTOGRAD_CORE_NATIVE", "0")
     with pytest.raises(BenchmarkError, match=r"native failed on add: .* it got numpy kernels"):
-        timing.measure("add", [NAMED["numpy"], NAMED["native"]], BRIEF)
+        timing.measure(Task("add"), [NAMED["numpy"], NAMED["native"]], BRIEF)
 
 
 def test_one_that_hangs_or_fails_is_left_out_and_the_rest_go_on(tmp_path, monkeypatch):
@@ -105,12 +106,12 @@ def test_one_that_hangs_or_fails_is_left_out_and_the_rest_go_on(tmp_path, monkey
     (tmp_path / "failing.py").write_text("raise ImportError('no such luck')")
     monkeypatch.syspath_prepend(tmp_path)
     now, excused = timing.perf_counter(), {}
-    deadlines = timing.Deadlines(peers=now + 2, ours=now + 600, end=now + 600)
+    deadlines = budget.Deadlines(peers=now + 2, ours=now + 600, end=now + 600)
     options = {"excuse": excused.__setitem__, "deadlines": deadlines}
-    (found,) = timing.measure("add", [hanging, NAMED["numpy"]], BRIEF, **options)
+    (found,) = timing.measure(Task("add"), [hanging, NAMED["numpy"]], BRIEF, **options)
     assert (found.contender.name, len(found.samples)) == ("numpy", 2)
     assert "it was not ready when its" in excused[hanging]
-    assert not timing.measure("add", [failing], BRIEF, excuse=excused.__setitem__)
+    assert not timing.measure(Task("add"), [failing], BRIEF, excuse=excused.__setitem__)
     assert "no such luck" in excused[failing]
 
 
@@ -151,14 +152,14 @@ def test_a_gpu_is_timed_by_its_events_however_far_the_host_runs_ahead():
 
 def test_a_failed_import_is_reported():
     with pytest.raises(BenchmarkError, match="No module named 'no_such_library'"):
-        timing.measure("import", [Contender("peer", "no_such_library", "cpu")], BRIEF)
+        timing.measure(Task("import"), [Contender("peer", "no_such_library", "cpu")], BRIEF)
 
 
 def test_a_users_files_do_not_shadow_the_workers_imports(tmp_path, monkeypatch):
     (tmp_path / "numpy.py").write_text("raise SystemExit('shadowed')")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [each for each in sys.path if each])
-    assert timing.measure("import", [NAMED["numpy"]], BRIEF)[0].contender.library == OURS
+    assert timing.measure(Task("import"), [NAMED["numpy"]], BRIEF)[0].contender.library == OURS
 
 
 def test_speed_ups_compare_medians_on_the_same_device():

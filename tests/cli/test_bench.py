@@ -10,7 +10,9 @@ from autograd_core.backends.cuda import availability
 from autograd_core.benchmarks import contenders, timing
 from autograd_core.benchmarks.budget import Budget
 from autograd_core.benchmarks.scaling import timing as scaling
+from autograd_core.benchmarks.workloads import UNSCALED
 from autograd_core.cli import _bench, _files
+from autograd_core.cli._bench_choice import Lineup, tasks
 from tests.benchmarks import BRIEF
 from tests.distributed.jobs import needs_mpi
 
@@ -24,7 +26,7 @@ def brief_runs_on_the_cpu_alone(monkeypatch):
 
 
 def test_bench_prints_a_table_and_writes_json(command, tmp_path):
-    outcome = command("bench", "TINY", "import", "tiny", "--json", "new/figures.json")
+    outcome = command("bench", "TINY", "import", "tiny", "--peers", "--json", "new/figures.json")
     assert outcome.exit_code == 0
     assert re.search(r"tiny +numpy +[\d.]+ (us|ms|s) +\d+% +- ", outcome.out)
     assert "cuda was not timed: there is [no] card" in outcome.out
@@ -45,20 +47,20 @@ def test_bench_prints_a_table_and_writes_json(command, tmp_path):
 def test_flags_choose_the_contenders_and_the_scale(command, monkeypatch, tmp_path):
     losses = []
     monkeypatch.setattr(
-        timing, "check_agreement", lambda _, found, __: losses.append(found["numpy"])
+        timing, "check_agreement", lambda _, found, *__, **___: losses.append(found["numpy"])
     )
     flags = "bench", "add", "--only", "numpy", "--torch-compile", "--json", "figures.json"
     assert command(*flags).exit_code == 0
     assert "models 3 times as deep" in command(*flags, "--scale-depth", 3).out
     saved = json.loads((tmp_path / "figures.json").read_text())
     assert [row["contender"] for row in saved["results"]] == ["numpy"]
-    assert saved["unavailable"] == {"torch-compile": "PyTorch is not installed"}
-    assert saved["scale"] == {"batch": 1, "depth": 3}
+    assert saved["unavailable"]["torch-compile"] == "PyTorch is not installed"
+    assert (saved["settings"]["scale_batch"], saved["settings"]["scale_depth"]) == (1, 3)
     assert losses[1][0] == pytest.approx(3**2 * losses[0][0], rel=0.1)
 
 
 def test_a_failed_workload_fails_the_run_but_keeps_the_others(command, monkeypatch, tmp_path):
-    def disagree(workload, *_):
+    def disagree(workload, *_, **__):
         raise contenders.BenchmarkError(f"{workload} differs")
 
     monkeypatch.setattr(timing, "check_agreement", disagree)
@@ -76,23 +78,43 @@ def test_mistakes_are_refused_before_timing(command):
     assert "JAX is not installed" in command("bench", "--only", "jax").refusal
     assert "--scale-depth" in command("bench", "--scale-depth", 0).refusal
     assert "it is a folder" in command("bench", "--json", ".").refusal
+    assert "no backend 'gpu'; choose from native" in command("bench", "--backend=gpu").refusal
+    assert "choose from eager, compiled" in command("bench", "--mode=jit").refusal
+    assert "choose from float32" in command("bench", "--dtype=int8").refusal
+    assert "give only one" in command("bench", "--batch-size=2", "--scale-batch=2").refusal
+    assert "leave out --backend" in command("bench", "--only=numpy", "--mode=eager").refusal
     assert "use cpu or cuda" in command("bench", "--device", "cuda:1").refusal
     assert "no contender 'numpy'" in command("bench", "--device=cuda", "--only=numpy").refusal
     assert "cuda-compiled was not timed: there" in command("bench", "--device=cuda").refusal
 
 
-def test_a_device_chooses_the_contenders_and_the_workloads(monkeypatch):
-    def names(device):
-        return [each.name for each in _bench._contenders([], device, torch_compile=False)]
+@pytest.mark.parametrize(
+    ("lineup", "names"),
+    [
+        (Lineup(), "native compiled numpy cuda cuda-compiled strict"),
+        (Lineup(["NumPy,strict"]), "numpy strict"),
+        (Lineup(device="cpu", modes=["compiled"]), "compiled numpy-compiled"),
+        (
+            Lineup(["native"], modes=["eager"], peers=True),
+            "native torch torch-fused torch-channels-last jax",
+        ),
+        (
+            Lineup(only=["cupy"], torch_compile=True),
+            "cupy torch-cuda torch-cuda-fused torch-cuda-channels-last torch-cuda-compile "
+            "torch-cuda-reduce-overhead",
+        ),
+    ],
+)
+def test_flags_choose_contenders(lineup, names):
+    assert [each.name for each in lineup.contenders()] == names.split()
 
-    assert names(None) == [*names("cpu"), "cuda", "torch-cuda", "strict"]
-    assert names("strict") == ["strict"]
-    assert names("cuda")[:3] == ["cuda", "cuda-compiled", "torch-cuda"]
-    assert names("cuda")[-2:] == ["torch-cuda-compile", "torch-cuda-reduce-overhead"]
-    assert _bench._workloads([], "cuda")[:3] == ["gpt2", "resnet50", "mlp"]
-    assert "gpt2" not in _bench._workloads(["all"], None)
-    monkeypatch.setenv("AUTOGRAD_CORE_NATIVE", "0")
-    assert "cupy" in names("cuda") and "cupy" in names(None)
+
+def test_the_large_workloads_are_for_a_gpu():
+    def names(given, lineup):
+        return [each.name for each in tasks(given, lineup.contenders(), UNSCALED, None)]
+
+    assert names([], Lineup(["cuda"]))[:3] == ["gpt2", "resnet50", "mlp"]
+    assert "gpt2" not in names(["all"], Lineup())
 
 
 def test_a_spent_budget_leaves_workloads_out(command, monkeypatch, tmp_path):

@@ -106,7 +106,7 @@ def count(name, emulator, route, **sizes):
     )
     with dry_run(emulator, route), counts_of as counted:
         workload = LARGE[name](ag, **sizes)
-        eager = workload.training_step(ag, "cuda")
+        eager = workload.make_step(ag, "cuda")
         eager()  # It makes the optimizer's state.
         step = ag.compile(eager, fullgraph=True)
         step()

@@ -29,7 +29,8 @@ def children(request, tmp_path, monkeypatch):
 
 
 def test_bench_times_eager_and_compiled_steps_within_a_budget(command, tmp_path):
-    outcome = command("bench", "tiny", "--device=cuda", "--budget=300", "--json=figures.json")
+    flags = "--device=cuda", "--torch-compile", "--budget=300"
+    outcome = command("bench", "tiny", *flags, "--json=figures.json")
     assert outcome.exit_code == 0, outcome.err
     assert re.search(r"tiny +cuda-compiled +[\d.]+ (us|ms|s) .* MiB", outcome.out)
     saved = json.loads((tmp_path / "figures.json").read_text())
@@ -54,7 +55,7 @@ from autograd_core.cli import _info
 
 def losses(device, wrap):
     ag.manual_seed(0)
-    step = wrap(WORKLOADS["tiny"](ag).training_step(ag, device))
+    step = wrap(WORKLOADS["tiny"](ag).make_step(ag, device))
     return ag.tensor([step().item() for _ in range(4)])
 
 expected = losses("cpu", lambda step: step)

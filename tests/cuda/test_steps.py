@@ -34,7 +34,7 @@ def shrunk_step(name, device, autocast):
     if workload.has_convolutions and workload.input.size(-1) == 32:
         workload.input = workload.input[:2, :, :16, :16].contiguous()
         workload.target = workload.target[:2]
-    return dataclasses.replace(workload, autocast=autocast).training_step(ag, device)
+    return dataclasses.replace(workload, dtype=autocast or "float32").make_step(ag, device)
 
 
 @functools.cache

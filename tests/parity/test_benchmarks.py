@@ -1,17 +1,19 @@
 import json
 import math
+from functools import partial
 
 import pytest
 
-from autograd_core.benchmarks import report, timing, worker
+from autograd_core.benchmarks import agreement, report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS
 from autograd_core.benchmarks.ops import timing as op_timing
 from autograd_core.benchmarks.ops.cases import CASES
 from autograd_core.benchmarks.ops.worker import OpWorker
-from autograd_core.benchmarks.workloads import STANDARD, UNSCALED, VARIANTS
+from autograd_core.benchmarks.tasks import Task
+from autograd_core.benchmarks.workloads import STANDARD, VARIANTS, WORKLOADS
 from autograd_core.cli import _bench_ops
 from autograd_core.cli._bench_output import Output
-from tests.benchmarks import BRIEF
+from tests.benchmarks import BRIEF, FACTORY
 
 torch = pytest.importorskip("torch")
 
@@ -22,20 +24,38 @@ OURS, *COMPILED = (
 
 
 def assert_same_first_steps(name, contenders, start_file):
-    timing.write_start(name, UNSCALED, start_file)
+    Task(name).write_start(start_file)
     found = {}
     for contender in contenders:
         runner = worker.Worker(contender)
-        runner.get_ready(name, UNSCALED, start_file)
+        runner.get_ready(Task(name), start_file)
         found[contender.name] = runner.first_steps()
     for values in found.values():
-        assert values == pytest.approx(found[contenders[0].name], rel=timing.TOLERANCE)
+        assert values == pytest.approx(found[contenders[0].name], rel=agreement.TOLERANCE)
 
 
 @pytest.mark.share(0.6)
 @pytest.mark.parametrize("name", STANDARD | VARIANTS)
 def test_one_source_computes_the_same_in_both_libraries(name, tmp_path):
     assert_same_first_steps(name, [NAMED["torch"], OURS, *COMPILED], tmp_path / "start.npz")
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [
+        ("resnet18-infer", {"side": 32, "channels": 8}),
+        ("gpt2-generate", {"context": 4, "width": 32, "heads": 2, "blocks": 2, "vocabulary": 99}),
+    ],
+)
+def test_inference_computes_the_same_in_both_libraries(name, sizes, monkeypatch, tmp_path):
+    monkeypatch.setitem(WORKLOADS, name, partial(WORKLOADS[name], **sizes))
+    assert_same_first_steps(name, [NAMED["torch"], OURS, *COMPILED], tmp_path / "start.npz")
+
+
+def test_pytorch_starts_a_users_step_from_our_weights(tmp_path):
+    (tmp_path / "mine.py").write_text(FACTORY)
+    found = timing.measure(Task(f"{tmp_path}/mine.py:make"), [OURS, NAMED["torch"]], BRIEF)
+    assert [each.contender.library for each in found] == ["autograd_core", "torch"]
 
 
 def test_tuned_pytorch_computes_the_same(tmp_path):
@@ -46,7 +66,7 @@ def test_tuned_pytorch_computes_the_same(tmp_path):
 def test_jax_agrees_and_is_timed_beside_us(name):
     if problem := NAMED["jax"].problem():
         pytest.skip(problem)
-    ours, theirs = report.results(timing.measure(name, [OURS, NAMED["jax"]], BRIEF))
+    ours, theirs = report.results(timing.measure(Task(name), [OURS, NAMED["jax"]], BRIEF))
     assert ours["speedup_over_jax"] == theirs["median_seconds"] / ours["median_seconds"]
 
 
@@ -61,7 +81,7 @@ def test_torch_compile_gets_its_mode(name, monkeypatch, tmp_path):
 def test_pytorch_is_timed_beside_us():
     assert NAMED["torch"].problem() is None
     assert (NAMED["torch-cuda"].problem() is None) == torch.cuda.is_available()
-    ours, theirs = report.results(timing.measure("tiny", [OURS, NAMED["torch"]], BRIEF))
+    ours, theirs = report.results(timing.measure(Task("tiny"), [OURS, NAMED["torch"]], BRIEF))
     assert ours["speedup"] == theirs["median_seconds"] / ours["median_seconds"]
 
 
@@ -70,7 +90,7 @@ def test_each_op_computes_the_same_in_both_libraries():
     assert len(CASES) == 40
     for op in CASES:
         ours, theirs = (each.get_ready(op, "small") for each in workers)
-        assert ours == pytest.approx(theirs, rel=timing.TOLERANCE), op
+        assert ours == pytest.approx(theirs, rel=agreement.TOLERANCE), op
 
 
 def test_bench_ops_compares_with_pytorch(monkeypatch, tmp_path, capsys):

@@ -1,0 +1,135 @@
+"""A workload from a user's file, named as `path/to/file.py:function`."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType, TracebackType
+from typing import Any
+
+import numpy as np
+
+import autograd_core as ag
+from autograd_core.benchmarks import holdings
+from autograd_core.benchmarks.contenders import BenchmarkError
+from autograd_core.benchmarks.workloads import HALF_TYPES, UNSCALED, Scale, Traits
+from autograd_core.compiler._function import Compiled
+
+_MODULE = "__benchmark__"  # Not `__main__`, so that a script's own run stays off.
+_PARAMETERS = "library", "device", "dtype", "batch_size"
+
+
+def is_named(name: str) -> bool:
+    return ":" in name or name.lower().endswith(".py")
+
+
+def locate(name: str) -> tuple[Path, str]:
+    """Return the file and the function's name, without running anything."""
+    file, _, function = name.rpartition(":")
+    if not file or not function.isidentifier():
+        raise BenchmarkError(f"{name} names no function; write it as {file or name}:step.")
+    if not (path := Path(file).expanduser()).is_file():
+        raise BenchmarkError(f"there is no file {file}; give a path from {Path.cwd()}.")
+    return path.resolve(), function
+
+
+class UserStep:
+    """Runs the file and calls its function, which is a step or returns one.
+
+    This sets the process's defaults and seeds, so it belongs in a process of its own.
+    """
+
+    units_per_step = 1
+
+    def __init__(
+        self, name: str, library: Any, device: str, dtype: str | None, scale: Scale
+    ) -> None:
+        path, function_name = locate(name)
+        self._library, self._dtype = library, dtype
+        sys.excepthook = lambda _, error, trace: _explain(path, error, trace)
+        _set_defaults(library, device, dtype)
+        function = _uncompiled(_function_in(path, function_name))
+        offered = library, library.device(device), getattr(library, dtype or "float32")
+        given = _arguments(function, (*offered, scale.batch_size))
+        if dtype in HALF_TYPES and "dtype" not in given:
+            raise BenchmarkError(f"--dtype {dtype} needs a `dtype` parameter; add one to {name}.")
+        if scale._replace(batch_size=None) != UNSCALED:
+            raise BenchmarkError(f"{name} cannot be scaled; use --batch-size.")
+        if scale.batch_size and "batch_size" not in given:
+            raise BenchmarkError(f"--batch-size needs a `batch_size` parameter; add one to {name}.")
+
+        made = function(**given)
+        self._is_fresh = callable(made)
+        self._step = _uncompiled(made) if self._is_fresh else lambda: function(**given)
+        self.traits = Traits(dtype=dtype or "float32", runs_in_torch="library" in given)
+
+    def tensors(self) -> Iterator[tuple[str, Any]]:
+        """Yield what the step starts from, unless it has already been taken once."""
+        if self._is_fresh:
+            yield from holdings.tensors(self._step, self._library).items()
+
+    def weights(self) -> list[Any]:
+        held = holdings.tensors(self._step, self._library).values()
+        return [each for each in held if each.is_leaf and each.requires_grad]
+
+    def make_step(
+        self, library: Any, device: str, *, compile_forward: bool = False, **_: bool
+    ) -> Callable[[], Any]:
+        return library.compile(self._step) if compile_forward else self._step
+
+
+def _set_defaults(library: Any, device: str, dtype: str | None) -> None:
+    os.environ["AUTOGRAD_CORE_DEVICE"] = device
+    random.seed(0)
+    np.random.seed(0)
+    for each in (ag, library):
+        each.manual_seed(0)
+        if device != "cpu":  # PyTorch slows every op once it has been given a default.
+            each.set_default_device(device)
+        if dtype == "float64":
+            each.set_default_dtype(each.float64)
+
+
+def _function_in(path: Path, name: str) -> Any:
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = str(path)
+    sys.path.insert(0, str(path.parent))
+    sys.argv = [str(path)]
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    if not callable(function := vars(module).get(name)):
+        defined = vars(module).items()
+        own = [key for key, x in defined if callable(x) and getattr(x, "__module__", "") == _MODULE]
+        raise BenchmarkError(f"{path.name} has no function {name}; it has: {', '.join(own)}.")
+    return function
+
+
+def _uncompiled(function: Any) -> Any:
+    """Each contender decides whether the step is compiled."""
+    return function.__wrapped__ if isinstance(function, Compiled) else function
+
+
+def _arguments(function: Any, values: tuple[Any, ...]) -> dict[str, Any]:
+    offered = {name: x for name, x in zip(_PARAMETERS, values, strict=True) if x is not None}
+    signature = inspect.signature(function)
+    given = {name: x for name, x in offered.items() if name in signature.parameters}
+    try:
+        signature.bind(**given)
+    except TypeError as error:
+        raise BenchmarkError(
+            f"its function is {error}; it can be given only {', '.join(_PARAMETERS[:-1])} and "
+            "--batch-size, so give the rest defaults or make them inside it."
+        ) from None
+    return given
+
+
+def _explain(path: Path, error: BaseException, trace: TracebackType | None) -> None:
+    """Put the error, and the user's line, on the one line that the parent process reports."""
+    lines = [each.lineno for each in traceback.extract_tb(trace) if each.filename == str(path)]
+    place = f" (at {path.name}:{lines[-1]})" if lines else ""
+    kind = "" if isinstance(error, BenchmarkError) else f"{type(error).__name__}: "
+    print(f"{kind}{' '.join(str(error).split())}{place}", file=sys.stderr)
