@@ -92,8 +92,16 @@ def _member_names(owner: type) -> Iterator[str]:
         declared = inspect.getattr_static(owner, name)
         is_code = inspect.isroutine(declared) or isinstance(declared, PROPERTIES)
         adds_nothing = not declared.__doc__ and any(hasattr(base, name) for base in listed)
-        if is_code and hasattr(owner, name) and not adds_nothing:
+        if is_code and not adds_nothing and not _only_refuses(owner, name):
             yield name
+
+
+def _only_refuses(owner: type, name: str) -> bool:
+    """Tell whether a name exists only to say that it is not supported."""
+    if not hasattr(owner, name):
+        return True
+    getter = getattr(getattr(owner, name), "fget", None)
+    return getattr(getter, "__annotations__", {}).get("return") == "NoReturn"
 
 
 def _member(owner: type, name: str) -> str:
