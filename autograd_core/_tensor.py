@@ -165,6 +165,7 @@ class Tensor:
         return self.ndim
 
     def numel(self) -> builtins.int:
+        """Return the number of elements."""
         return math.prod(self._array.shape)
 
     ndimension = dim
@@ -233,9 +234,11 @@ class Tensor:
         return builtins.bool(self)
 
     def is_floating_point(self) -> builtins.bool:
+        """Tell whether the dtype is a real floating-point one."""
         return self.dtype.is_floating_point
 
     def is_complex(self) -> builtins.bool:
+        """Tell whether the dtype is complex."""
         return self.dtype.is_complex
 
     stride = conversion.stride

@@ -139,18 +139,22 @@ def _leave_at_exit() -> None:
 
 
 def is_available() -> bool:
+    """Return True: without a launcher, there is still a world of one."""
     return True
 
 
 def is_initialized() -> bool:
+    """Tell whether `init_process_group` has made a group that is still there."""
     return _Job.world is not None
 
 
 def get_rank(group: None = None) -> int:
+    """Return this process's number, from 0."""
     return current("get_rank", group).rank
 
 
 def get_world_size(group: None = None) -> int:
+    """Return the number of ranks."""
     return current("get_world_size", group).size
 
 

@@ -108,6 +108,8 @@ class _Real(Constraint):
 
 
 class _GreaterThan(Constraint):
+    """Values above a bound."""
+
     def __init__(self, lower_bound: Tensor | float) -> None:
         self.lower_bound = lower_bound
 
@@ -116,11 +118,15 @@ class _GreaterThan(Constraint):
 
 
 class _GreaterThanEq(_GreaterThan):
+    """Values at or above a bound."""
+
     def check(self, value: Tensor) -> Tensor:
         return value >= self.lower_bound
 
 
 class _LessThan(Constraint):
+    """Values below a bound."""
+
     def __init__(self, upper_bound: Tensor | float) -> None:
         self.upper_bound = upper_bound
 
@@ -129,6 +135,8 @@ class _LessThan(Constraint):
 
 
 class _Interval(Constraint):
+    """Values between two bounds, both included."""
+
     def __init__(self, lower_bound: Tensor | float, upper_bound: Tensor | float) -> None:
         self.lower_bound, self.upper_bound = lower_bound, upper_bound
 
@@ -137,11 +145,15 @@ class _Interval(Constraint):
 
 
 class _HalfOpenInterval(_Interval):
+    """Values from the lower bound up to, but not including, the upper one."""
+
     def check(self, value: Tensor) -> Tensor:
         return (value >= self.lower_bound) & (value < self.upper_bound)
 
 
 class _IntegerInterval(_Interval):
+    """Whole numbers between two bounds, both included."""
+
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:

@@ -100,6 +100,7 @@ def runtime_version() -> str | None:
 
 
 def device_count() -> int:
+    """Return the number of GPUs, or 0 if CUDA cannot be used."""
     if problem() is not None:
         return 0
     import cupy
