@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, overload
 
 from autograd_core._state import refuse_replay, state
-from autograd_core.compiler._reach import is_module_class
+from autograd_core.compiler._members import is_module_class
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -34,7 +34,7 @@ def disable(fn: Any = None, recursive: bool = True, *, reason: str | None = None
     if fn is None:
         return functools.partial(disable, reason=reason)
     name = getattr(fn, "__name__", type(fn).__name__)
-    if not callable(fn) or isinstance(fn, type) or is_module_class(type(fn)):
+    if not callable(fn) or isinstance(fn, type) or is_module_class(fn.__class__):
         raise TypeError(f"disable: {name} is not a function; of a Module, decorate `forward`.")
     why = f"it calls {name}, which compiler.disable marks" + (f" ({reason})" if reason else "")
 
