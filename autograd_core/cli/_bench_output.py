@@ -45,7 +45,6 @@ class Output:
 
     def publish(self, findings: Mapping[str, Any]) -> None:
         """Show a run, with whatever was not timed, and write every file."""
-        findings = _completed(findings)
         try:
             self.show(pages.describe(saved.parse(findings)))
         finally:  # The rest can be made again from this.
@@ -67,34 +66,3 @@ class Output:
             if path is not None:
                 with explained(ValueError):
                     _files.write_text(path, render(page))
-
-
-def _completed(findings: Mapping[str, Any]) -> dict[str, Any]:
-    """Add the keys of the saved format that the measuring side does not give."""
-    import datetime
-    import shlex
-
-    from autograd_core.benchmarks.contenders import with_plugins
-
-    known = {each.name: each for each in with_plugins()}
-    scale = findings.get("scale", {"batch": 1, "depth": 1})
-    rows = [
-        {
-            "library": known[name].library if (name := row["contender"]) in known else name,
-            "compiled": name in known and known[name].compiled,
-            **row,
-        }
-        for row in findings["results"]
-    ]
-    return {
-        "date": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "command": shlex.join(["autograd-core", *sys.argv[1:]]),
-        "settings": {
-            "dtype": "float32",
-            "threads": None,
-            "scale_batch": scale["batch"],
-            "scale_depth": scale["depth"],
-        },
-        **findings,
-        "results": rows,
-    }
