@@ -48,7 +48,6 @@ class Binding:
         self.plan, self._program = plan, plan.executable.forward
         self._twins = dict(zip(map(id, plan.modules), snapshot.modules(), strict=False))
         self.uses = 0
-        self.shortcut: Any = None
         count, total = plan.argument_count, plan.tensor_count
         self._captured: list[Any] = [*snapshot.tensors, *[None] * len(plan.holders)]
         self.table: Table = [None] * self._program.slots

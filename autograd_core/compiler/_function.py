@@ -120,9 +120,10 @@ class Compiled(Wrapper, Generic[P, R]):
 
     def _add_shortcut(self, binding: Binding, snapshot: Snapshot, args: Any) -> None:
         if binding.uses == USES_BEFORE_SHORTCUT:
-            binding.shortcut = shortcut_for(binding, snapshot, args)
-        if binding.shortcut is not None and binding.shortcut not in self._shortcuts:
-            self._shortcuts = [binding.shortcut, *self._shortcuts[: MAX_SHORTCUTS - 1]]
+            snapshot.shortcuts[binding] = shortcut_for(binding, snapshot, args)
+        shortcut = snapshot.shortcuts.get(binding)
+        if shortcut is not None and shortcut not in self._shortcuts:
+            self._shortcuts = [shortcut, *self._shortcuts[: MAX_SHORTCUTS - 1]]
 
     def _call_slowly(self, snapshot: Snapshot | None, args: Any, kwargs: Any) -> Any:
         outer_echoes = state.echoes
@@ -204,6 +205,7 @@ class Compiled(Wrapper, Generic[P, R]):
         return None
 
     def _replay(self, plan: Plan, arguments: Arguments, snapshot: Snapshot, key: Any) -> Any:
+        snapshot.shortcuts.pop(snapshot.bindings.get(key), None)
         binding = snapshot.bindings[key] = Binding(plan, snapshot)
         try:
             result = binding.replay(arguments.tensors)
@@ -253,6 +255,7 @@ class Compiled(Wrapper, Generic[P, R]):
             self._shortcuts = []
             for snapshot in list(self._snapshots.values()):
                 snapshot.bindings.clear()
+                snapshot.shortcuts.clear()
 
     def _report(self, refusal: Unreplayable) -> None:
         if self._fullgraph:

@@ -56,6 +56,8 @@ class Snapshot:
         self.codes = walk.codes
         self.instances, self.addresses = walk.instances, walk.seen.keys()
         self.bindings: dict[Any, Any] = {}
+        # By binding. On the binding itself, one would make a cycle that keeps the model alive.
+        self.shortcuts: dict[Any, Any] = {}
 
     def modules(self) -> list[weakref.ref[Any]]:
         """Return the Modules, in an order that is the same for equal signatures."""

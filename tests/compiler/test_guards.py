@@ -346,6 +346,28 @@ def test_a_model_that_is_replaced_is_freed():
     assert [weight() is None for weight in weights] == [True, True, False]
 
 
+def test_a_dropped_step_frees_its_model_with_no_cycle_collector():
+    def train():
+        model = nn.Linear(2, 1)
+        optimizer = optim.Adam(model.parameters())
+
+        @ag.compile(fullgraph=True)
+        def step():
+            optimizer.zero_grad()
+            model(ag.ones(2)).sum().backward()
+            optimizer.step()
+
+        for _ in range(6):
+            step()
+        return weakref.ref(model.weight)
+
+    gc.disable()
+    try:
+        assert train()() is None
+    finally:
+        gc.enable()
+
+
 @ag.compile
 def at_module_level(x):
     return x
