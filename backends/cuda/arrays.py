@@ -43,9 +43,31 @@ def dense(x: Placeholder, dtype: Any = None, order: Order = None) -> Placeholder
     dtype = x.dtype if dtype is None else dtype
     if dtype == x.dtype and layout.has_order(x.shape, x.element_strides, order):
         return x
-    out = empty(x.shape, dtype, order)
+    return copy_of(x, dtype, order)
+
+
+def copy_of(x: Placeholder, dtype: Any = None, order: Order = None) -> Placeholder:
+    """Return a gapless copy, which is also aligned."""
+    out = empty(x.shape, x.dtype if dtype is None else dtype, order)
     copy_into(out, x)
     return out
+
+
+def view(x: Placeholder, shape: Shape) -> Placeholder | None:
+    """Give the array another shape, if that needs no copy."""
+    strides = layout.reshaped_strides(x.shape, x.strides, shape)
+    return None if strides is None else x.restrided(shape, strides)
+
+
+def reshaped(x: Placeholder, shape: Shape) -> Placeholder:
+    """Like `view`, of a copy if need be."""
+    viewed = view(x, shape)
+    return dense(x).reshape(shape) if viewed is None else viewed
+
+
+def sum_dtype(dtype: Any) -> Any:
+    """Return the dtype in which floats of this one are added up."""
+    return FLOAT32 if dtype.itemsize == 2 else dtype
 
 
 def broadcast(x: Placeholder, shape: Shape) -> Placeholder:

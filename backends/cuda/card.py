@@ -42,6 +42,11 @@ class Card:
     def cublas(self) -> Cublas:
         return Cublas(self)
 
+    @property
+    def has_mma(self) -> bool:
+        """Whether its tensor cores take TF32 and bfloat16, and the instructions of mma.cuh."""
+        return self.architecture >= 80
+
     def synchronize(self) -> None:
         """Wait for the device, but not while any thread captures a graph: both would fail."""
         with self.capture_lock:

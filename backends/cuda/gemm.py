@@ -47,7 +47,7 @@ def multiply(
 
     The factors have one dtype, which `out` has too, or for half types may have float32.
     """
-    if x.dtype.name == "bfloat16" and not _has_tf32_and_bfloat16():
+    if x.dtype.name == "bfloat16" and not calls.current_card().has_mma:
         x, y = arrays.dense(x, arrays.FLOAT32), arrays.dense(y, arrays.FLOAT32)
     if _leading(out) is None or out.dtype not in (x.dtype, arrays.FLOAT32):
         direct = arrays.empty(out.shape, x.dtype)
@@ -66,10 +66,6 @@ def multiply(
         if _leading(out)[0]:  # type: ignore[index]
             x, y, out = (each.swapaxes(1, 2) for each in (y, x, out))  # cuBLAS is column-major.
         calls.emit(Gemm(x, y, out, alpha, beta))
-
-
-def _has_tf32_and_bfloat16() -> bool:
-    return calls.current_card().architecture >= 80
 
 
 def readable(x: Placeholder) -> Placeholder:
@@ -128,7 +124,7 @@ class Gemm(Call):
         self.flops = 2 * count * rows * columns * depth
         is_double = x.dtype.name in ("float64", "complex128")
         compute = cublas.COMPUTE_FLOAT64 if is_double else cublas.COMPUTE_FLOAT32
-        may_round = settings.allows_tf32(_IN_CUDNN_OP.get()) and _has_tf32_and_bfloat16()
+        may_round = settings.allows_tf32(_IN_CUDNN_OP.get()) and calls.current_card().has_mma
         if x.dtype == arrays.FLOAT32 and may_round:
             compute = cublas.COMPUTE_TF32
         self._scalars = np.array([alpha, beta], x.dtype if x.itemsize > 2 else np.float32)

@@ -11,7 +11,6 @@ from typing import Any
 import cupy
 
 from autograd_core.backends.cpu.threads import usable_cpus
-from autograd_core.backends.cuda import tuning
 from autograd_core.backends.cuda.card import Card
 from autograd_core.backends.cuda.cublas import Cublas
 from autograd_core.backends.cuda.eager import Tracer
@@ -131,7 +130,7 @@ class _Admission(Trust):
     def route(self, chosen: str) -> str:
         # Left to measuring, an `mma` kernel is compared with the other route before it is used.
         route = self._trial.route or ("mma" if chosen == "mma" else "cublas")
-        self._trial.note("mma", route == "mma" and tuning.has_mma(self._card))
+        self._trial.note("mma", route == "mma" and self._card.has_mma)
         return route
 
 

@@ -21,7 +21,6 @@ Route: TypeAlias = Callable[..., Sequence[Placeholder | None]]
 
 _VARIABLE = "AUTOGRAD_CORE_TUNING"
 _CHOICES = ("measure", "cublas", "mma")
-_FIRST_WITH_MMA = 80
 _TIMED_RUNS = 3
 # As shares of a result's largest value: a few roundings of the samples' type.
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
@@ -43,33 +42,29 @@ def prefers_mma(work: str, with_cublas: Route, with_mma: Route, *samples: Any) -
     """
     card = calls.current_card()
     route = card.trust.route(choice())
-    if not has_mma(card) or route == "cublas":
+    if not card.has_mma or route == "cublas":
         return False
     if route == "mma":
         return True
     is_timed = not settings.deterministic
 
     def decide() -> bool:
-        trial = _Trial(card, samples)
-        if not trial.agree(with_cublas, with_mma):
+        contest = _Contest(card, samples)
+        if not contest.agree(with_cublas, with_mma):
             warnings.warn(
                 f"{work}: the mma kernel disagrees with cuBLAS on {card.name}, so it is not used.",
                 RuntimeWarning,
                 stacklevel=2,
             )
             return False
-        return not is_timed or trial.milliseconds(with_mma) < trial.milliseconds(with_cublas)
+        return not is_timed or contest.milliseconds(with_mma) < contest.milliseconds(with_cublas)
 
     question = f"{work}: mma {'is faster' if is_timed else 'agrees'}"
     try:
-        # In a new context, the trial's calls run at once and do not join those being planned.
+        # In a new context, the contest's calls run at once and do not join those being planned.
         return quiet_context().run(verdicts.remembered, card, question, decide)
     except (card.memory.exhausted, _Capturing):
         return False
-
-
-def has_mma(card: Card) -> bool:
-    return card.architecture >= _FIRST_WITH_MMA
 
 
 def choice() -> str:
@@ -83,7 +78,7 @@ class _Capturing(Exception):
     """Nothing can be measured now, as the stream is recording a graph."""
 
 
-class _Trial:
+class _Contest:
     """Sample arrays, and routes run on them."""
 
     def __init__(self, card: Card, samples: Sequence[Any]) -> None:

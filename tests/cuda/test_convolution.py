@@ -6,7 +6,7 @@ import pytest
 
 import autograd_core as ag
 from autograd_core import nn
-from autograd_core.backends.cuda import tuning, verdicts
+from autograd_core.backends.cuda import verdicts
 from autograd_core.backends.cuda.kernels import columns, convolution
 from autograd_core.backends.devices import backend_for
 from autograd_core.nn import functional as F
@@ -27,7 +27,7 @@ def cublas_route(monkeypatch):
 def card(monkeypatch):
     """The card, which takes the `mma` route."""
     card = backend_for("cuda").card
-    if not tuning.has_mma(card):
+    if not card.has_mma:
         pytest.skip("needs sm_80")
     monkeypatch.setenv("AUTOGRAD_CORE_TUNING", "mma")
     return card

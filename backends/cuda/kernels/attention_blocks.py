@@ -6,12 +6,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from autograd_core.backends import layout
 from autograd_core.backends.cuda import arrays, calls, gemm
 from autograd_core.backends.cuda.kernels.attention_problem import Problem
 from autograd_core.backends.cuda.kernels.rows import team_for
 from autograd_core.backends.cuda.launch import Kernels, blocks_for
-from autograd_core.backends.layout import Order
+from autograd_core.backends.layout import Order, Shape
 from autograd_core.backends.placeholders import Placeholder
 
 SCORES_PER_BLOCK = 1 << 24
@@ -48,7 +47,8 @@ def backward(problem: Problem, grad: Placeholder, wanted: Sequence[bool]) -> lis
     query, key, value, grad = map(_as_stack, (*problem[:3], grad))
     grads = problem.new_grads()
     # The gradients of keys and values are summed over the blocks of a head, and rounded once.
-    summed = query.dtype if _queries_per_block(problem) >= problem.queries else _wide(query.dtype)
+    is_one_block = _queries_per_block(problem) >= problem.queries
+    summed = query.dtype if is_one_block else arrays.sum_dtype(query.dtype)
     stacks = list(map(_stack_for, grads, (query.dtype, summed, summed)))
     for_query, for_key, for_value = stacks
     for stack, is_wanted in zip(stacks[1:], wanted[1:], strict=True):
@@ -98,31 +98,22 @@ def _blocks(problem: Problem) -> Iterator[_Block]:
             yield _Block(slice(first, first + heads), slice(top, end), slice(keys))
 
 
-def _wide(dtype: Any) -> Any:
-    return arrays.FLOAT32 if dtype.itemsize == 2 else dtype
-
-
-def _stack_view(x: Placeholder) -> Placeholder | None:
-    shape = math.prod(x.shape[:-2]), *x.shape[-2:]
-    return None if layout.reshaped_strides(x.shape, x.strides, shape) is None else x.reshape(shape)
+def _stack_shape(x: Placeholder) -> Shape:
+    return math.prod(x.shape[:-2]), *x.shape[-2:]
 
 
 def _as_stack(x: Placeholder) -> Placeholder:
     """One call has one stride between heads, and a copy costs less than a call for each sample."""
-    if x.dtype.name == "bfloat16" and calls.current_card().architecture < 80:
+    if x.dtype.name == "bfloat16" and not calls.current_card().has_mma:
         x = arrays.dense(x, arrays.FLOAT32)
-    stack = _stack_view(x)
-    return arrays.dense(x).reshape(-1, *x.shape[-2:]) if stack is None else gemm.readable(stack)
+    return gemm.readable(arrays.reshaped(x, _stack_shape(x)))
 
 
 def _stack_for(result: Placeholder, dtype: Any) -> Placeholder:
     """Return where cuBLAS is to write a result: in it if it can, or else apart."""
-    stack = _stack_view(result) if result.dtype == dtype else None
-    return (
-        arrays.empty(result.shape, dtype).reshape(-1, *result.shape[-2:])
-        if stack is None
-        else stack
-    )
+    shape = _stack_shape(result)
+    stack = arrays.view(result, shape) if result.dtype == dtype else None
+    return arrays.empty(shape, dtype) if stack is None else stack
 
 
 def _deliver(stack: Placeholder, result: Placeholder) -> Placeholder:
@@ -135,7 +126,7 @@ def _products(x: Placeholder, y: Placeholder) -> tuple[Placeholder, Placeholder]
     """Return `x @ y.mT` unrounded, and room for as many numbers in the factors' dtype."""
     columns = y.shape[1]
     padded = *x.shape[:2], _pitch_for(columns)
-    products = arrays.empty(padded, _wide(x.dtype))[..., :columns]
+    products = arrays.empty(padded, arrays.sum_dtype(x.dtype))[..., :columns]
     gemm.multiply(x, y.swapaxes(1, 2), products)
     is_wide = products.dtype == x.dtype
     return products, products if is_wide else arrays.empty(padded, x.dtype)[..., :columns]

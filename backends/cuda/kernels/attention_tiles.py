@@ -84,9 +84,7 @@ def _readable(x: Placeholder) -> Placeholder:
     is_aligned = not any(each % ALIGNMENT for each in (x.offset, *x.strides[:-1]))
     if is_aligned and x.strides[-1] == x.itemsize and abs(x.strides[-2]) < _INT_LIMIT:
         return x
-    copy = arrays.empty(x.shape, x.dtype)
-    arrays.copy_into(copy, x)
-    return copy
+    return arrays.copy_of(x)
 
 
 def _padded_scores(problem: Problem) -> Shape:

@@ -135,7 +135,7 @@ class _WeightGradient:
         self._used = shape.taps * target.shape[-1]
         depth = _depth(target, shape, target.shape[-1])
         sizes = groups, target.size // (groups * self._used), depth
-        dtype = windows.sum_dtype(target)
+        dtype = arrays.sum_dtype(target.dtype)
         is_one_product = len(_chunks(images, shape, groups * depth * target.itemsize)) == 1
         self._is_direct = (
             target.c_contiguous

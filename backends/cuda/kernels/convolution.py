@@ -138,8 +138,10 @@ def _route(
         f"{out.dtype.name} convolution of {channels} channels and {filters} filters, size {sizes}, "
         f"stride {strides}, gradients {wanted}, {tuning.size_class(images * shape.places)}+ places"
     )
-    trials = [functools.partial(_trial, route, shape, wanted) for route in (columns, implicit_gemm)]
-    return implicit_gemm if tuning.prefers_mma(work, trials[0], trials[1], *samples) else columns
+    by_columns, by_tiles = (
+        functools.partial(_contender, route, shape, wanted) for route in (columns, implicit_gemm)
+    )
+    return implicit_gemm if tuning.prefers_mma(work, by_columns, by_tiles, *samples) else columns
 
 
 def _shrunk(images: int, shape: Geometry, channels: int) -> tuple[int, Geometry]:
@@ -154,7 +156,7 @@ def _shrunk(images: int, shape: Geometry, channels: int) -> tuple[int, Geometry]
     return min(images, _LARGEST_SAMPLE // per_image), shape
 
 
-def _trial(
+def _contender(
     route: ModuleType, shape: Geometry, wanted: tuple[bool, ...], *samples: Placeholder
 ) -> list[Placeholder | None]:
     x, weight, grad = samples

@@ -31,9 +31,7 @@ def map_code(name: str, code: str, dtype: Any, *operands: Any) -> Placeholder | 
 def copy(x: Placeholder, dtype: Any, order: Order = None) -> Placeholder | None:
     if arrays.FLOATS.isdisjoint((x.dtype.name, dtype.name)):
         return None
-    out = arrays.empty(x.shape, dtype, order)
-    arrays.copy_into(out, x)
-    return out
+    return arrays.copy_of(x, dtype, order)
 
 
 def assign(target: Placeholder, source: Placeholder) -> bool | None:

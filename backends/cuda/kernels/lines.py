@@ -71,8 +71,8 @@ def _lines_along(x: Placeholder, dims: Shape) -> Placeholder:
         moved = x.transpose([*kept[:cut], *reduced, *kept[cut:]])
         outer = math.prod(moved.shape[:cut])
         shape = outer, length, x.size // (outer * length)
-        if (strides := layout.reshaped_strides(moved.shape, moved.strides, shape)) is not None:
-            return x.restrided(shape, strides)
+        if (lines := arrays.view(moved, shape)) is not None:
+            return lines
     return arrays.dense(x.transpose([*kept, *reduced])).reshape(-1, length, 1)
 
 
@@ -144,10 +144,7 @@ def fold(windows: Placeholder, dim: int, length: int, step: int) -> Placeholder 
     count, shape[dim] = shape[dim], length
     out = arrays.empty(tuple(shape), windows.dtype)
     outer, _, inner = sizes = around(out, dim).shape
-    merged = outer, count, inner, span
-    if layout.reshaped_strides(windows.shape, windows.strides, merged) is None:
-        windows = arrays.dense(windows)
-    windows = windows.reshape(merged)
+    windows = arrays.reshaped(windows, (outer, count, inner, span))
     arguments = windows, windows.element_strides, out, sizes, count, span, step
     _kernels.fold(blocks_for(out.size, _THREADS), _THREADS, *arguments)
     return out

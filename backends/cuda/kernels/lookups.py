@@ -13,7 +13,7 @@ from autograd_core.backends import settings
 from autograd_core.backends.cuda import arrays, errors
 from autograd_core.backends.cuda.arrays import INT64
 from autograd_core.backends.cuda.calls import ALIGNMENT, distinct_elements
-from autograd_core.backends.cuda.kernels.rows import around, view_around
+from autograd_core.backends.cuda.kernels.rows import around, shape_around
 from autograd_core.backends.cuda.launch import Kernels, blocks_for
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.placeholders import Placeholder
@@ -56,7 +56,7 @@ def put(
     values = arrays.broadcast(values, _resized(x.shape, dim, index.size))
     if not values.size:
         return True
-    target = arrays.dense(x) if view_around(x, dim) is None else x
+    target = arrays.dense(x) if arrays.view(x, shape_around(x, dim)) is None else x
     write = _add if accumulate else _overwrite
     write(around(target, dim), arrays.dense(index), around(values, dim))
     if target is not x:

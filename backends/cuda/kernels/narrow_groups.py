@@ -87,9 +87,10 @@ def _sum_gradients(x: Placeholder, grad: Placeholder, target: Placeholder, shape
     steps = blocks_for(len(x), options["kImages"]) * shape.places
     most_splits = blocks_for(calls.current_card().processors * _SUMS_PER_PROCESSOR, target.size)
     steps_per_split = max(blocks_for(steps, most_splits), _FEWEST_STEPS)
-    parts = arrays.empty((blocks_for(steps, steps_per_split), *target.shape), windows.sum_dtype(x))
+    splits = blocks_for(steps, steps_per_split)
+    parts = arrays.empty((splits, *target.shape), arrays.sum_dtype(x.dtype))
     _kernels.sum_group_gradients(
-        *(blocks_for(len(parts) * shape.taps * packs, _THREADS), _THREADS, x, grad, parts),
+        *(blocks_for(splits * shape.taps * packs, _THREADS), _THREADS, x, grad, parts),
         *(len(x), steps, steps_per_split, shape.words, divisor(packs)),
         flops=2 * len(x) * shape.places * target.size,
         **options,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.backends import layout
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cuda import arrays, gemm
 from autograd_core.backends.placeholders import Placeholder
@@ -24,9 +23,7 @@ def _matmul(x: Placeholder, y: Placeholder) -> Placeholder | None:
 
 def as_rows(x: Placeholder) -> Placeholder:
     """Return a matrix with a row for each place in the leading dimensions."""
-    shape = math.prod(x.shape[:-1]), x.shape[-1]
-    has_view = layout.reshaped_strides(x.shape, x.strides, shape) is not None
-    return (x if has_view else arrays.dense(x)).reshape(shape)
+    return arrays.reshaped(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
 
 def _linear(x: Placeholder, weight: Placeholder, bias: Any) -> tuple[Placeholder, None] | None:

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from autograd_core.backends import layout
 from autograd_core.backends.cuda import arrays
 from autograd_core.backends.cuda.launch import blocks_for
+from autograd_core.backends.layout import Shape
 from autograd_core.backends.placeholders import Placeholder
 
 _TEAMS = (4, 32, 128, 512)  # Few sizes, as each is another kernel to compile.
@@ -48,15 +48,12 @@ def from_last(x: Placeholder, dim: int) -> Placeholder:
     return x.transpose(*range(dim), x.ndim - 1, *range(dim, x.ndim - 1))
 
 
-def view_around(x: Placeholder, dim: int) -> Placeholder | None:
-    """Merge the dimensions before one, and those after it, if that needs no copy."""
+def shape_around(x: Placeholder, dim: int) -> Shape:
+    """Merge the dimensions before one, and those after it."""
     dim %= x.ndim
-    shape = math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :])
-    strides = layout.reshaped_strides(x.shape, x.strides, shape)
-    return None if strides is None else x.restrided(shape, strides)
+    return math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :])
 
 
 def around(x: Placeholder, dim: int) -> Placeholder:
-    """Like `view_around`, of a copy if need be."""
-    view = view_around(x, dim)
-    return around(arrays.dense(x), dim) if view is None else view
+    """Return the array in that shape, copied if need be."""
+    return arrays.reshaped(x, shape_around(x, dim))

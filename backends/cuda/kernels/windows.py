@@ -108,19 +108,11 @@ def is_packed(x: Placeholder) -> bool:
 
 def packed(x: Placeholder) -> Placeholder:
     """Return the array itself if it is row-major and aligned, or else such a copy."""
-    if is_packed(x):
-        return x
-    out = arrays.empty(x.shape, x.dtype)
-    arrays.copy_into(out, x)
-    return out
+    return x if is_packed(x) else arrays.copy_of(x)
 
 
 def widest_pack(x: Placeholder) -> int:
     return ALIGNMENT // x.itemsize
-
-
-def sum_dtype(x: Placeholder) -> object:
-    return arrays.FLOAT32 if x.itemsize == 2 else x.dtype
 
 
 def add_parts(target: Placeholder, parts: Placeholder) -> None:

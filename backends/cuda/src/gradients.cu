@@ -9,8 +9,7 @@ __device__ __noinline__ T raised(T x, T power) {
   return power == 1 ? x : pow(x, power);
 }
 
-// Leaves for each block the sum of its magnitudes to the power `order`, or for infinity the
-// largest.
+// Leaves each block's sum of magnitudes to the power `order`, or for infinity the largest.
 template <typename T, typename Sum, int kSlots, int kPiece, int kThreads>
 KERNEL void partial_norms(const Array<const T*, kSlots>& grads, const Array<Index, kSlots>& sizes,
                           const Array<int, kSlots>& ends, Sum* partials, Setting order) {

@@ -64,8 +64,9 @@ KERNEL void moments_of_columns(const T* x, float* parts, Index rows, int channel
 #pragma unroll 4
   for (int done = 0; done < steps; ++done) {
     const auto values = load<kWidth>(x + (first + Index{done} * step) * channels);
-    UNROLLED for (int lane = 0; lane < kWidth; ++lane) own[lane].add(repeated<1>(values[lane]),
-                                                                     each);
+    UNROLLED for (int lane = 0; lane < kWidth; ++lane) {
+      own[lane].add(repeated<1>(values[lane]), each);
+    }
   }
 
   const float count = Alike::sum(repeated<1>(float(steps)))[0];

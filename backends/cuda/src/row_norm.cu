@@ -16,8 +16,9 @@ struct Standardiser {
 
   template <int kWidth>
   DEVICE Array<float, kWidth> operator()(Array<float, kWidth> x) const {
-    UNROLLED for (int lane = 0; lane < kWidth; ++lane) x[lane] =
-        (x[lane] - pivot - offset) * factor;
+    UNROLLED for (int lane = 0; lane < kWidth; ++lane) {
+      x[lane] = (x[lane] - pivot - offset) * factor;
+    }
     return x;
   }
 };

@@ -20,11 +20,13 @@ KERNEL void prepare_update(const Array<Updated<float>*, kPointers>& counters, do
   if (row >= rows || must_skip(overflow, errors)) return;
   double numbers[kSettings], counts[Rule::kCounters + 1];
   UNROLLED for (int each = 0; each < kSettings; ++each) numbers[each] = settings[each].read();
-  UNROLLED for (int each = 0; each < Rule::kCounters; ++each) counts[each] =
-      *counters[first + each];
+  UNROLLED for (int each = 0; each < Rule::kCounters; ++each) {
+    counts[each] = *counters[first + each];
+  }
   Rule::prepare(numbers, counts, coefficients + row * Rule::kCoefficients);
-  UNROLLED for (int each = 0; each < Rule::kCounters; ++each) * counters[first + each] =
-      counts[each];
+  UNROLLED for (int each = 0; each < Rule::kCounters; ++each) {
+    *counters[first + each] = counts[each];
+  }
 }
 
 // The lists of the buffers that the rule lacks are empty. With no counters, all the parameters have
