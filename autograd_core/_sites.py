@@ -85,6 +85,10 @@ class _Here(threading.local):
     site = NOWHERE
 
 
+class Instrument:
+    """Its state changes no result, so that guards need not follow it."""
+
+
 class Profiling:
     session: Session | None = None
 

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core._generator import Generator, default_generator
+from autograd_core._sites import Instrument
 from autograd_core._tensor import Tensor
 from autograd_core.backends.base import Backend
 from autograd_core.compiler._code import ANY_NAME, is_named, names_in
@@ -156,7 +157,7 @@ class Walk:
         if isinstance(value, io.IOBase):  # Writing is noticed as it happens, but `next` is not.
             is_standard = any(value is each for each in (sys.stdin, sys.stdout, sys.stderr))
             return is_standard or value.closed or not value.readable()
-        return isinstance(value, Backend) or module in ("logging", "typing")
+        return isinstance(value, Backend | Instrument) or module in ("logging", "typing")
 
     def _visit_contents(self, value: Any, path: Path) -> Hashable:
         """Follow what an object holds other than in attributes."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from autograd_core._sites import Profiling
 from autograd_core.backends.base import Backend, FusedKernel
 from autograd_core.backends.generic import Kernel
+from autograd_core.backends.placeholders import PLANNER
 from autograd_core.ops._tracing import name_of_code
 
 
@@ -60,7 +61,7 @@ def _observed_class(kind: type) -> type:
 def _fused(backend: Backend, name: str, kernel: Kernel) -> Kernel:
     def report(*args: Any) -> Any:
         session = Profiling.session
-        if session is None:
+        if session is None or PLANNER.get() is not None:  # A planner only rehearses the call.
             return kernel(*args)
         return session.kernel(backend, name, kernel, args, 0, True)
 

@@ -7,14 +7,14 @@ import threading
 from collections.abc import Callable
 from typing import Any, Self, TypeVar, cast
 
-from autograd_core._sites import Profiling, here
+from autograd_core._sites import Instrument, Profiling, here
 from autograd_core._state import state
 from autograd_core.profiler._spans import Span
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class record_function:
+class record_function(Instrument):
     """Name a block or a function in a profile. `args` is text that the trace shows with it.
 
     Inside a compiled function it marks the steps of the plan that come from the block.

@@ -12,6 +12,7 @@ import numpy as np
 from autograd_core._tensor import Tensor
 from autograd_core.backends.base import Allocation, Backend
 from autograd_core.backends.devices import backend_for
+from autograd_core.backends.strided import StridedBackend
 from autograd_core.profiler._spans import Span, now
 
 
@@ -33,7 +34,10 @@ class Ledger:
 
     def survey(self) -> None:
         """Enter the tensors that were made unobserved."""
-        for each in gc.get_objects():
+        kinds = [Tensor]
+        for kind in kinds:
+            kinds += kind.__subclasses__()
+        for each in gc.get_referrers(*kinds):
             # `isinstance` would ask proxies for their class. Another thread may be inside `wrap`.
             if issubclass(type(each), Tensor) and hasattr(each, "_hooks"):
                 for owner, allocation in self._allocations(each._backend, each._array):
@@ -58,7 +62,7 @@ class Ledger:
             self._add(span, owner, allocation.nbytes)
 
     def _add(self, span: Span, owner: Backend, nbytes: int) -> None:
-        if owner is self._host:
+        if owner.xp is np:
             span.host_bytes += nbytes
         else:
             span.device_bytes += nbytes
@@ -67,8 +71,8 @@ class Ledger:
         if isinstance(tree, list | tuple):
             for item in tree:
                 yield from self._allocations(backend, item)
-        elif isinstance(tree, np.ndarray) or type(tree) is getattr(backend.xp, "ndarray", None):
-            owner = self._host if isinstance(tree, np.ndarray) else backend
+        elif (is_own := _is_array_of(backend, tree)) or isinstance(tree, np.ndarray):
+            owner = backend if is_own else self._host
             if (allocation := owner.allocation_of(tree)) is not None and allocation.nbytes:
                 yield owner, allocation
 
@@ -91,3 +95,7 @@ class Ledger:
         if is_first:
             self.changes.append(Change(now(), device, nbytes))
         return is_first
+
+
+def _is_array_of(backend: Backend, value: Any) -> bool:
+    return isinstance(backend, StridedBackend) and isinstance(value, backend.xp.ndarray)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import enum
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
+from autograd_core._sites import Instrument
 from autograd_core._state import refuse_replay
 from autograd_core.backends import devices
 from autograd_core.backends.cuda import availability
@@ -21,7 +22,7 @@ from autograd_core.profiler._spans import Span
 from autograd_core.profiler._trace import write_trace
 
 _RECORDING = ProfilerAction.RECORD, ProfilerAction.RECORD_AND_SAVE
-_UNREPLAYABLE = "it starts, steps or stops a profiler; do that between calls"
+_UNREPLAYABLE = "it steps, reads, starts or stops a profiler; do that between calls"
 _lock = fork_safe_lock()
 _running: dict[int, profile] = {}  # By process, since a forked child is free to have its own.
 
@@ -38,7 +39,7 @@ def supported_activities() -> set[ProfilerActivity]:
     return set(ProfilerActivity) if availability.problem() is None else {ProfilerActivity.CPU}
 
 
-class profile:
+class profile(Instrument):
     """Collect the time and memory of every op on every thread, in a `with` block or after `start`.
 
     `schedule` maps the number of calls of `step` to a `ProfilerAction`. `on_trace_ready` is given
@@ -62,7 +63,7 @@ class profile:
             if given is not None and not callable(given):
                 raise TypeError(f"profile: {name} must be a function, but got {given!r}.")
         self.schedule, self.on_trace_ready = schedule, on_trace_ready
-        self.step_num, self.current_action = 0, ProfilerAction.NONE
+        self._step, self._action = 0, ProfilerAction.NONE
         self._options = Options(
             _times_devices(activities),
             record_shapes,
@@ -76,6 +77,16 @@ class profile:
         self._step_span: Span | None = None
         self._finished: Results | None = None
 
+    @property
+    def step_num(self) -> int:
+        refuse_replay(_UNREPLAYABLE)
+        return self._step
+
+    @property
+    def current_action(self) -> ProfilerAction:
+        refuse_replay(_UNREPLAYABLE)
+        return self._action
+
     def __enter__(self) -> Self:
         self.start()
         return self
@@ -85,7 +96,7 @@ class profile:
 
     def start(self) -> None:
         refuse_replay(_UNREPLAYABLE)
-        action = self._action_at(self.step_num)
+        action = self._action_at(self._step)
         with _lock:
             if os.getpid() in _running:
                 raise RuntimeError(
@@ -100,9 +111,9 @@ class profile:
         refuse_replay(_UNREPLAYABLE)
         if not self._is_running():
             raise RuntimeError("profile.step: it is not running; use `with`, or call start().")
-        action = self._action_at(self.step_num + 1)
-        self.step_num += 1
-        self._end_step(self.current_action is ProfilerAction.RECORD and action in _RECORDING)
+        action = self._action_at(self._step + 1)
+        self._step += 1
+        self._end_step(self._action is ProfilerAction.RECORD and action in _RECORDING)
         if self._is_running():  # `on_trace_ready` may have stopped it.
             self._begin_step(action)
 
@@ -115,6 +126,9 @@ class profile:
     def _is_running(self) -> bool:
         return _running.get(os.getpid()) is self
 
+    def _kept(self) -> Sequence[Session]:
+        return self._finished.sessions if self._finished and self._accumulates else ()
+
     def _action_at(self, step: int) -> ProfilerAction:
         action = ProfilerAction.RECORD if self.schedule is None else self.schedule(step)
         if not isinstance(action, ProfilerAction):
@@ -125,14 +139,13 @@ class profile:
         return action
 
     def _begin_step(self, action: ProfilerAction) -> None:
-        self.current_action = action
+        self._action = action
         if action in _RECORDING:
             if self._session is None:
-                kept = self._finished.sessions if self._finished and self._accumulates else ()
-                room = _session.MAX_EVENTS - sum(len(each.spans) for each in kept)
+                room = _session.MAX_EVENTS - sum(len(each.spans) for each in self._kept())
                 self._session = Session(self._options, room)
             if self.schedule is not None:
-                self._step_span = self._session.enter_label(f"ProfilerStep#{self.step_num}")
+                self._step_span = self._session.enter_label(f"ProfilerStep#{self._step}")
 
     def _end_step(self, goes_on: bool) -> None:
         if self._step_span is not None:
@@ -141,8 +154,8 @@ class profile:
         if session is None or goes_on:
             return
         session.stop()
-        kept = self._finished.sessions if self._finished and self._accumulates else ()
-        self._session, self._finished = None, Results([*kept, session])
+        session.read_clocks()
+        self._session, self._finished = None, Results([*self._kept(), session])
         if session.is_full:
             warnings.warn(
                 f"profile: only the first {_session.MAX_EVENTS:,} events were kept; profile fewer "
@@ -155,13 +168,14 @@ class profile:
     # Results
 
     def _results(self, asker: str, *needed: str) -> Results:
+        refuse_replay(_UNREPLAYABLE)
         for option in needed:
             if not getattr(self._options, option):
                 raise RuntimeError(f"{asker}: it needs profile({option}=True).")
         if self._finished is None:
             remedy = "call it after the `with` block, or stop()"
             if self.schedule is not None and self._session is None:
-                remedy = f"the schedule has recorded none of {self.step_num + 1} steps; call step()"
+                remedy = f"the schedule has recorded none of {self._step + 1} steps; call step()"
             raise RuntimeError(f"{asker}: no recording has finished; {remedy}.")
         return self._finished
 

@@ -17,7 +17,7 @@ from autograd_core.profiler._events import (
     ModuleAvg,
 )
 from autograd_core.profiler._session import Session
-from autograd_core.profiler._spans import Kind, Span, now
+from autograd_core.profiler._spans import Kind, Span
 
 NO_MODULE = "(no Module)"
 
@@ -27,19 +27,18 @@ class Results:
 
     def __init__(self, sessions: Sequence[Session]) -> None:
         self.sessions, self.origin = sessions, sessions[0].start
-        self._anchors: dict[Backend, tuple[Mark, float]] = {}
 
     def microseconds(self, time: int) -> float:
         return max(time - self.origin, 0) / 1000
 
     @functools.cached_property
-    def _spans(self) -> list[Span]:
-        return [
-            span
+    def _spans(self) -> dict[Span, Session]:
+        return {
+            span: session
             for session in self.sessions
             for span in session.spans
             if not span.is_void and span.start <= session.end
-        ]
+        }
 
     @functools.cached_property
     def _paths(self) -> dict[Place, str]:
@@ -49,10 +48,8 @@ class Results:
     @functools.cached_property
     def _events(self) -> dict[Span, FunctionEvent]:
         events: dict[Span, FunctionEvent] = {}
-        ends = {span.track: each.end for each in self.sessions for span in each.spans}
-        for span in self._spans:
-            end = min(span.end or ends[span.track], ends[span.track])
-            events[span] = event = self._event(span, end)
+        for span, session in self._spans.items():
+            events[span] = event = self._event(span, session)
             parent = span.parent
             while parent is not None and parent.is_async:
                 parent = parent.parent
@@ -67,7 +64,8 @@ class Results:
                 outer.device_memory_usage += event.device_memory_usage
         return events
 
-    def _event(self, span: Span, end: int) -> FunctionEvent:
+    def _event(self, span: Span, session: Session) -> FunctionEvent:
+        end = min(span.end or session.end, session.end)
         event = FunctionEvent(span.name, count=1, flops=span.flops, thread=span.track.thread)
         event.time_range = Interval(self.microseconds(span.start), self.microseconds(end))
         event.cpu_time_total = (end - span.start) / 1000
@@ -77,22 +75,20 @@ class Results:
         event.input_shapes, event.stack = list(span.shapes), list(span.stack)
         event.is_async, event._is_top_level = span.is_async, True
         event._kind, event._args = span.kind, span.args
-        if self.sessions[0].options.with_modules:
+        if session.options.with_modules:
             places = [site.place for site in (*span.sites, *span.riders) if site.place]
             event.modules = list(dict.fromkeys(map(self._paths.__getitem__, places)))
         if span.marks is not None:
-            event._device_work = work = self._device_work(*span.marks)
+            event._device_work = work = self._device_work(*span.marks, session)
             event.device_time_total = event.self_device_time_total = work.time_range.elapsed_us()
         return event
 
-    def _device_work(self, backend: Backend, before: Mark, after: Mark) -> DeviceWork:
+    def _device_work(
+        self, backend: Backend, before: Mark, after: Mark, session: Session
+    ) -> DeviceWork:
         after.wait()
-        if backend not in self._anchors:  # One moment that both clocks know.
-            mark = backend.mark() or after
-            mark.wait()
-            self._anchors[backend] = mark, self.microseconds(now())
-        anchor, anchored_at = self._anchors[backend]
-        start = anchored_at - before.microseconds_to(anchor)
+        anchor, anchored_at = session.clocks.get(backend, (after, session.end))
+        start = self.microseconds(anchored_at) - before.microseconds_to(anchor)
         times = Interval(start, start + before.microseconds_to(after))
         return DeviceWork(str(backend.device), before.queue, times)
 

@@ -11,19 +11,19 @@ from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autograd_core._sites import NOWHERE, Place, Profiling, Site, Twins, follow, here, unfollow
-from autograd_core.backends.base import Backend
+from autograd_core._sites import Profiling, Site, Twins, follow, here, unfollow
+from autograd_core.backends.base import Backend, Mark
 from autograd_core.backends.devices import watching_backends
 from autograd_core.profiler._flops import flops_of
 from autograd_core.profiler._kernels import observed
 from autograd_core.profiler._memory import Ledger
+from autograd_core.profiler._replay import Replay
 from autograd_core.profiler._spans import Kind, Span, Track, now
 
 if TYPE_CHECKING:
     from autograd_core.autograd._tape import Node
     from autograd_core.backends.planning import Table
     from autograd_core.compiler._program import Program
-    from autograd_core.compiler._steps import Step
 
 MAX_EVENTS = 1_000_000
 MAX_FRAMES, MAX_SHAPES = 32, 16
@@ -50,6 +50,8 @@ class Session:
         self.spans: list[Span] = []
         self.ledger = Ledger() if options.profile_memory else None
         self.is_full = False
+        self.clocks: dict[Backend, tuple[Mark, int]] = {}  # A mark, and the host's time at it.
+        self._timed: set[Backend] = set()
         self._tracks = _Tracks()
         self._undo = undo = contextlib.ExitStack()
         if self.ledger:
@@ -68,7 +70,14 @@ class Session:
         self.end = now()
         self._undo.close()
 
-    def _open(self, kind: Kind, name: str, site: Site) -> Span | None:
+    def read_clocks(self) -> None:
+        """Wait for each device that was timed, to find a moment that its clock shares with ours."""
+        for backend in list(self._timed):
+            if mark := backend.mark():
+                mark.wait()
+                self.clocks[backend] = mark, now()
+
+    def open(self, kind: Kind, name: str, site: Site | None = None) -> Span | None:
         track = self._tracks.own
         if track.is_muted or self.is_full:
             return None
@@ -78,7 +87,7 @@ class Session:
                 self.ledger.close()
             return None
         stack = _user_stack() if self.options.with_stack else None
-        span = Span(kind, name, site, track)
+        span = Span(kind, name, site or here.site, track)
         if stack:
             span.stack = stack
         self.spans.append(span)
@@ -87,20 +96,20 @@ class Session:
     # What the core reports
 
     def enter_label(self, name: str) -> Span | None:
-        return self._open(Kind.LABEL, name, here.site)
+        return self.open(Kind.LABEL, name)
 
     def enter_module(self) -> Span | None:
         site = here.site
         if site.place is None or not self.options.with_modules:
             return None
-        return self._open(Kind.MODULE, f"nn.Module: {site.place.kind}", site)
+        return self.open(Kind.MODULE, f"nn.Module: {site.place.kind}", site)
 
     def enter_node(self, node: Node) -> Span | None:
-        return self._open(Kind.NODE, node.name(), here.site)
+        return self.open(Kind.NODE, node.name())
 
     @contextlib.contextmanager
     def compiling(self, site: Site) -> Iterator[None]:
-        span = self._open(Kind.PLAN, "compile: record", site)
+        span = self.open(Kind.PLAN, "compile: record", site)
         if span is None:
             yield
             return
@@ -123,24 +132,22 @@ class Session:
         may_decline: bool,
     ) -> Any:
         """Call a backend. The operands begin after `skip` arguments."""
-        span = self._open(Kind.OP, name, here.site)
+        span = self.open(Kind.OP, name)
         if span is None:
             return run(*args)
-        result, options = self._time(span, backend, run, args), self.options
+        result = self.time(span, backend, run, args)
         if may_decline and (result is None or result is False):
             span.is_void = True
             return None
-        if options.record_shapes:
-            span.shapes = _shapes_in(args[skip:])
-        if options.with_flops:
-            span.flops = flops_of(name, args[skip:])
+        self.describe(span, name, args[skip:])
         if self.ledger:
             self.ledger.charge(span, backend, result, args)
         return result
 
-    def _time(
+    def time(
         self, span: Span, backend: Backend | None, run: Callable[..., Any], args: Sequence[Any]
     ) -> Any:
+        """Fill an open span with a call, whose own calls are not shown, and close it."""
         track = span.track
         track.is_muted = True
         try:
@@ -149,6 +156,7 @@ class Session:
             result = run(*args)
             if backend and before and (after := backend.mark()):
                 span.marks = backend, before, after
+                self._timed.add(backend)
             return result
         finally:
             span.close()
@@ -156,57 +164,22 @@ class Session:
 
     def replay(self, program: Program, table: Table, fresh: list[Any], twins: Twins) -> None:
         """Run a plan step by step. `fresh` are the arrays that it has been given for results."""
-        caller, places = here.site, dict[Place, Place]()
-        ranges: list[tuple[str, Span | None]] = []  # The `record_function`s that it has recorded.
-
-        @functools.cache
-        def replayed(site: Site) -> Site:
-            place = site.place and site.place.replayed(caller.place, twins, places)
-            return Site(place or caller.place, site.is_backward or caller.is_backward)
-
-        def perform(step: Step, run: Callable[[], Any]) -> Any:
-            recorded = [node.site for node in step.nodes] or [NOWHERE]
-            if step.nodes and (ranges or recorded[0].labels):
-                self._change_ranges(ranges, recorded[0].labels)
-            span = self._open(Kind.OP, step.label, caller)
-            if span is None:
-                return run()
-            sites = list(dict.fromkeys(map(replayed, recorded)))
-            sharing = 1 if step.nodes and step.nodes[0].kind == "matmul" else len(sites)
-            span.sites, span.riders = sites[:sharing], sites[sharing:]
-            backend = step.nodes[0].backend if step.nodes else program.backend
-            result = self._time(span, backend, run, ())
-            self._describe_step(span, step, table)
-            return result
-
-        whole = self._open(Kind.PLAN, "compile: replay", caller)
-        if whole and self.ledger and program.backend:
-            self.ledger.charge(whole, program.backend, fresh, ())
-            self.ledger.charge_arena(whole, program.backend, table[-1])
+        replay, whole = Replay(self, program, table, twins), self.open(Kind.PLAN, "compile: replay")
         try:
-            program.run_stepwise(table, perform)
+            if whole and self.ledger and program.backend:
+                self.ledger.charge(whole, program.backend, fresh, ())
+                self.ledger.charge_arena(whole, program.backend, table[-1])
+            program.run_stepwise(table, replay.perform)
         finally:
-            self._change_ranges(ranges, ())
+            replay.label(())
             if whole:
                 whole.close()
 
-    def _change_ranges(self, ranges: list[tuple[str, Span | None]], labels: Sequence[str]) -> None:
-        while [name for name, _ in ranges] != list(labels[: len(ranges)]):
-            if span := ranges.pop()[1]:
-                span.close()
-        ranges += [(name, self.enter_label(name)) for name in labels[len(ranges) :]]
-
-    def _describe_step(self, span: Span, step: Step, table: Table) -> None:
-        if not step.nodes:
-            return
-        first = step.nodes[0]
+    def describe(self, span: Span, kernel: str, operands: Sequence[Any]) -> None:
         if self.options.record_shapes:
-            span.shapes = _shapes_in(first.args)
+            span.shapes = _shapes_in(operands)
         if self.options.with_flops:
-            span.flops = flops_of(first.kind, first.args)
-        if self.ledger and step.results:
-            slots = [each.slot for each in step.results if each and each.slot is not None]
-            self.ledger.charge(span, first.backend, [table[slot] for slot in slots], ())
+            span.flops = flops_of(kernel, operands)
 
 
 def _shapes_in(args: Sequence[Any]) -> list[list[int]]:

@@ -42,7 +42,7 @@ def render(
     time = functools.partial(_time, time_unit)
     columns = [
         column
-        for column in _columns(total, time, widths)
+        for column in _columns(total, time, widths, is_by_module=hasattr(rows[0], "type_name"))
         if any(getattr(row, column.attribute, None) for row in rows)
     ]
     if sort_by is not None:
@@ -62,7 +62,9 @@ def render(
     return "\n".join(lines) + "\n"
 
 
-def _columns(total: Costs, time: Callable[[float], str], widths: Sequence[int]) -> list[_Column]:
+def _columns(
+    total: Costs, time: Callable[[float], str], widths: Sequence[int], is_by_module: bool
+) -> list[_Column]:
     name, shapes, source = (functools.partial(_shortened, width) for width in widths)
     columns = [_Column("Name", "key", name, True), _Column("Type", "type_name", name, True)]
     for title, kind in ("CPU", "cpu"), ("CUDA", "device"):
@@ -72,8 +74,9 @@ def _columns(total: Costs, time: Callable[[float], str], widths: Sequence[int]) 
             _Column(f"Self {title}", f"self_{kind}_time_total", time),
             _Column(f"{title} total %", f"{kind}_time_total", share),
             _Column(f"{title} total", f"{kind}_time_total", time),
-            _Column(f"{title} backward", f"backward_{kind}_time_total", time),
-            _Column(f"{title} time avg", f"{kind}_time", time),
+            _Column(f"{title} backward", f"backward_{kind}_time_total", time)
+            if is_by_module
+            else _Column(f"{title} time avg", f"{kind}_time", time),
         ]
     for title, kind in ("CPU", "cpu"), ("CUDA", "device"):
         columns += [
@@ -82,7 +85,7 @@ def _columns(total: Costs, time: Callable[[float], str], widths: Sequence[int]) 
         ]
     return [
         *columns,
-        _Column("# of Calls", "count", str),
+        _Column("# of Ops" if is_by_module else "# of Calls", "count", str),
         _Column("Total MFLOPs", "flops", lambda flops: f"{flops / 1e6:.3f}" if flops else "--"),
         _Column("Input Shapes", "input_shapes", lambda each: shapes(str(list(each))), True),
         _Column("Source Location", "stack", lambda lines: " < ".join(map(source, lines)), True),

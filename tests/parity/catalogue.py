@@ -32,7 +32,7 @@ OTHERS = """
     autograd testing nn nn.init nn.utils optim optim.lr_scheduler optim.swa_utils utils.data
     utils.checkpoint
     amp cuda nn.utils.rnn nn.utils.parametrize nn.utils.parametrizations
-    distributions accelerator distributed nn.parallel
+    distributions accelerator distributed nn.parallel profiler autograd.profiler
 """
 
 
