@@ -71,7 +71,8 @@ def _fused(backend: Backend, name: str, kernel: Kernel) -> Kernel:
 @contextlib.contextmanager
 def observed(backend: Backend) -> Iterator[None]:
     """Swap a backend's class and its fused kernels, so that nothing is tested for otherwise."""
-    kind, fused = type(backend), backend.fused
+    kind: type = type(backend)
+    fused = backend.fused
     backend.fused = {
         name: FusedKernel(
             _fused(backend, name, forward), _fused(backend, f"{name}_backward", backward)

@@ -32,7 +32,8 @@ class record_function(Instrument):
     def __enter__(self) -> Self:
         if state.recorder is not None:
             here.site = here.site._replace(labels=(*here.site.labels, self.name))
-        span = Profiling.session and Profiling.session.enter_label(self.name)
+        session = Profiling.session
+        span = session.enter_label(self.name) if session else None
         if span and self.args is not None:
             span.args = self.args
         self._entries.append((threading.get_ident(), span))

@@ -51,7 +51,7 @@ class profile(Instrument):
         *,
         activities: Iterable[ProfilerActivity] | None = None,
         schedule: Callable[[int], ProfilerAction] | None = None,
-        on_trace_ready: Callable[[Self], object] | None = None,
+        on_trace_ready: Callable[[profile], object] | None = None,
         record_shapes: bool = False,
         profile_memory: bool = False,
         with_stack: bool = False,
@@ -103,8 +103,8 @@ class profile(Instrument):
                     "profile: a profiler is already running, and it sees every thread; stop() that "
                     "one first, or name the part with record_function()."
                 )
+            self._begin_step(action)
             _running[os.getpid()] = self
-        self._begin_step(action)
 
     def step(self) -> None:
         """End one step of the schedule, and begin the next."""

@@ -45,7 +45,7 @@ def _records(results: Results) -> Iterator[Record]:
     queues: dict[tuple[str, int], int] = {}
     for number, event in enumerate(results.events):
         name = f"nn.Module: {event.modules[0]}" if event._kind is Kind.MODULE else event.name
-        record = {"cat": event._kind.value, "name": name, "pid": pid, "tid": event.thread}
+        record: Record = {"cat": event._kind.value, "name": name, "pid": pid, "tid": event.thread}
         record["args"] = _details(event)
         if event.is_async:
             for phase, moment in zip("be", event.time_range, strict=True):
