@@ -266,6 +266,7 @@ PROBES = [
             case.attention((2, 2, 150, 64), 150, is_causal=True),
             case.attention((1, 3, 37, 64), 83, is_masked=True),
             case.attention((2, 1, 9, 10), 13),
+            case.attention((1, 3, 2, 64), 83, is_masked=True),
         ],
         (*FLOATS, ag.float64),
         has_routes=True,

@@ -132,6 +132,9 @@ def attention_mask(kind, batch, queries, keys):
 )
 @example(((), ()), (300, 290, 25, 50), None, True, "dense", 8)  # Threads share a head.
 @example(((3,), (3,)), (130, 300, 300, 7), None, True, "dense", 2)
+@example(((2,), (2,)), (1, 300, 13, 150), "padding", False, "dense", 2)
+@example(((2,), ()), (4, 9, 64, 64), "float", False, "dense", 1)
+@example(((), ()), (3, 17, 8, 3), None, True, "dense", 1)
 def test_attention(batches, sizes, mask, is_causal, layout, threads):
     ag.set_num_threads(threads)
     queries, keys, width, value_width = sizes
@@ -141,7 +144,8 @@ def test_attention(batches, sizes, mask, is_causal, layout, threads):
         normal(2, *batches[1], keys, value_width),
         attention_mask(mask, batches[0], queries, keys),
     ]
-    with never_declining("attention") if queries > 4 or keys < 128 else contextlib.nullcontext():
+    has_kernel = queries > 4 or keys < 128 or (layout == "dense" and min(sizes[2:]) > 1)
+    with never_declining("attention") if has_kernel else contextlib.nullcontext():
         assert_matches_float64(
             lambda *tensors: F.scaled_dot_product_attention(*tensors, is_causal=is_causal),
             arrays,
@@ -163,12 +167,14 @@ def test_attention_with_one_tracked_input(tracked):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("place", range(4))
-@pytest.mark.parametrize("row", [0, 70])
+@pytest.mark.parametrize(("queries", "row"), [(90, 0), (90, 70), (3, 0), (3, 2)])
 @pytest.mark.parametrize("mask", ["causal", "bool", "float"])
-def test_attention_spreads_what_is_not_finite_as_the_composite_does(mask, row, place, value):
-    arrays = [normal(seed, 2, 90, 5) for seed in range(4)]
+def test_attention_spreads_what_is_not_finite_as_the_composite_does(
+    mask, queries, row, place, value
+):
+    arrays = [normal(seed, 2, rows, 5) for seed, rows in enumerate([queries, 90, 90, queries])]
     arrays[place][1, row, 2] = value
-    arrays.append(None if mask == "causal" else attention_mask(mask, (), 90, 90))
+    arrays.append(None if mask == "causal" else attention_mask(mask, (), queries, 90))
 
     def attend(query, key, value, grad_factor, mask):
         out = F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)

@@ -11,8 +11,7 @@ from autograd_core.backends.cpu.native.runtime import Library
 from autograd_core.backends.generic import Array
 from autograd_core.backends.layout import Order, Shape
 
-_library = Library("attention")
-# Queries fill the lanes. So few against many keys are faster as products, and have few scores.
+_library, _decoding = Library("attention"), Library("decoding")
 _FEW_QUERIES, _MANY_KEYS = 4, 128
 
 
@@ -32,13 +31,18 @@ def _attention(
     scale: float,
     order: Order,
 ) -> tuple[Array, None] | None:
-    is_narrow = query.shape[-2] <= _FEW_QUERIES and key.shape[-2] >= _MANY_KEYS
-    if is_narrow or not (takes(query) and takes(value)):
+    if not (takes(query) and takes(value)):
         return None
+    library = _library
+    if query.shape[-2] <= _FEW_QUERIES:  # They would leave most lanes of the usual kernel empty.
+        if key.strides[-1] == value.strides[-1] == key.itemsize:
+            library = _decoding
+        elif key.shape[-2] >= _MANY_KEYS:
+            return None
     if is_planning():
         order = layout.rows_order(query.shape, query.strides)
     out = _empty_in(order, (*query.shape[:-1], value.shape[-1]))
-    done = _library.attention(query, key, value, mask, mask_selects, is_causal, scale, out)
+    done = library.attention(query, key, value, mask, mask_selects, is_causal, scale, out)
     return (out, None) if done else None
 
 

@@ -8,6 +8,7 @@
 #endif
 
 #include "binding.h"
+#include "heads.h"
 #include "maths_gates.h"
 #include "panels.h"
 
@@ -19,16 +20,6 @@ using panels::Sheet;
 using Input = Strided<const float>;
 
 constexpr Index kStrip = panels::kWidth;
-
-// The matrix of one head, of all the leading dimensions taken in row-major order.
-template <typename T>
-Matrix head_of(const Strided<T>& x, Index head) {
-  const float* data = x.data;
-  for (int dim = x.ndim - 3; dim >= 0; head /= x.size(dim--)) {
-    data += head % x.size(dim) * x.stride(dim);
-  }
-  return {data, x.size(-2), x.size(-1), x.stride(-2), x.stride(-1)};
-}
 
 // The rows of a result are gapless.
 Rows rows_of(const Strided<float>& out, Index head) {
