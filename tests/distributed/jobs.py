@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from autograd_core.backends.cpu.native import runtime
 from tests.interpreter import ROOT
 
 MPIEXEC = shutil.which(
@@ -24,6 +25,8 @@ def hide_cupy():
 def run_ranks(count, *arguments, seconds=300):
     """Return the finished job of `python *arguments`. One that hangs is an error."""
     variables = {"PYTHONPATH": str(ROOT), "MPIEXEC_TIMEOUT": str(seconds)}
+    if runtime.problem() is not None:
+        variables["AUTOGRAD_CORE_NATIVE"] = "0"  # Or each rank adds a notice to the output.
     done = subprocess.run(
         [MPIEXEC, "-n", str(count), sys.executable, *map(str, arguments)],
         env=os.environ | variables,

@@ -5,6 +5,7 @@ from scipy import fft, integrate, special, stats
 from scipy.spatial.transform import Rotation
 
 import autograd_core as ag
+from tests.versions import SCIPY
 
 PROGRAMS = {
     "logsumexp": lambda x: special.logsumexp(x, axis=1),
@@ -16,8 +17,9 @@ PROGRAMS = {
     "gmean": stats.gmean,
     "trapezoid": lambda x: integrate.trapezoid(x * x, x),
     "rfft": lambda x: abs(fft.rfft(x)),
-    "rotation": lambda x: Rotation.from_rotvec(x).as_matrix(),
 }
+if SCIPY >= "1.17.0":
+    PROGRAMS["rotation"] = lambda x: Rotation.from_rotvec(x).as_matrix()
 
 
 def check(name, program, step=1e-6):

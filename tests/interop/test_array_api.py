@@ -8,6 +8,7 @@ import autograd_core as ag
 from autograd_core import array_api as xp
 from tests.interop.scipy_programs import PROGRAMS
 from tests.interpreter import run_python
+from tests.versions import SCIPY
 
 
 def test_it_has_every_name_of_the_standard():
@@ -55,6 +56,7 @@ def test_questions_take_either_kind_of_dtype():
     ]
 
 
+@pytest.mark.skipif(SCIPY < "1.16.0", reason="this SciPy converts its arguments to NumPy arrays")
 def test_gradients_through_scipy_match_differences():
     done = run_python("-m", "tests.interop.scipy_programs", SCIPY_ARRAY_API=1)
     assert done.stdout.splitlines() == list(PROGRAMS), done.stderr[-3000:]

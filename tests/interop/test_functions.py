@@ -14,6 +14,7 @@ from autograd_core.interop._table import FUNCTIONS
 from autograd_core.interop._ufunc_table import UFUNCS, special_ufuncs
 from tests.interop import cases  # noqa: F401
 from tests.interop.drawing import CASES, Draw, Plain
+from tests.versions import OUTDATED_SPECIAL
 
 every_case = pytest.mark.parametrize(
     "case",
@@ -76,7 +77,8 @@ def assert_same(got, expected, inputs):
 
 def test_every_function_has_a_case():
     tested = {case.function for case in CASES}
-    assert not [each.__name__ for each in {*FUNCTIONS, *UFUNCS, *special_ufuncs()} - tested]
+    untested = {each.__name__ for each in {*FUNCTIONS, *UFUNCS, *special_ufuncs()} - tested}
+    assert untested == OUTDATED_SPECIAL
 
 
 def compare_with_numpy(case, device, draw):

@@ -153,6 +153,8 @@ def roots(p: Tensor) -> Tensor:
     if len(core) > 1:
         places = positions(len(core) - 1, p._backend)
         found = eigvals(cat([-core[None, 1:] / core[0], places[:-1, None] == places]))
+        if found.is_complex() and not p.is_complex() and not host_values(found.imag != 0).any():
+            found = found.real  # From NumPy 2.5, eigvals no longer does this.
     found = cat([found, found.new_zeros(trailing)])
     # The zeros at either end are not in the companion matrix, but they too move the roots.
     return _following(p, found.detach()) if len(core) < len(p) and is_differentiated(p) else found

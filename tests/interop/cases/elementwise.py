@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.interop.drawing import Plain, call, case
+from tests.versions import NUMPY
 
 
 @case(np.real, np.imag, np.iscomplex, np.isreal, np.iscomplexobj, np.isrealobj, np.sinc)
@@ -30,7 +31,8 @@ def nearly_real(draw):
 
 @case(np.round, np.around)
 def to_decimals(draw):
-    x = draw.array(kinds="ficu", low=-100, high=100)
+    kinds = "ficu" if NUMPY >= "2.4.0" else "fc"  # Before, integers came back with no copy.
+    x = draw.array(kinds=kinds, low=-100, high=100)
     return call(x, **draw.some(decimals=draw.integer(-2, 2)))
 
 

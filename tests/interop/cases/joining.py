@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.interop.drawing import Plain, call, case
+from tests.versions import NUMPY
 
 
 def resized(shape, axis, size):
@@ -139,7 +140,7 @@ def places(draw):
 
 @case(np.trim_zeros, reads_values=True)
 def zeros_at_the_ends(draw):
-    takes_axes = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
+    takes_axes = NUMPY >= "2.4.0"
     x = draw.array(draw.shape(1, 3 if takes_axes else 1), "iub", low=0, high=1)
     options = draw.some(axis=draw.axes(x.ndim)) if takes_axes else {}
     return call(x, **draw.some(trim=draw.choice("f", "b", "FB")), **options)

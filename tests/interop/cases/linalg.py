@@ -2,6 +2,7 @@ import numpy as np
 from numpy import linalg
 
 from tests.interop.drawing import Plain, call, case
+from tests.versions import NUMPY
 
 
 def finite(draw, shape, kinds="fciub"):
@@ -201,4 +202,7 @@ def vectors_or_matrices(draw):
 
 @case(linalg.cond)
 def well_conditioned(draw):
-    return call(square(draw, least=1), draw.choice(None, *MATRIX_ORDERS))
+    x = square(draw, least=1)
+    # Before NumPy 2.4, the other orders gave a complex matrix a complex condition number.
+    orders = MATRIX_ORDERS if NUMPY >= "2.4.0" or x.dtype.kind != "c" else (2, -2)
+    return call(x, draw.choice(None, *orders))

@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.interop.drawing import Plain, call, case
+from tests.versions import NUMPY
 
 
 def finite(draw, shape, kinds="ficub"):
@@ -120,7 +121,7 @@ def vectors_in_space(draw):
     return call(finite(draw, (*batch, 3), "ficu"), second(draw, (*draw.broadcastable(batch), 3)))
 
 
-@case(np.cross)
+@case(np.cross if NUMPY < "2.5.0" else None)  # Later ones refuse them.
 def vectors_in_a_plane(draw):
     (count,), sizes = draw.shape(1, 1), draw.choice((2, 3), (3, 2), (2, 2))
     a, b = draw.array((sizes[0], count), "fi"), draw.array((count, sizes[1]), "fi")

@@ -1,10 +1,12 @@
 from scipy.special import _ufuncs
 
 from tests.interop.drawing import Plain, call, case
+from tests.versions import OUTDATED_SPECIAL
 
 
 def cases(names):
-    return case(*[getattr(_ufuncs, name) for name in names.split()], share=0.15)
+    current = [name for name in names.split() if name not in OUTDATED_SPECIAL]
+    return case(*[getattr(_ufuncs, name) for name in current], share=0.15)
 
 
 @cases("cbrt cosm1 entr erf erfc erfcx exp10 exp2 expit expm1 exprel gamma gammasgn i0e i1e")
