@@ -26,7 +26,7 @@ class Diverged(FloatingPointError):
         self.step, self.name, self.value = step, name, value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = {"step": self.step, "name": self.name, "value": self.value}
+        fields: dict[str, Any] = {"step": self.step, "name": self.name, "value": self.value}
         return functools.partial(type(self), **fields), self.args, vars(self)
 
 
