@@ -102,7 +102,7 @@ _RULES: dict[str, Callable[..., None]] = {
 
 def decompose(graph: Graph, can_generate: Callable[[Term], bool]) -> Graph:
     nodes = []
-    for node in _with_wide_gradients(graph):
+    for node in _with_wide_gradients(graph, can_generate):
         if node.kind in _RULES and _is_decomposable(node, can_generate):
             builder = Builder(node)
             _RULES[node.kind](builder, *node.args)
@@ -112,14 +112,14 @@ def decompose(graph: Graph, can_generate: Callable[[Term], bool]) -> Graph:
     return graph.with_nodes(nodes)
 
 
-def _with_wide_gradients(graph: Graph) -> list[Node]:
+def _with_wide_gradients(graph: Graph, can_generate: Callable[[Term], bool]) -> list[Node]:
     """Have linear give a parameter's gradient in float32 at once, if it would only be cast so."""
     uses = collections.Counter(value for node in graph.nodes for value in node.reads())
     uses.update(graph.outputs())
     gradients = {
         value
         for node in graph.nodes
-        if node.kind == "linear_backward" and _is_decomposable(node, bool)
+        if node.kind == "linear_backward" and _is_decomposable(node, can_generate)
         for value in node.outputs[1:]
         if value and value.dtype.is_half and uses[value] == 1
     }

@@ -31,8 +31,7 @@ def skip_covered_fills(graph: Graph) -> Graph:
         if node.kind == "map":
             args = node.map_refs(functools.partial(_number_at, node, patched, nodes))
             node = dataclasses.replace(node, args=args)
-        sources = node.args[1:] if node.kind == "update" else node.reads()
-        values = [each.value if type(each) is Ref else each for each in sources]
+        values = [node.args[1].value] if node.kind == "update" else node.reads()
         is_read.update(patched[value].fill for value in values if value in patched)
         nodes.append(node)
         if node.kind == "full":

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import dataclasses
 import functools
 import gc
 import sys
 import traceback
 import types
-import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -21,14 +19,14 @@ from autograd_core._tensor import Tensor
 from autograd_core.autograd._anomaly import Anomalies
 from autograd_core.compiler._arguments import Arguments, Key
 from autograd_core.compiler._binding import Binding, Overlap, Stale
-from autograd_core.compiler._explain import explain
+from autograd_core.compiler._explain import Log, Stats
 from autograd_core.compiler._graph import Graph
 from autograd_core.compiler._members import Wrapper
 from autograd_core.compiler._paths import path_text
 from autograd_core.compiler._patience import ALL_CALLS, Patience, put_bounded
 from autograd_core.compiler._plan import Plan
 from autograd_core.compiler._recording import Recording, SnapshotIncomplete, StateChanged
-from autograd_core.compiler._refusal import Unreplayable, user_depth
+from autograd_core.compiler._refusal import Unreplayable
 from autograd_core.compiler._shortcut import Shortcut, shortcut_for
 from autograd_core.compiler._snapshot import Signature, Snapshot
 from autograd_core.compiler._tensor_facts import describe
@@ -38,18 +36,8 @@ R = TypeVar("R")
 
 MAX_PLANS = 64
 MAX_SNAPSHOTS = 32
-MAX_EVENTS = 64
 MAX_SHORTCUTS, USES_BEFORE_SHORTCUT = 4, 2
 _ESCAPED = "it keeps a tensor that it made where guards cannot see, as in a cache or a queue"
-
-
-@dataclasses.dataclass
-class Stats:
-    """How many calls were recorded, answered from a plan, and left to run eagerly."""
-
-    recordings: int = 0
-    replays: int = 0
-    fallbacks: int = 0
 
 
 class Compiled(Wrapper, Generic[P, R]):
@@ -67,10 +55,8 @@ class Compiled(Wrapper, Generic[P, R]):
         self._shortcuts: list[Shortcut] = []
         self._patience = Patience()
         self._last: tuple[Signature, Key] | None = None
-        self._events: collections.deque[str] = collections.deque(maxlen=MAX_EVENTS)
-        self._warned: set[str] = set()
+        self._log = Log(getattr(function, "__name__", type(function).__name__))
         self._thrashed: Unreplayable | None = None
-        self._walks = 0
         self._own_attributes = {"_own_attributes", *vars(self)} - given
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
@@ -85,7 +71,7 @@ class Compiled(Wrapper, Generic[P, R]):
     def explain(self) -> str:
         """Describe each plan's kernels and memory, and why calls were recorded or ran eagerly."""
         plans = [plan for plan in self._plans.values() if isinstance(plan, Plan)]
-        return explain(self._name(), self.stats, self._walks, self._events, plans)
+        return self._log.explain(self.stats, plans)
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         if not kwargs:
@@ -154,7 +140,7 @@ class Compiled(Wrapper, Generic[P, R]):
             raise _FallBack(self._thrashing(reason, snapshot))
         self._last = snapshot.signature, key
         self.stats.recordings += 1
-        self._events.append(f"recorded: {reason}")
+        self._log.note_recording(reason)
 
         recording = Recording(arguments, snapshot, self._fullgraph)
         with compiling():
@@ -168,7 +154,7 @@ class Compiled(Wrapper, Generic[P, R]):
             plan = self._plan_from(recording, args, kwargs, outline, key)
         if plan is None:
             return recording.result
-        self._report_devices(plan.executable.devices, recording.recorder.scribe.first_transfer)
+        self._log.note_devices(plan.executable.devices, recording.recorder.scribe.first_transfer)
         # The plan answers this call too, so that no result depends on how many came before.
         recording.undo()
         state.echoes = collections.deque(recording.recorder.echoes)
@@ -195,9 +181,7 @@ class Compiled(Wrapper, Generic[P, R]):
                 self._report(change)
         except Unreplayable as refusal:
             self._remember(recording.snapshot.signature, key, refusal.detached())
-            if (
-                recording.recorder.transcript.in_backward
-            ):  # Trying a backward twice could repeat its effects.
+            if recording.recorder.transcript.in_backward:  # A second try could repeat its effects.
                 self._patience.suspend(outline, refusal, for_good=True)
             if self._fullgraph:
                 recording.undo()
@@ -218,7 +202,7 @@ class Compiled(Wrapper, Generic[P, R]):
     def _new_snapshot(self, arguments: Arguments) -> Snapshot:
         if refusal := self._patience.why_suspended(ALL_CALLS):
             raise _FallBack(refusal)
-        self._walks += 1
+        self._log.walks += 1
         try:
             snapshot = Snapshot([self.__wrapped__, *arguments.objects], self._names)
         except (Unreplayable, AttributeError) as error:
@@ -261,27 +245,7 @@ class Compiled(Wrapper, Generic[P, R]):
         if self._fullgraph:
             raise refusal.detached()
         self.stats.fallbacks += 1
-        self._warn_once("runs eagerly", "ran eagerly", refusal.reason)
-
-    def _report_devices(self, devices: Sequence[str], transfer: str | None) -> None:
-        if len(devices) > 1:
-            place = "" if transfer is None else f" (at {transfer})"
-            reason = (
-                f"it works on {' and '.join(devices)}{place}; make tensors with device=, and move "
-                "arguments and results outside it"
-            )
-            self._warn_once("is replayed op by op", "not fused", reason)
-
-    def _warn_once(self, outcome: str, event: str, reason: str) -> None:
-        if reason not in self._warned and len(self._warned) < MAX_EVENTS:
-            self._warned.add(reason)
-            self._events.append(f"{event}: {reason}")
-            warnings.warn(
-                f"compile: {self._name()} {outcome}, because {reason}.", stacklevel=user_depth()
-            )
-
-    def _name(self) -> str:
-        return getattr(self.__wrapped__, "__name__", type(self.__wrapped__).__name__)
+        self._log.note_fallback(refusal.reason)
 
 
 class CompiledTransform(Compiled[P, R]):

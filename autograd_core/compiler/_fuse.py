@@ -14,6 +14,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
+from autograd_core.backends import layout
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.planning import MAX_LOOP_ARRAYS, Planner, Term
 from autograd_core.compiler._graph import Node, Ref, Value
@@ -38,6 +39,7 @@ class Group:
 
 
 Unit: TypeAlias = Node | Group
+_Path: TypeAlias = tuple[tuple[int, Shape], ...]
 
 
 def space_of(node: Node) -> Shape:
@@ -47,7 +49,10 @@ def space_of(node: Node) -> Shape:
 
 
 def operands_of(node: Node) -> Sequence[Any]:
-    return node.args[:1] if node.kind == "sum" else node.args[node.kind == "update" :]
+    """Return the arguments but for a sum's dimensions, and the region that a write goes to."""
+    if node.kind == "sum":
+        return node.args[:1]
+    return node.args[1:] if node.kind == "update" else node.args
 
 
 def fuse(nodes: Sequence[Node], outputs: Iterable[Value], planner: Planner) -> list[Unit]:
@@ -84,18 +89,15 @@ def _is_fusable(node: Node, can_generate: Callable[[Term], bool]) -> bool:
     return term is not None and can_generate(term)
 
 
-def _path(shape: Shape, strides: Shape) -> list[tuple[int, int]]:
+def _path(shape: Shape, strides: Shape) -> _Path:
     """Describe the order in which a view visits memory, whatever its shape."""
-    path: list[tuple[int, int]] = []
-    for size, step in zip(shape, strides, strict=True):
-        if path and path[-1][1] == size * step:
-            path[-1] = path[-1][0] * size, step
-        elif size > 1:
-            path.append((size, step))
-    return path
+    return tuple(
+        layout.merged([(size, (step,)) for size, step in zip(shape, strides, strict=True)])
+    )
 
 
 def _cuts(shape: Shape) -> set[int]:
+    """Return how many elements lie in each number of trailing dimensions."""
     return {1, *itertools.accumulate(reversed(shape), operator.mul)}
 
 
@@ -122,11 +124,12 @@ class _Cluster:
     def __init__(self, node: Node) -> None:
         self.nodes = [node]
         self.cuts = _cuts(space_of(node))
-        self.summed: set[tuple[tuple[int, int], ...]] = set()  # One loop sums in only one way.
+        self.summed: set[_Path] = set()  # One loop sums in only one way.
         if node.kind == "sum":
-            self.summed.add(tuple(_path(*summed_view(node)[1:3])))
+            view = summed_view(node)
+            self.summed.add(_path(view.shape, view.strides))
         elif node.kind == "row_sum":  # The threads that hold a row can also sum its columns.
-            self.summed.add(tuple(_path(node.result.shape, (0, 1))))
+            self.summed.add(_path(node.result.shape, (0, 1)))
 
 
 def _can_merge(clusters: Sequence[_Cluster]) -> bool:

@@ -171,12 +171,14 @@ class Graph:
 
     nodes: list[Node]
     inputs: dict[Value, int]  # The slot of each in the run-time table.
-    slots: int
     results: list[Value]  # Each is given to the caller in memory of its own.
     final: dict[Value, Value]  # What each input that was written ends up holding.
-    seeds: list[Value]  # Inputs: the gradients of the results that are differentiated outside.
-    gradients: list[Value | None]  # What the backward nodes make of those.
-    reached_by: list[set[int]]  # For each gradient, the seeds that lead to it on the tape.
+    slots: int = 0
+    # Inputs: the gradients of the results that are differentiated outside.
+    seeds: list[Value] = dataclasses.field(default_factory=list)
+    # What the backward nodes make of those, and for each the seeds that lead to it on the tape.
+    gradients: list[Value | None] = dataclasses.field(default_factory=list)
+    reached_by: list[set[int]] = dataclasses.field(default_factory=list)
 
     def with_nodes(self, nodes: list[Node]) -> Graph:
         return dataclasses.replace(self, nodes=nodes)

@@ -10,7 +10,7 @@ from autograd_core._state import wrap
 from autograd_core.autograd.grad_mode import no_grad
 from autograd_core.backends import dtypes
 from autograd_core.backends.base import FusedKernel
-from autograd_core.backends.generic import Array
+from autograd_core.backends.generic import Array, Kernel
 from autograd_core.backends.planning import Term
 from autograd_core.compiler._graph import Node, Ref
 from autograd_core.ops._autocast import without_autocast
@@ -81,12 +81,12 @@ def glue_of(node: Node) -> Function | None:
     if isinstance(op, FusedCall):
         return op.kernel.backward if op.is_backward else op.kernel.forward
     if node.kind == "put_":
-        return lambda *args: [backend.kernels["put"](*args)][:0]
+        return _in_place(backend.kernels["put"])
     if node.kind == "arange":
         return lambda: [backend.kernels["arange"](node.result.shape, node.result.dtype.numpy)]
     if is_list_op(node):
         kernel = backend.fused.get(node.kind)
-        return kernel and (lambda *args: kernel.forward(*args) and [])
+        return kernel and (lambda *args: [] if kernel.forward(*args) else None)  # None declines.
     if isinstance(op, Primitive) and type(op).evaluate is Primitive.evaluate:
         return lambda *args: [backend.kernels[op.name](*args)]
     return None
@@ -97,8 +97,7 @@ def function_of(node: Node) -> Function:
     backend, op, kind = node.backend, node.op, node.kind
     call = backend.call
     if kind == "update" or kind == "put_":
-        name = "assign" if kind == "update" else "put"
-        return lambda *args: [call(name, *args)][:0]
+        return _in_place(functools.partial(call, "assign" if kind == "update" else "put"))
     if isinstance(op, FusedCall):
         return _fused(node)
     if is_list_op(node):
@@ -116,6 +115,14 @@ def function_of(node: Node) -> Function:
         run = functools.partial(mapper, op.kernel, op.code, dtype)
         return lambda *args: [run(*args)]
     return lambda *args: [op.evaluate(_as_tensors(node.args, args))._array]
+
+
+def _in_place(kernel: Kernel) -> Function:
+    def write(*args: Any) -> list[Array]:
+        kernel(*args)
+        return []
+
+    return write
 
 
 def _as_tensors(recorded: Sequence[Any], args: Sequence[Any]) -> list[Any]:

@@ -150,7 +150,7 @@ class Recording:
         written = [each for each in storages.outside if each.value is not each.original]
         self.written = [each.source for each in written]
         final = {each.original: each.value for each in written}
-        graph = Graph(transcript.nodes, transcript.inputs, 0, self._results(), final, [], [], [])
+        graph = Graph(transcript.nodes, transcript.inputs, self._results(), final)
         self.differentiated: list[int] = []  # The sources that get a gradient outside.
         self._record_backward(graph)
         self._check_grads_are_private()
