@@ -40,7 +40,7 @@ def _rewrite_history(dirty: Tensor, node: Node | None) -> None:
         set_node(view.base, Update((edge_of(view.base), node), view.base, view.steps()))
 
 
-class _Output(Node):
+class OutputNode(Node):
     """One output of a call. It hands its gradient on, labelled with its position."""
 
     __slots__ = ("__weakref__", "position")
@@ -71,7 +71,7 @@ class Call(Node):
         self.ctx = ctx
         self.devices = [arg.device if is_tensor(arg) else None for arg in args]
         self.outputs: list[tuple[Any, dict[str, Any]] | None] = []  # Enough to make zeros.
-        self.output_nodes: dict[int, weakref.ref[_Output]] = {}
+        self.output_nodes: dict[int, weakref.ref[OutputNode]] = {}
         self.saved_outputs: dict[int, int] = {}  # Position among the saved, and among the outputs.
 
     def name(self) -> str:
@@ -104,7 +104,7 @@ class Call(Node):
         self.outputs.append((result.shape, {"dtype": result.dtype, "device": result.device}))
         node = None
         if result.dtype.is_inexact and not among(result, self.ctx._non_differentiable):
-            node = _Output(self, position, result)
+            node = OutputNode(self, position, result)
             self.output_nodes[position] = weakref.ref(node)
         if among(result, self.ctx._dirty):
             _rewrite_history(result, node)
@@ -147,7 +147,7 @@ class Call(Node):
         if saved is None or place not in self.saved_outputs:
             return saved
         position, output = self.saved_outputs[place], alias(saved)
-        node = self.output_nodes[position]() or _Output(self, position, saved)
+        node = self.output_nodes[position]() or OutputNode(self, position, saved)
         self.output_nodes[position] = weakref.ref(node)
         set_node(output, node)
         return output

@@ -11,15 +11,15 @@ import numpy as np
 
 from autograd_core._state import wrap
 from autograd_core._tensor import Tensor
-from autograd_core.autograd._function_node import _Output
+from autograd_core.autograd._function_node import OutputNode
 from autograd_core.autograd._tape import ViewOf, attach_node, edge_of, replay, set_node
 from autograd_core.backends import dtypes, layout
 from autograd_core.backends.planning import Table
 from autograd_core.compiler._containers import put_together
-from autograd_core.compiler._outside import CompiledNode, SpentNode
+from autograd_core.compiler._leftovers import History
 from autograd_core.compiler._plan import Plan, Recipe, form_of
 from autograd_core.compiler._program import Allocators
-from autograd_core.compiler._results import History
+from autograd_core.compiler._result_nodes import CompiledNode, SpentNode
 from autograd_core.compiler._snapshot import Snapshot
 
 _references = sys.getrefcount
@@ -208,7 +208,7 @@ class Binding:
                 node.save(sources[number])  # type: ignore[index]
         live = [(n, recipe) for n, recipe in self._made if recipe.history is History.LIVE]
         for position, (number, recipe) in enumerate(live):
-            set_node(made[number], _Output(node, position, made[number]))  # type: ignore[arg-type]
+            set_node(made[number], OutputNode(node, position, made[number]))  # type: ignore[arg-type]
             if recipe.source is not None:
                 reason = "returned by a compiled function"
                 made[number]._view = ViewOf(sources[recipe.source], None, reason)

@@ -11,8 +11,8 @@ from autograd_core.backends import dtypes, layout
 from autograd_core.backends.strided import StridedBackend
 from autograd_core.compiler import _pipeline
 from autograd_core.compiler._graph import Graph
+from autograd_core.compiler._leftovers import History, Made, is_whole
 from autograd_core.compiler._recording import Recording
-from autograd_core.compiler._results import History, Made, is_whole
 from autograd_core.compiler._storages import Storage
 
 

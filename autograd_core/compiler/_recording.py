@@ -13,13 +13,13 @@ from autograd_core.compiler._code import RAN, line_naming, nested
 from autograd_core.compiler._containers import OBJECT, take_apart
 from autograd_core.compiler._graph import Graph, Value
 from autograd_core.compiler._impurity import HostRandomness, watching_calls
+from autograd_core.compiler._leftovers import History, Leftovers, is_whole
 from autograd_core.compiler._paths import last_name, path_text
 from autograd_core.compiler._recorder import Recorder
 from autograd_core.compiler._refusal import Unreplayable
-from autograd_core.compiler._results import History, Leftovers, is_whole
 from autograd_core.compiler._snapshot import Snapshot
 from autograd_core.compiler._storages import Storage
-from autograd_core.compiler._trial import TrialBackward
+from autograd_core.compiler._trial_backward import TrialBackward
 
 
 class StateChanged(Unreplayable):

@@ -69,7 +69,7 @@ def _owner(array: Any) -> Any:
     return array.base if is_plain_array(array.base) else array
 
 
-class Call:
+class TransformCall:
     """One call of a transform. `places` are the arguments that it works on; they may be nested.
 
     A transform that `differentiates` also takes Python floats, and never changes the arguments.
@@ -94,7 +94,7 @@ class Call:
             has_array or _keeps_history([*args, *kwargs.values()])
         )
 
-    def along(self, directions: Any) -> Call:
+    def along(self, directions: Any) -> TransformCall:
         """Return the call with these tangents or cotangents, which may have history too."""
         call = copy.copy(self)
         call.gives_plain = self.gives_plain and not _keeps_history(_trees.leaves(directions))
@@ -195,10 +195,10 @@ def transformed(
 ) -> Function:
     """Return `run(func, ...)` as a function that also takes arrays. With no `argnums` it maps."""
 
-    def prepare(args: Sequence[Any], kwargs: dict[str, Any]) -> Call:
+    def prepare(args: Sequence[Any], kwargs: dict[str, Any]) -> TransformCall:
         if argnums is None:
-            return Call(args, kwargs, range(len(args)), differentiates=False)
-        return Call(args, kwargs, chosen_places(op, argnums, len(args)))
+            return TransformCall(args, kwargs, range(len(args)), differentiates=False)
+        return TransformCall(args, kwargs, chosen_places(op, argnums, len(args)))
 
     @functools.wraps(func, updated=())
     def function(*args: Any, **kwargs: Any) -> Any:

@@ -14,7 +14,7 @@ from autograd_core.autograd._function_node import among, as_gradients, as_tuple
 from autograd_core.autograd._mutation import check_base_has_no_overlap, write, write_through
 from autograd_core.autograd._tape import base_of, live_view, replay
 from autograd_core.autograd.function import Function, FunctionCtx, call
-from autograd_core.func._arrays import Call
+from autograd_core.func._arrays import TransformCall
 from autograd_core.func._selection import without_aux
 from autograd_core.ops._autocast import without_autocast
 from autograd_core.ops._primitive import Args, Primitive, apply
@@ -190,7 +190,7 @@ def jvp(
     """
     if not isinstance(primals, tuple):
         raise RuntimeError(_NESTED_ALIKE)
-    call = Call(primals, {}, range(len(primals))).along(tangents)
+    call = TransformCall(primals, {}, range(len(primals))).along(tangents)
 
     def run(func: Callable[..., Any], *primals: Any) -> tuple[Any, ...]:
         return _jvp(func, primals, call.tensors_of(tangents), strict, has_aux)

@@ -11,7 +11,7 @@ from autograd_core._state import is_tensor
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._api import checked_seed
 from autograd_core.autograd.grad_mode import is_grad_enabled, set_grad_enabled
-from autograd_core.func._arrays import Call, transformed
+from autograd_core.func._arrays import TransformCall, transformed
 from autograd_core.func._levels import Level
 from autograd_core.func._selection import Argnums, inexact_leaves, of_chosen, without_aux
 
@@ -40,7 +40,7 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
     >>> pull_back(tensor([1.0, 10.0]))
     (tensor([ 2., 40.]),)
     """
-    call = Call(primals, {}, range(len(primals)))
+    call = TransformCall(primals, {}, range(len(primals)))
     output, pull_back, *aux = call.on_tensors(functools.partial(_vjp, has_aux), func, has_aux)
 
     @functools.wraps(pull_back)

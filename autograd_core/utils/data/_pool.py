@@ -172,7 +172,7 @@ def _death(worker: int, process: BaseProcess) -> RuntimeError:
     )
 
 
-class Epoch(Iterator[Any]):
+class PoolEpoch(Iterator[Any]):
     """One pass through a pool. Workers take turns, and each answers in order."""
 
     def __init__(

@@ -220,7 +220,7 @@ class DataLoader(Generic[T_co]):
             batches = map(fetcher.fetch, keys)
             return itertools.takewhile(lambda batch: batch is not Signal.END_OF_STREAM, batches)
 
-        from autograd_core.utils.data._pool import Epoch, Pool
+        from autograd_core.utils.data._pool import Pool, PoolEpoch
         from autograd_core.utils.data._worker import Job
 
         persists = self.persistent_workers and num_workers == self.num_workers
@@ -231,7 +231,7 @@ class DataLoader(Generic[T_co]):
             pool = Pool(job, _as_context(self.multiprocessing_context), self.timeout)
             if persists:
                 self._pool = pool
-        return Epoch(pool, keys, base_seed, self.prefetch_factor or 2, persists)
+        return PoolEpoch(pool, keys, base_seed, self.prefetch_factor or 2, persists)
 
 
 def _refuse(setting: str, **given: bool) -> None:
