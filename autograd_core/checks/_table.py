@@ -13,6 +13,7 @@ from typing import Any
 import autograd_core as ag
 from autograd_core.backends.trials import LOOPS, PLANS
 from autograd_core.checks import _cases as case
+from autograd_core.checks import _step_cases as step
 from autograd_core.checks._probe import FLOATS, Case, Probe
 from autograd_core.nn import functional as F
 
@@ -281,30 +282,30 @@ PROBES = [
     Probe("gamma_slope", [case.gamma_slopes], dtypes=_SINGLE),
     Probe(
         "optimize",
-        [case.optimizer("AdamW", [5, 1000], weight_decay=0.1, eps=0.01)],
+        [step.optimizer("AdamW", [5, 1000], weight_decay=0.1, eps=0.01)],
         [
-            case.optimizer("SGD", [70_001, 1]),
-            case.optimizer("SGD", [33] * 70, momentum=0.5, nesterov=True, weight_decay=0.1),
-            case.optimizer("Adam", [33] * 70, amsgrad=True, weight_decay=0.1, eps=0.01),
+            step.optimizer("SGD", [70_001, 1]),
+            step.optimizer("SGD", [33] * 70, momentum=0.5, nesterov=True, weight_decay=0.1),
+            step.optimizer("Adam", [33] * 70, amsgrad=True, weight_decay=0.1, eps=0.01),
         ],
     ),
     Probe(
         "total_norm",
-        [case.clipping([5, 3000])],
-        [case.clipping([70_001, 1], math.inf), case.clipping([33] * 70, 3)],
+        [step.clipping([5, 3000])],
+        [step.clipping([70_001, 1], math.inf), step.clipping([33] * 70, 3)],
     ),
-    Probe("clip_to_norm", [case.clipping([5, 5000])], [case.clipping([33] * 70)]),
+    Probe("clip_to_norm", [step.clipping([5, 5000])], [step.clipping([33] * 70)]),
     Probe(
         "unscale",
-        [case.unscaling([5, 1000], 1), case.unscaling([5, 1000], math.inf)],
-        [case.unscaling([1, 70_001], math.nan)],
+        [step.unscaling([5, 1000], 1), step.unscaling([5, 1000], math.inf)],
+        [step.unscaling([1, 70_001], math.nan)],
         dtypes=(ag.float32, ag.bfloat16),
     ),
-    Probe(PLANS, [case.replays], dtypes=_SINGLE, needs=[LOOPS]),
-    Probe(PLANS, [case.training], dtypes=_SINGLE, needs=None, title="compiled training step"),
+    Probe(PLANS, [step.replays], dtypes=_SINGLE, needs=[LOOPS]),
+    Probe(PLANS, [step.training], dtypes=_SINGLE, needs=None, title="compiled training step"),
     Probe(
         "check_index",
-        [case.bad_step("SGD", token=4, label=0), case.bad_step("Adam", token=0, label=8)],
+        [step.bad_step("SGD", token=4, label=0), step.bad_step("Adam", token=0, label=8)],
         dtypes=_SINGLE,
         is_exact=True,
         needs=None,
