@@ -53,6 +53,7 @@ class Generator:
 
     def set_state(self, new_state: Tensor) -> Self:
         """Go on from where `get_state` was called."""
+        refuse_replay(_USES_STATE)
         packed = new_state.numpy(force=True)
         if packed.dtype != np.uint8 or packed.shape != (_STATE.size,):
             raise RuntimeError(

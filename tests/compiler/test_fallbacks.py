@@ -43,6 +43,7 @@ CAUSES = [
     ("random numbers", lambda x: x + 0 * numpy_generator.normal()),
     ("random numbers", lambda x: x + 0 * np.random.default_rng().normal()),
     ("seeds a generator", lambda x: ag.manual_seed(0) and x),
+    ("seeds a generator", lambda x: ag.set_rng_state(ag.ones(16, dtype=ag.uint8)) or x),
     ("makes itself", lambda x: x + ag.rand(2, generator=ag.Generator())),
     ("writes to a NumPy array", lambda x: x + ag.from_numpy(shared_array).zero_()),
     ("changes a NumPy array", lambda x: (ag.from_numpy(a := np.ones(2)), a.fill(5))[0] + x),
