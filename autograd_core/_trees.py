@@ -10,7 +10,8 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     """Return the same nesting with `function` applied to each leaf."""
     if isinstance(tree, dict):
         mapped = tree.copy()
-        mapped.update((key, map_leaves(function, item)) for key, item in tree.items())
+        for key, item in tree.items():  # Not by `update`, with which a Counter would count pairs.
+            mapped[key] = map_leaves(function, item)
         return mapped
     if isinstance(tree, tuple | list):
         items = [map_leaves(function, item) for item in tree]

@@ -1,3 +1,4 @@
+import collections
 import copy
 import pickle
 
@@ -260,6 +261,13 @@ def test_a_users_optimizer_is_copied_and_loaded():
     second.load_state_dict(first.state_dict())
     for each in (second, copy.deepcopy(first)):
         assert (each.state["calls"], each.param_groups[0]["added"]) == (1, True)
+
+
+def test_a_counter_in_the_state_is_loaded_as_it_was():
+    first, second = (optim.SGD([ag.zeros(2)]) for _ in range(2))
+    first.state[first.param_groups[0]["params"][0]]["skips"] = collections.Counter(nan=2)
+    second.load_state_dict(first.state_dict())
+    assert second.state_dict()["state"] == {0: {"skips": {"nan": 2}}}
 
 
 def test_state_hooks():
