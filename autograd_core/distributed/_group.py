@@ -71,6 +71,10 @@ def init_process_group(
         raise ValueError(f"{op}: the ranks find each other by mpiexec; leave init_method out.")
     if not isinstance(timeout, datetime.timedelta | None):
         raise TypeError(f"{op}: timeout={timeout!r}; use a datetime.timedelta.")
+    if timeout is not None and timeout.total_seconds() <= 0:
+        raise ValueError(
+            f"{op}: timeout={timeout!r} must be positive; leave it out for 30 minutes."
+        )
     _leave()
     world = World(_start_mpi(), (timeout or _DEFAULT_TIMEOUT).total_seconds())
     if world_size not in (-1, world.size) or rank not in (-1, world.rank):

@@ -1,5 +1,6 @@
 """Real jobs under mpiexec, and a world of one without it."""
 
+import datetime
 import os
 from unittest import mock
 
@@ -146,6 +147,7 @@ def test_mistakes(world_of_one, message):
         (r"init_process_group\(\) first", dist.get_rank),
         ("backend='tcp'", lambda: dist.init_process_group("tcp")),
         ("leave init_method out", lambda: dist.init_process_group(init_method="tcp://x")),
+        ("must be positive", lambda: dist.init_process_group(timeout=datetime.timedelta(0))),
         ("this is rank 0 of 1", lambda: dist.init_process_group(world_size=2, rank=0)),
     ],
 )
