@@ -76,6 +76,8 @@ def _row(
     return {
         "workload": name,
         "contender": contender.name,
+        "library": contender.library,
+        "compiled": contender.compiled,
         "device": contender.device,
         "batch_per_rank": batch,
         "samples_per_second": rates,
