@@ -20,6 +20,7 @@ Filter: TypeAlias = Callable[[str, Any], bool]
 
 _BOOKKEEPING = {"_changes", "_owner", "_non_persistent_buffers_set", "_abc_impl"}
 _BOOKKEEPING |= {"__slotnames__", "__dict__", "__weakref__"}
+_BOOKKEEPING |= {"__annotate_func__"}  # Of Python 3.14. Its closure holds the whole class.
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 # Special methods that tend to mention every attribute. They are followed once they are seen to run.
 _RARE_METHODS = _CONSTRUCTORS | {"__repr__", "__str__", "__del__", "__init_subclass__"}
