@@ -116,6 +116,7 @@ def result_order(shape: Shape, operand_strides: Sequence[Shape]) -> Order:
     return None if order == tuple(range(len(shape))) else order
 
 
+@functools.lru_cache(maxsize=1024)
 def rows_order(shape: Shape, strides: Shape) -> Order:
     """Return the order of an array's leading dimensions, with the last kept innermost."""
     leading = result_order(shape[:-1], [strides[:-1]])
@@ -153,6 +154,8 @@ def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
 
 def broadcasts_to(shape: Shape, target: Shape) -> bool:
     """Tell whether broadcasting can turn one shape into the other."""
+    if not shape or shape == target:
+        return True
     return len(shape) <= len(target) and all(
         size in (1, wanted) for size, wanted in zip(shape[::-1], target[::-1], strict=False)
     )

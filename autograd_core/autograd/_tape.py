@@ -215,7 +215,7 @@ class ViewOf:
     __slots__ = ("base", "base_array", "base_node", "chain", "refusal", "version")
 
     def __init__(self, source: Tensor, step: Step | None, refusal: str | None = None) -> None:
-        outer = live_view(source)
+        outer = source._view and live_view(source)
         self.base: Tensor = outer.base if outer else source
         self.chain: _Chain = outer.chain if outer else None
         if step is not None:

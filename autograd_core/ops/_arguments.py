@@ -35,7 +35,7 @@ def not_a_tensor(value: object) -> str:
 
 
 def check_tensor(op: str, value: object) -> None:
-    if not is_tensor(value):
+    if not isinstance(value, _tensor.Tensor):
         raise TypeError(f"{op}: expected a Tensor but got {not_a_tensor(value)}.")
 
 
@@ -98,6 +98,8 @@ def as_dtype(op: str, python_type: Any) -> dtypes.dtype:
 
 def wrap_dim(op: str, dim: int, ndim: int) -> int:
     """Return a dimension counted from the start. A 0-d tensor accepts 0 and -1."""
+    if type(dim) is int and -ndim <= dim < ndim:
+        return dim % ndim
     count = max(ndim, 1)
     if type(dim) is not int:
         if not hasattr(dim, "__index__"):

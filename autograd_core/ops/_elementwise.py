@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from autograd_core.backends.generic import Array
 
 _ALL = frozenset(Kind)
+_INT64 = _promotion.integer_range(dtypes.int64)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,6 +104,9 @@ class Elementwise(Primitive):
         is_direct = Kind.FLOAT in promotion.kinds and retype is None
         # The dtypes that need no promotion, even beside a Python float.
         self.direct = {dtypes.float32, dtypes.float64} if is_direct else set()
+        # Those of indices and masks, if it computes in them as they are.
+        plain = (dtypes.int64, dtypes.bool) if promotion.takes_bool_as_is else (dtypes.int64,)
+        self.exact = {x for x in plain if x.kind in promotion.kinds and not promotion.to_float}
 
     def code_for(self, *operands: str) -> str | None:
         names = dict(zip(self.input_names, operands, strict=True))
@@ -270,22 +274,28 @@ def apply_promoted(op: Elementwise, *given: Any, condition: Tensor | None = None
 def _needing_no_promotion(
     op: Elementwise, given: Args, condition: Tensor | None
 ) -> list[Any] | None:
-    """Return the op's arguments, if they are real numbers and tensors of one direct dtype."""
-    ready: list[Any] = [] if condition is None else [condition]
+    """Return the op's arguments, if they are tensors of one dtype, and numbers that it holds."""
     first = None
     for operand in given:
         if isinstance(operand, _tensor.Tensor):
             first = operand if first is None else first
             if operand.dtype is not first.dtype or operand._backend is not first._backend:
                 return None
-        elif type(operand) is int:
+    if first is None or (condition is not None and condition._backend is not first._backend):
+        return None
+    is_float = first.dtype in op.direct
+    if not (is_float or first.dtype in op.exact):
+        return None
+    ready: list[Any] = [] if condition is None else [condition]
+    for operand in given:
+        if is_float and type(operand) in (int, float):
             operand = float(operand)
-        elif type(operand) is not float:
+        elif not isinstance(operand, _tensor.Tensor) and not (
+            type(operand) is int and first.dtype is dtypes.int64 and operand in _INT64
+        ):
             return None
         ready.append(operand)
-    if first is None or first.dtype not in op.direct:
-        return None
-    return ready if condition is None or condition._backend is first._backend else None
+    return ready
 
 
 def polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:

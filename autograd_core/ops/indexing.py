@@ -144,7 +144,7 @@ def put_along_(
     shape = target._array.shape
     merged = (*shape[: dims.start], math.prod(shape[dims.start : dims.stop]), *shape[dims.stop :])
     dim = dims.start - len(merged)
-    flat = target.reshape(merged)
+    flat = target if len(dims) == 1 else target.reshape(merged)
     in_place = transform() is None and flat._version is target._version
     if in_place and not is_recorded(target, values) and not (accumulate and target.dtype.is_half):
         # Touching only these elements, where the tape's way costs a copy of the whole target.
@@ -177,10 +177,10 @@ def slices_to_write(
     check_same_device(op, x, source)
     check_same_dtype(op, x, source)
     dim = wrap_dim(op, dim, x.ndim)
-    x, source = (each if each.ndim else each[None] for each in (x, source))
-    places = _index_vector(op, x, dim, index)
-    expected = (*x.shape[:dim], len(places), *x.shape[dim + 1 :])
-    if source.shape != expected:
+    x, source = x if x.ndim else x[None], source if source.ndim else source[None]
+    places, shape = _index_vector(op, x, dim, index), x._array.shape
+    expected = (*shape[:dim], *places._array.shape, *shape[dim + 1 :])
+    if source._array.shape != expected:
         raise RuntimeError(f"{op}: source has shape {source._array.shape}, not {expected}.")
     return x, places, source, dim - x.ndim
 

@@ -60,7 +60,9 @@ def copy_(input: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
             f"copy_: a tensor of shape {other._array.shape} cannot be broadcast to shape "
             f"{input._array.shape}; each of its sizes must match or be 1."
         )
-    if other._backend is input._backend or not transfer_into(input, other, non_blocking):
+    if other._backend is input._backend:
+        write(input, other.to(input.dtype))
+    elif not transfer_into(input, other, non_blocking):
         # Values that go to the host are read by the write, so they must have arrived.
         write(input, other.to(input, non_blocking=non_blocking and other.is_cpu))
     return input

@@ -42,14 +42,15 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         return run_autocast(matmul, input, other)
     _check_factors("matmul", input, other)
     x, y = input, other
-    if y.ndim == 1:
+    left, right = x._array.shape, y._array.shape
+    if len(right) == 1:
         return matmul(x, y.unsqueeze(1)).squeeze(-1)
-    if x.ndim == 1:
+    if len(left) == 1:
         return matmul(x.unsqueeze(0), y).squeeze(-2)
-    if x.ndim > 2 and y.ndim == 2:  # As one product, whose gradient for y needs no sum.
-        return apply(_matmul, x.flatten(0, -2), y).view(*x.shape[:-1], y.size(1))
-    if x.shape[:-2] != y.shape[:-2]:
-        broadcast_shapes("matmul", [x.shape[:-2], y.shape[:-2]])
+    if len(left) > 2 and len(right) == 2:  # As one product, whose gradient for y needs no sum.
+        return apply(_matmul, x.flatten(0, -2), y).view(*left[:-1], right[1])
+    if left[:-2] != right[:-2]:
+        broadcast_shapes("matmul", [left[:-2], right[:-2]])
     return apply(_matmul, x, y)
 
 

@@ -66,6 +66,8 @@ class _Selection(NamedTuple):
 
 def getitem(input: Tensor, key: Any, /) -> Tensor:
     """Return a view for integers, slices, None and `...`, and a copy for tensors and lists."""
+    if type(key) is int and (shape := input._array.shape) and -shape[0] <= key < shape[0]:
+        return basic_index(input, (key,))
     if is_tensor(key) and _picks_rows(input, key):
         rows = checked_index("index", key, input._array.shape[0], wraps=True)
         return take_along(input, rows, -input._array.ndim)

@@ -63,6 +63,10 @@ class View(Linear):
         out._version = x._version
         out._view = ViewOf(x, (self, args[1:]), "made under no_grad" if unrecorded else None)
 
+    def record(self, args: Args, out: Tensor) -> None:
+        if (edge := edge_of(args[0])) is not None:
+            self.attach((edge,), args, out)
+
     def replay(self, x: Tensor, params: Args) -> Tensor:
         return viewed(x, *params) if self is _view else apply(self, x, *params)
 

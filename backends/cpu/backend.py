@@ -96,7 +96,7 @@ class NumPyBackend(StridedBackend):
                     result, code = self.map_code(code, *operands), None
                     if result is not None:
                         return result
-                if not operand.flags.c_contiguous:
+                if operand.ndim > 1 and not operand.flags.c_contiguous:
                     break
             elif name in _NEED_TYPED_NUMBERS:
                 break

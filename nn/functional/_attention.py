@@ -51,11 +51,11 @@ def scaled_dot_product_attention(
         return (dropout(weights, dropout_p) @ widened(value)).to(query.dtype)
     order = None if dropout_p else _result_order(query, key, value, attn_mask)
     selects = attn_mask is not None and attn_mask.dtype is dtypes.bool
-    if not query.shape[:-2] == key.shape[:-2] == value.shape[:-2]:
+    if not query._array.shape[:-2] == key._array.shape[:-2] == value._array.shape[:-2]:
         batch = _batch_of(query, key, value)
         query, key, value = (each.expand(*batch, -1, -1) for each in (query, key, value))
     if attn_mask is not None:
-        attn_mask = _mask_for(query, attn_mask).expand(*query.shape[:-1], key.size(-2))
+        attn_mask = _mask_for(query, attn_mask).expand(*query._array.shape[:-1], key.size(-2))
     args = query, key, value, attn_mask, selects, bool(is_causal), _scale_for(query, scale), order
     out: Tensor = _attend_with_dropout(args, dropout_p) if dropout_p else _attention(*args)
     return out
@@ -120,18 +120,19 @@ _attention_with_dropout = Fused(
 
 def _result_order(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Order:
     """PyTorch follows the query's order in the calls that its own blockwise kernel takes."""
+    queries, keys = query._array.shape, key._array.shape
+    if len(queries) != 4 or (order := rows_order(queries, query.stride())) is None:
+        return None
     follows_query = (
-        query.ndim == key.ndim == value.ndim == 4
-        and query.shape[:2] == key.shape[:2]
-        and key.shape == value.shape
+        (len(keys), keys[:2], keys) == (4, queries[:2], value._array.shape)
         and query.stride(-1) == key.stride(-1) == value.stride(-1) == 1
         and (mask is None or (mask.ndim in (2, 4) and not mask.requires_grad))
     )
-    return rows_order(query.shape, query.stride()) if follows_query else None
+    return order if follows_query else None
 
 
 def _batch_of(*operands: Tensor) -> Shape:
-    return broadcast_shapes(_OP, [each.shape[:-2] for each in operands])
+    return broadcast_shapes(_OP, [each._array.shape[:-2] for each in operands])
 
 
 def _scale_for(query: Tensor, scale: float | None) -> float:
@@ -159,15 +160,11 @@ def _check_operands(query: Tensor, key: Tensor, value: Tensor) -> None:
         check_tensor(_OP, operand)
         check_same_device(_OP, query, operand)
         check_same_dtype(_OP, query, operand)
-    if (
-        min(query.ndim, key.ndim, value.ndim) < 2
-        or query.size(-1) != key.size(-1)
-        or key.size(-2) != value.size(-2)
-    ):
-        shapes = ", ".join(str(tuple(each.shape)) for each in (query, key, value))
+    queries, keys, values = shapes = query._array.shape, key._array.shape, value._array.shape
+    if min(map(len, shapes)) < 2 or queries[-1] != keys[-1] or keys[-2] != values[-2]:
         raise RuntimeError(
-            f"{_OP}: query, key and value have shapes {shapes}, but must be (..., L, E), "
-            "(..., S, E) and (..., S, Ev)."
+            f"{_OP}: query, key and value have shapes {queries}, {keys}, {values}, but must be "
+            "(..., L, E), (..., S, E) and (..., S, Ev)."
         )
 
 
@@ -182,7 +179,7 @@ def _check_mask(mask: Tensor, query: Tensor, key: Tensor) -> None:
     check_tensor(_OP, mask)
     check_same_device(_OP, query, mask)
     shape = (*_batch_of(query, key), query.size(-2), key.size(-2))
-    if not broadcasts_to(mask.shape, shape) or mask.dtype.kind is dtypes.Kind.INTEGER:
+    if not broadcasts_to(mask._array.shape, shape) or mask.dtype.kind is dtypes.Kind.INTEGER:
         raise RuntimeError(
             f"{_OP}: attn_mask is {mask.dtype.name} of shape {tuple(mask.shape)}, but must be bool "
             f"or floating, and broadcast to {shape}."

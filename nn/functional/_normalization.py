@@ -19,6 +19,7 @@ from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import suggested_format
 from autograd_core.ops._promotion import widened
 from autograd_core.ops._tracing import evaluate_widened
+from autograd_core.ops.views import viewed
 
 
 def _standardised(x: Tensor, dims: Sequence[int], eps: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -38,7 +39,7 @@ def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
 
 
 def _per_channel(values: Tensor, x: Tensor) -> Tensor:
-    return values.view(-1, *[1] * (x.ndim - 2))
+    return viewed(values, (values.numel(), *[1] * (x.ndim - 2)))
 
 
 def _layer_norm_by_ops(
