@@ -17,6 +17,8 @@ def page(run: AnyRun, title: str, summary: Sequence[str], sections: Iterable[Sec
     """Return the page of a run, without the sections for which nothing was measured."""
     filled = [x for x in sections if x.chart.groups or (x.table and x.table.rows)]
     summary = summary if run.results else [Loss("Nothing was timed.")]
+    if run.failed:
+        summary = [*summary, Loss(f"Failed, and so not counted: {', '.join(run.failed)}.")]
     return Page(title, setting(run), summary, filled, omissions(run), facts(run))
 
 

@@ -79,6 +79,12 @@ def test_without_peers_the_headline_has_times():
     )
 
 
+def test_the_summary_names_what_failed():
+    page = described(*contest("mlp", 2, 3), failed={"gpt": "the losses differ"})
+    assert page.summary[-1] == "Failed, and so not counted: gpt."
+    assert page.omissions == ["gpt: the losses differ"]
+
+
 def test_ops_and_scaling_have_their_own_tables():
     rows = timing("add/small", "native", 2e-6, speedup=2.0), timing("mul/large", "native", 0.5)
     shown = terminal.render(described(*rows, kind="ops"))
