@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from docs.site.signatures import signature_of
-from tests.api.namespaces import NAMESPACES
+from tests.api.namespaces import NAMESPACES, ONLY_MEMBERS
 
 FENCE = "`" * 3
 CODE_SPAN = re.compile(r"(`[^`]*`)")
@@ -32,7 +32,6 @@ for a default that the function chooses.
 |---|---|
 """
 
-
 def pages() -> Iterator[tuple[str, str]]:
     """Yield the name and the text of each page."""
     rows = [f"| [{each}]({each}.md) | {_summary(each)} |" for each in NAMESPACES]
@@ -42,11 +41,9 @@ def pages() -> Iterator[tuple[str, str]]:
     for namespace in NAMESPACES:
         yield namespace, _page(namespace)
 
-
 def public_paths() -> set[str]:
     """Return the dotted path of everything that must have an entry."""
     return {f"{each}.{name}" for each in NAMESPACES for name in _exports(each)}
-
 
 def _exports(namespace: str) -> dict[str, Any]:
     """Return what a namespace exports, but for other namespaces."""
@@ -54,10 +51,8 @@ def _exports(namespace: str) -> dict[str, Any]:
     values = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
     return {name: value for name, value in values.items() if not inspect.ismodule(value)}
 
-
 def _summary(namespace: str) -> str:
     return _prose(importlib.import_module(namespace).__doc__).partition("\n")[0]
-
 
 def _page(namespace: str) -> str:
     inner = [f"[{each}]({each}.md)" for each in NAMESPACES if each.rpartition(".")[0] == namespace]
@@ -70,7 +65,6 @@ def _page(namespace: str) -> str:
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
-
 def _entry(name: str, value: Any) -> str:
     if inspect.isclass(value):
         members = [_member(value, each) for each in _member_names(value)]
@@ -81,20 +75,18 @@ def _entry(name: str, value: Any) -> str:
         return _directive("function", name + signature_of(value), _prose(docstring))
     return _directive("data", f"{name}\n:type: {type(value).__name__.lstrip('_')}")
 
-
 def _member_names(owner: type) -> Iterator[str]:
     """Yield the methods and properties that no entry of a base class describes."""
     bases = [each for each in owner.__mro__[1:] if each.__module__.startswith("autograd_core")]
     listed = [each for each in bases if each in _homes()]
     unlisted = [each for each in bases if not any(issubclass(base, each) for base in listed)]
     names = {name for each in (owner, *unlisted) for name in vars(each) if name[0] != "_"}
-    for name in sorted(names, key=str.lower):
+    for name in sorted(names.intersection(ONLY_MEMBERS.get(owner.__name__, names)), key=str.lower):
         declared = inspect.getattr_static(owner, name)
         is_code = inspect.isroutine(declared) or isinstance(declared, PROPERTIES)
         adds_nothing = not declared.__doc__ and any(hasattr(base, name) for base in listed)
         if is_code and not adds_nothing and not _only_refuses(owner, name):
             yield name
-
 
 def _only_refuses(owner: type, name: str) -> bool:
     """Tell whether a name exists only to say that it is not supported."""
@@ -103,7 +95,6 @@ def _only_refuses(owner: type, name: str) -> bool:
     getter = getattr(getattr(owner, name), "fget", None)
     return getattr(getter, "__annotations__", {}).get("return") == "NoReturn"
 
-
 def _member(owner: type, name: str) -> str:
     value, declared = getattr(owner, name), inspect.getattr_static(owner, name)
     if not callable(value):
@@ -111,11 +102,9 @@ def _member(owner: type, name: str) -> str:
     signature = signature_of(value, is_method=inspect.isfunction(declared))
     return _directive("method", name + signature, _prose(inspect.getdoc(value)))
 
-
 def _base(owner: type) -> str:
     nearest = next(filter(None, map(_homes().get, owner.__mro__[1:])), None)
     return f"Inherits from {{py:class}}`~{nearest}`." if nearest else ""
-
 
 @functools.cache
 def _homes() -> dict[type, str]:
@@ -127,16 +116,13 @@ def _homes() -> dict[type, str]:
         if inspect.isclass(value)
     }
 
-
 def _directive(kind: str, head: str, *body: str, depth: int = 1) -> str:
     fence = FENCE + "`" * depth
     return "\n\n".join([f"{fence}{{py:{kind}}} {head}", *filter(None, body), fence])
 
-
 def _prose(docstring: str | None) -> str:
     """Return a docstring as Markdown. Only its backticks, lists and examples are markup."""
     return "\n\n".join(map(_paragraph, inspect.cleandoc(docstring or "").split("\n\n")))
-
 
 def _paragraph(text: str) -> str:
     if text.startswith(">>> "):
