@@ -32,6 +32,7 @@ for a default that the function chooses.
 |---|---|
 """
 
+
 def pages() -> Iterator[tuple[str, str]]:
     """Yield the name and the text of each page."""
     rows = [f"| [{each}]({each}.md) | {_summary(each)} |" for each in NAMESPACES]
@@ -41,9 +42,11 @@ def pages() -> Iterator[tuple[str, str]]:
     for namespace in NAMESPACES:
         yield namespace, _page(namespace)
 
+
 def public_paths() -> set[str]:
     """Return the dotted path of everything that must have an entry."""
     return {f"{each}.{name}" for each in NAMESPACES for name in _exports(each)}
+
 
 def _exports(namespace: str) -> dict[str, Any]:
     """Return what a namespace exports, but for other namespaces."""
@@ -51,8 +54,10 @@ def _exports(namespace: str) -> dict[str, Any]:
     values = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
     return {name: value for name, value in values.items() if not inspect.ismodule(value)}
 
+
 def _summary(namespace: str) -> str:
     return _prose(importlib.import_module(namespace).__doc__).partition("\n")[0]
+
 
 def _page(namespace: str) -> str:
     inner = [f"[{each}]({each}.md)" for each in NAMESPACES if each.rpartition(".")[0] == namespace]
@@ -65,6 +70,7 @@ def _page(namespace: str) -> str:
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
+
 def _entry(name: str, value: Any) -> str:
     if inspect.isclass(value):
         members = [_member(value, each) for each in _member_names(value)]
@@ -74,6 +80,7 @@ def _entry(name: str, value: Any) -> str:
         docstring = inspect.getdoc(getattr(value, "func", value))
         return _directive("function", name + signature_of(value), _prose(docstring))
     return _directive("data", f"{name}\n:type: {type(value).__name__.lstrip('_')}")
+
 
 def _member_names(owner: type) -> Iterator[str]:
     """Yield the methods and properties that no entry of a base class describes."""
@@ -88,12 +95,14 @@ def _member_names(owner: type) -> Iterator[str]:
         if is_code and not adds_nothing and not _only_refuses(owner, name):
             yield name
 
+
 def _only_refuses(owner: type, name: str) -> bool:
     """Tell whether a name exists only to say that it is not supported."""
     if not hasattr(owner, name):
         return True
     getter = getattr(getattr(owner, name), "fget", None)
     return getattr(getter, "__annotations__", {}).get("return") == "NoReturn"
+
 
 def _member(owner: type, name: str) -> str:
     value, declared = getattr(owner, name), inspect.getattr_static(owner, name)
@@ -102,9 +111,11 @@ def _member(owner: type, name: str) -> str:
     signature = signature_of(value, is_method=inspect.isfunction(declared))
     return _directive("method", name + signature, _prose(inspect.getdoc(value)))
 
+
 def _base(owner: type) -> str:
     nearest = next(filter(None, map(_homes().get, owner.__mro__[1:])), None)
     return f"Inherits from {{py:class}}`~{nearest}`." if nearest else ""
+
 
 @functools.cache
 def _homes() -> dict[type, str]:
@@ -116,13 +127,16 @@ def _homes() -> dict[type, str]:
         if inspect.isclass(value)
     }
 
+
 def _directive(kind: str, head: str, *body: str, depth: int = 1) -> str:
     fence = FENCE + "`" * depth
     return "\n\n".join([f"{fence}{{py:{kind}}} {head}", *filter(None, body), fence])
 
+
 def _prose(docstring: str | None) -> str:
     """Return a docstring as Markdown. Only its backticks, lists and examples are markup."""
     return "\n\n".join(map(_paragraph, inspect.cleandoc(docstring or "").split("\n\n")))
+
 
 def _paragraph(text: str) -> str:
     if text.startswith(">>> "):
