@@ -86,7 +86,7 @@ def glue_of(node: Node) -> Function | None:
         return lambda: [backend.kernels["arange"](node.result.shape, node.result.dtype.numpy)]
     if is_list_op(node):
         kernel = backend.fused.get(node.kind)
-        return kernel and (lambda *args: [] if kernel.forward(*args) else None)  # None declines.
+        return kernel and (lambda *args: kernel.forward(*args) and [])  # True, or None to decline.
     if isinstance(op, Primitive) and type(op).evaluate is Primitive.evaluate:
         return lambda *args: [backend.kernels[op.name](*args)]
     return None

@@ -70,7 +70,7 @@ def nest_of(
     reach = max(high - low for low, high in [layout.extent(tuple(sizes), s) for s in strides])
     offset_type = "int" if max(reach, math.prod(sizes)) <= _LARGEST_SHORT_OFFSET else "Index"
 
-    width = _row_width(row) if row else _width(arrays, len(streams), strides, sizes, inner)
+    width = _row_width(row) if row else _width(arrays, len(streams), strides, inner)
     while sizes[inner] % width:
         width //= 2
     sizes[inner] //= width
@@ -96,9 +96,7 @@ def is_packed(array: Placeholder, strides: Shape, inner: int, width: int) -> boo
     return strides[inner] == 1 and all(step % unit == 0 for step in (array.offset, *outer))
 
 
-def _width(
-    arrays: Sequence[Placeholder], streams: int, strides: list[Shape], sizes: list[int], inner: int
-) -> int:
+def _width(arrays: Sequence[Placeholder], streams: int, strides: list[Shape], inner: int) -> int:
     """Return the most elements that fill 16 bytes, and that every adjacent stream is aligned to."""
     moving = [each for each, steps in zip(arrays, strides, strict=True) if steps[inner]]
     adjacent = [
