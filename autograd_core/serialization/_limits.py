@@ -12,8 +12,8 @@ import numpy as np
 MAX_HEADER_BYTES = 64 * 2**20
 MAX_NESTING = 100
 MAX_JSON_VALUES = 4_000_000
-MIN_PICKLE_STEPS, MAX_PICKLE_STEPS = 500_000, 5_000_000
-STEPS_PER_TENSOR = 50
+MIN_PICKLE_STEPS, MAX_PICKLE_STEPS = 500_000, 6_000_000
+STEPS_PER_TENSOR = 60
 MAX_UNFOLDED_VALUES = 100_000_000
 MAX_EQUAL_HASHES = 64
 # Compressed data may expand to the larger of this many bytes and this many times its own size.

@@ -80,9 +80,11 @@ def parse(source: Bounded, file_size: int, allowed: Container[str], remedy: str)
     parser = _Parser(allowed, remedy)
     try:
         _run(source, parser.actions(), step_limit(file_size))
-        (root,) = parser.stack
+        root = parser.stack.pop()
     except LookupError:
         raise FormatError("its pickle uses a value that is not there, so it is damaged") from None
+    if parser.stack:
+        raise FormatError("its pickle ends with more than one value, so it is damaged")
     return Graph(root, parser.references, collections.Counter(parser.called))
 
 

@@ -29,12 +29,13 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
 }
 
 # Steps are about in proportion to the time that parsing takes.
-_CONTAINER_STEPS, _CALL_STEPS, _SIZED_STEPS, _LINE_STEPS = 5, 8, 4, 8
+_NUMBER_STEPS, _SIZED_STEPS, _CONTAINER_STEPS, _CALL_STEPS, _LINE_STEPS = 2, 4, 5, 8, 8
 _CONTAINERS = ("LIST", "TUPLE", "DICT", "FROZENSET", "EMPTY_SET", "TUPLE1", "TUPLE2", "TUPLE3")
 _STEPS = {
     **dict.fromkeys(("EMPTY_LIST", "EMPTY_TUPLE", "EMPTY_DICT", *_CONTAINERS), _CONTAINER_STEPS),
     **dict.fromkeys(("REDUCE", "NEWOBJ", "BINPERSID", "STACK_GLOBAL"), _CALL_STEPS),
     **dict.fromkeys(("APPEND", "APPENDS", "SETITEM", "SETITEMS", "ADDITEMS", "BUILD"), 3),
+    **dict.fromkeys(("BINPUT", "LONG_BINPUT"), 3),
     "MEMOIZE": 2,
     "GLOBAL": 2 * _LINE_STEPS,
 }
@@ -61,7 +62,7 @@ def _describe(info: pickletools.OpcodeInfo) -> Opcode:
         )
     if argument.name in _NUMBERS:
         number = struct.Struct(_NUMBERS[argument.name])
-        return Opcode(name, 1, number.size, number.unpack)
+        return Opcode(name, _STEPS.get(name, _NUMBER_STEPS), number.size, number.unpack)
     length, decode = struct.Struct(_LENGTHS[argument.n]), _DECODERS[argument.name[:-1]]
     return Opcode(
         name, _SIZED_STEPS, length.size, length.unpack, lambda source, n: decode(source.read_all(n))

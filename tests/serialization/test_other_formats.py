@@ -147,6 +147,7 @@ BAD_FILES = {
     "over and over": lambda: qla(b"})" + b"q\0h\0\x86" * 24 + b"Ns."),
     "keys with one hash": lambda: qla({n * (2**61 - 1) for n in range(300)}),
     "contains itself": lambda: qla(b"]q\0h\0a."),
+    "more than one value": lambda: qla(b"NN."),
     "after its first pickle": lambda: qla(b"N.N."),
     "CRC check failed": lambda: qla(1)[:-8] + bytes(8),
     "Bad CRC": lambda: npz(w=np.array([1.5])).replace(b"\xf8?", b"\xf9?"),
@@ -200,7 +201,7 @@ def test_costly_instructions_count_for_more(monkeypatch, flood):
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [(b"builtins\nbytes", 200), (b"torch._utils\n_rebuild_tensor_v2", 21)]
+    ("name", "count"), [(b"builtins\nbytes", 200), (b"torch._utils\n_rebuild_tensor_v2", 17)]
 )
 def test_a_flood_of_calls_is_refused_before_the_first_is_made(monkeypatch, name, count):
     monkeypatch.setattr(_limits, "MAX_PICKLE_STEPS", 1000)
