@@ -11,7 +11,7 @@ from tests.soak import Sample, judge
         (lambda epoch: Sample(min(epoch, 90) * 2**20, 5000), True),
         (lambda epoch: Sample(2**30 if epoch == 299 else 2**20, 5000), True),
         (lambda epoch: Sample(epoch * 2**14, 5000), False),
-        (lambda epoch: Sample(2**20, 20 * epoch), False),
+        (lambda epoch: Sample(2**20, 100 * epoch), False),
     ],
     ids=["warm-up", "spike", "pages", "objects"],
 )
