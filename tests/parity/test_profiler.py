@@ -5,11 +5,11 @@ import itertools
 import json
 
 import pytest
-import torch
 
 import autograd_core as ag
 from tests.profiler.scripts import by_key, small_model, training_step
 
+torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore:Profiler won't be using warmup")
 
 
