@@ -14,6 +14,7 @@ from autograd_core.benchmarks.workloads import Traits
 TOLERANCE = 1e-3
 GPU_TOLERANCE = 1e-2  # By default, PyTorch's convolutions and LSTMs round their factors to TF32.
 AUTOCAST_TOLERANCE = 5e-2
+_VALUES_SHOWN = 8
 _NORMS_ADDED = 5  # A random projection is about as large as the norm, and of either sign.
 
 
@@ -54,12 +55,26 @@ def check_agreement(
     remedy: str = "",
 ) -> None:
     """Refuse to go on unless every contender has the same finite values."""
-    expected = next(iter(values.values()))
-    pairs = [pair for found in values.values() for pair in zip(found, expected, strict=True)]
-    is_finite = all(math.isfinite(value) for value, _ in pairs)
-    if not (is_finite and all(math.isclose(a, b, rel_tol=tolerance) for a, b in pairs)):
-        found = "; ".join(f"{name} {[round(x, 5) for x in row]}" for name, row in values.items())
-        fault = "differ between contenders" if is_finite else "are not all finite"
-        raise BenchmarkError(
-            f"{workload} was not timed, because {compared} {fault}: {found}. {remedy}".rstrip()
-        )
+    rows = list(values.values())
+    if not all(math.isfinite(value) for row in rows for value in row):
+        fault, remedy = "are not all finite", ""
+    elif not all(_are_close(row, rows[0], tolerance) for row in rows):
+        fault = "differ between contenders"
+    else:
+        return
+    found = "; ".join(f"{name} {_abridged(row)}" for name, row in values.items())
+    raise BenchmarkError(
+        f"{workload} was not timed, because {compared} {fault}: {found}. {remedy}".rstrip()
+    )
+
+
+def _are_close(row: Sequence[float], other: Sequence[float], tolerance: float) -> bool:
+    pairs = zip(row, other, strict=False)
+    return len(row) == len(other) and all(math.isclose(*x, rel_tol=tolerance) for x in pairs)
+
+
+def _abridged(row: Sequence[float]) -> str:
+    shown = [f"{value:.6g}" for value in row]
+    if len(shown) > _VALUES_SHOWN:
+        shown[_VALUES_SHOWN - 1 : -1] = ["..."]
+    return f"[{', '.join(shown)}]"

@@ -80,6 +80,16 @@ class Contender(NamedTuple):
             return True
         return workload.has_layout_to_choose if self.channels_last else workload.has_optimizer
 
+    @property
+    def scope(self) -> str:
+        """Say which workloads it suits, for one that has suited none."""
+        if self.library == JAX:
+            return "it runs only the built-in MLPs, in float32"
+        if self.is_plugin:
+            return "a plug-in's device has no mixed precision"
+        feature = "convolutions in the default layout" if self.channels_last else "an optimizer"
+        return f"it is only for built-in workloads with {feature}"
+
     def problem(self) -> str | None:
         """Return why it cannot run here, or None if it can."""
         if self.library != OURS:

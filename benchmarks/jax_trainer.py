@@ -26,8 +26,8 @@ class JaxTrainer:
         self._state = self._initial_state()
         self.step: Callable[[], Any] = self._step
 
-    def outcome(self, result: Any) -> list[Any]:
-        return [np.asarray(result)]
+    def outcome(self, result: Any) -> list[list[Any]]:
+        return [[np.asarray(result)]]
 
     def gradients(self) -> Iterable[Any]:
         # Returning them from the step would slow it, so they are computed again.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 _PROCESS = Path("/proc/self")
@@ -16,14 +17,27 @@ class PeakGrowth:
     """
 
     def __init__(self) -> None:
-        with contextlib.suppress(OSError):
-            (_PROCESS / "clear_refs").write_text("5")  # Forget the peak so far.
-        self._baseline = _status("VmRSS")
+        _forget_peak()
+        self._baseline, self._earlier_peak = _status("VmRSS"), 0
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out whatever is taken and given back inside."""
+        self._earlier_peak = max(self._earlier_peak, _status("VmHWM") or 0)
+        yield
+        _forget_peak()
 
     def read(self) -> int | None:
         # `getrusage` will not do: its peak is inherited from the parent process.
         peak = _status("VmHWM")
-        return None if peak is None or self._baseline is None else peak - self._baseline
+        if peak is None or self._baseline is None:
+            return None
+        return max(peak, self._earlier_peak) - self._baseline
+
+
+def _forget_peak() -> None:
+    with contextlib.suppress(OSError):
+        (_PROCESS / "clear_refs").write_text("5")
 
 
 def _status(field: str) -> int | None:

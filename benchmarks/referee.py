@@ -38,8 +38,10 @@ class Referee:
 
     def count_work(self, task: list[Any]) -> tuple[float, float]:
         """Return the floating-point operations and the bytes of one unit of a workload."""
-        workload = Task.from_json(task).build(ag, self._device)
-        flops, moved = count_work(workload.make_step(ag, self._device), self._device)
+        chosen = Task.from_json(task)
+        workload = chosen.build(ag, self._device)
+        step = workload.make_step(ag, self._device)
+        flops, moved = count_work(step, self._device, reads_all=not chosen.is_users)
         return flops / workload.units_per_step, moved / workload.units_per_step
 
     def choose_probes(self, dtype_name: str) -> None:
@@ -69,13 +71,14 @@ class Referee:
         return lambda seconds: amount / time_steps(call, seconds)
 
 
-def count_work(step: Callable[[], object], device: str) -> tuple[int, int]:
+def count_work(step: Callable[[], object], device: str, reads_all: bool = True) -> tuple[int, int]:
     """Return the operations in a step's matrix products, and the least bytes that it moves.
 
     Those bytes are one read of each tensor that it holds, and one write of each that it changes
-    and of each gradient. A table that is only looked up in is left out.
+    and of each gradient. A table that is only looked up in is left out. Without `reads_all` it
+    may hold a whole data set, so a tensor that it leaves alone counts only as a factor.
     """
-    backend, factors, flops = backend_for(device), set[int](), 0
+    backend, factors, flops = backend_for(device), dict[int, int](), 0
     compute, fused = backend.compute, backend.fused
 
     def counting(name: str, *args: Any) -> Any:
@@ -84,7 +87,7 @@ def count_work(step: Callable[[], object], device: str) -> tuple[int, int]:
             left, right = (each.shape for each in args)
             stacks = math.prod(np.broadcast_shapes(left[:-2], right[:-2]))
             flops += 2 * stacks * math.prod(left[-2:]) * right[-1]
-            factors.update(map(backend.address, args))
+            factors.update((backend.address(each), each.nbytes) for each in args)
         return compute(name, *args)
 
     versions = {id(x): x._version[0] for x in holdings.tensors(step, ag).values()}
@@ -101,6 +104,9 @@ def count_work(step: Callable[[], object], device: str) -> tuple[int, int]:
     moved = 0
     for tensor in filter(ag.is_tensor, reached):
         is_written = tensor._version[0] != versions.get(id(tensor))
+        if not (reads_all or is_written or tensor._grad is not None):
+            moved += min(tensor.nbytes, factors.get(backend.address(tensor._array), 0))
+            continue
         is_read = id(tensor) not in tables or backend.address(tensor._array) in factors
         moved += tensor.nbytes * ((is_read or is_written) + is_written + (tensor._grad is not None))
     return flops, moved

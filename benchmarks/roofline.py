@@ -56,7 +56,7 @@ class Gauge:
                 self._rates.append(self._process.call("time_slot", seconds))
 
     def roofline(self) -> Roofline | None:
-        if not self._rates:
+        if not (self._rates and any(self._work)):
             return None
         return Roofline(*self._work, *map(statistics.median, zip(*self._rates, strict=True)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,7 +50,8 @@ def read_start(saved: Any, workload: Workload | UserStep, library: Any) -> None:
     with library.no_grad():
         for name, tensor in workload.tensors():
             if name in saved and (array := saved[name]).shape == tuple(tensor.shape):
-                tensor.copy_(library.from_numpy(array))
+                with contextlib.suppress(RuntimeError):  # Such as an expanded one.
+                    tensor.copy_(library.from_numpy(array))
 
 
 def as_array(tensor: Any) -> Any:

@@ -24,8 +24,8 @@ from autograd_core.benchmarks.workloads import STANDARD, WORKLOADS, Traits
 NAMES = (*WORKLOADS, "import")
 DEFAULT_NAMES = (*STANDARD, "import")
 _TO_AGREE = (
-    "Seed what the file draws outside the library. PyTorch draws other numbers than we do, so "
-    "beside it a step cannot use dropout."
+    "Seed what the file draws outside the library, and return no timings. PyTorch draws other "
+    "numbers than we do, so beside it a step cannot use dropout or shuffle."
 )
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ def measure(
     With `deadlines` they all get ready at once, so how long each takes is not measured.
     """
     if task.name == "import":
-        return _measure_import(contenders, schedule.import_rounds)
+        return _measure_import(contenders, schedule.import_rounds, deadlines)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         start = partial(Process, workload=task.name, folder=folder, own_cache=schedule.cold_starts)
@@ -208,7 +208,9 @@ def interleave(
     return samples
 
 
-def _measure_import(contenders: Sequence[Contender], rounds: int) -> list[Measurement]:
+def _measure_import(
+    contenders: Sequence[Contender], rounds: int, deadlines: Deadlines | None
+) -> list[Measurement]:
     def seconds(contender: Contender) -> float:
         code = (
             "import time, numpy; start = time.perf_counter(); "
@@ -217,9 +219,11 @@ def _measure_import(contenders: Sequence[Contender], rounds: int) -> list[Measur
         return float(run_python(contender, code))
 
     # An import opens no backend, so one contender stands for each library.
-    by_library = {each.library: Contender(each.library, each.library, "cpu") for each in contenders}
-    timers = [partial(seconds, each) for each in by_library.values()]
+    plain = (Contender(x.library, x.library, "cpu", threads=x.threads) for x in contenders)
+    libraries = list(dict.fromkeys(plain))
+    patience = (deadlines.peers - perf_counter()) / len(libraries) if deadlines else math.inf
+    found = interleave([partial(seconds, each) for each in libraries], rounds + 1, patience, 2)
     return [
         Measurement("import", each, "import", samples[1:])  # The first fills the disk's cache.
-        for each, samples in zip(by_library.values(), interleave(timers, rounds + 1), strict=True)
+        for each, samples in zip(libraries, found, strict=True)
     ]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from numbers import Number
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -21,8 +23,11 @@ from autograd_core.benchmarks.workloads import Workload
 class Trainer(Protocol):
     step: Callable[[], Any]
 
-    def outcome(self, result: Any) -> list[Any]:
-        """Return, as NumPy arrays, what shows that a step with this result was right."""
+    def outcome(self, result: Any) -> list[list[Any]]:
+        """Return what shows that a step with this result was right, as groups of NumPy arrays.
+
+        Each group is checked by itself, so that large values cannot hide a fault in small ones.
+        """
 
     def gradients(self) -> Iterable[Any]:
         """Return those of the first step as NumPy arrays, before a second is taken."""
@@ -50,7 +55,7 @@ class TorchStyleTrainer:
             channels_last=contender.channels_last,
             compile_forward=contender.compiled and not is_ours,
         )
-        self._workload = workload
+        self._workload, self._is_double = workload, workload.traits.dtype == "float64"
         if is_ours:
             family = backend_for(contender.device).kernel_family
             if family != contender.backend:
@@ -58,22 +63,33 @@ class TorchStyleTrainer:
             if contender.compiled:
                 self.step = library.compile(self.step, fullgraph=True)
 
-    def outcome(self, result: Any) -> list[Any]:
-        """That is the result, or for a step that returns no numbers, the tensors that it holds."""
-        parts = leaves(result)
+    def outcome(self, result: Any) -> list[list[Any]]:
+        """That is each part of the result, or if none is more than a count, the weights too."""
+        parts, weights = list(_parts(result)), self._workload.weights()
         tensors = [each for each in parts if isinstance(each, self._library.Tensor)]
-        numbers = [np.array(each) for each in parts if isinstance(each, float | np.ndarray)]
-        if not (tensors or numbers):
-            tensors = self._workload.weights()
-        if not (tensors or numbers):
+        self._check_placement([*tensors, *weights])
+        plain = (np.asarray(x) for x in parts if isinstance(x, Number | np.generic | np.ndarray))
+        numbers = [each for each in plain if each.dtype.kind in "biufc"]
+        groups = [[each] for each in (*map(as_array, tensors), *numbers)]
+        if weights and not (tensors or any(each.dtype.kind in "fc" for each in numbers)):
+            groups.append(list(map(as_array, weights)))
+        if not groups:
             raise BenchmarkError("its step gives nothing to check; return the loss from it.")
-        devices = {each.device.type for each in [*tensors, *self._workload.weights()]}
-        if devices and self._device not in devices:
+        return groups
+
+    def _check_placement(self, tensors: list[Any]) -> None:
+        """A user's step may name a device or a dtype of its own."""
+        if tensors and all(each.device.type != self._device for each in tensors):
             raise BenchmarkError(
                 f"its step did not run on {self._device}; leave the device to the default, or "
                 "give the function a `device` parameter."
             )
-        return [*map(as_array, tensors), *numbers]
+        dtypes = {each.dtype for each in tensors if each.is_floating_point()}
+        if self._is_double and dtypes and self._library.float64 not in dtypes:
+            raise BenchmarkError(
+                "its step did not run in float64; leave the dtype to the default, or give the "
+                "function a `dtype` parameter."
+            )
 
     def gradients(self) -> Iterable[Any]:
         return (as_array(each.grad) for each in self._workload.weights() if each.grad is not None)
@@ -83,6 +99,14 @@ class TorchStyleTrainer:
 
     def threads(self) -> int | None:
         return None if self._device == "cuda" else int(self._library.get_num_threads())
+
+
+def _parts(result: Any) -> Iterator[Any]:
+    for leaf in leaves(result):
+        if dataclasses.is_dataclass(leaf):
+            yield from _parts([getattr(leaf, each.name) for each in dataclasses.fields(leaf)])
+        else:
+            yield leaf
 
 
 def _tuned(library: Any, contender: Contender, workload: Workload | UserStep) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import os
 import random
@@ -9,7 +10,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType, TracebackType
+from types import MethodType, ModuleType, TracebackType
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from autograd_core.benchmarks import holdings
 from autograd_core.benchmarks.contenders import BenchmarkError
 from autograd_core.benchmarks.workloads import HALF_TYPES, UNSCALED, Scale, Traits
 from autograd_core.compiler._function import Compiled
+from autograd_core.compiler._refusal import Unreplayable
 
 _MODULE = "__benchmark__"  # Not `__main__`, so that a script's own run stays off.
 _PARAMETERS = "library", "device", "dtype", "batch_size"
@@ -31,8 +33,10 @@ def is_named(name: str) -> bool:
 def locate(name: str) -> tuple[Path, str]:
     """Return the file and the function's name, without running anything."""
     file, _, function = name.rpartition(":")
-    if not file or not function.isidentifier():
-        raise BenchmarkError(f"{name} names no function; write it as {file or name}:step.")
+    if not file or name.lower().endswith(".py"):
+        raise BenchmarkError(f"{name} names no function; write it as {name}:step.")
+    if not all(word.isidentifier() for word in function.split(".")):
+        raise BenchmarkError(f"{name} names no function; write it as {file}:step.")
     if not (path := Path(file).expanduser()).is_file():
         raise BenchmarkError(f"there is no file {file}; give a path from {Path.cwd()}.")
     return path.resolve(), function
@@ -65,6 +69,10 @@ class UserStep:
 
         made = function(**given)
         self._is_fresh = callable(made)
+        if isinstance(made, library.nn.Module) and _needs_arguments(made.forward):
+            raise BenchmarkError(
+                "its function returns a model; return a step that calls it, as `lambda: model(x)`."
+            )
         self._step = _uncompiled(made) if self._is_fresh else lambda: function(**given)
         self.traits = Traits(dtype=dtype or "float32", runs_in_torch="library" in given)
 
@@ -98,19 +106,41 @@ def _set_defaults(library: Any, device: str, dtype: str | None) -> None:
 def _function_in(path: Path, name: str) -> Any:
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     module.__file__ = str(path)
-    sys.path.insert(0, str(path.parent))
+    module.__package__ = _make_importable(path.parent)
     sys.argv = [str(path)]
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    if not callable(function := vars(module).get(name)):
+    function = functools.reduce(lambda x, word: getattr(x, word, None), name.split("."), module)
+    if not callable(function):
         defined = vars(module).items()
         own = [key for key, x in defined if callable(x) and getattr(x, "__module__", "") == _MODULE]
-        raise BenchmarkError(f"{path.name} has no function {name}; it has: {', '.join(own)}.")
+        raise BenchmarkError(
+            f"{path.name} has no function {name}; it has: {', '.join(own) or 'none'}."
+        )
     return function
+
+
+def _make_importable(folder: Path) -> str:
+    """Let a file here import what it could as a script or under `-m`; return its package."""
+    root = folder
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    sys.path[:] = [str(root), *sys.path, str(folder), os.getcwd()]
+    return ".".join(folder.relative_to(root).parts)
 
 
 def _uncompiled(function: Any) -> Any:
     """Each contender decides whether the step is compiled."""
+    if isinstance(function, MethodType):
+        return MethodType(_uncompiled(function.__func__), function.__self__)
     return function.__wrapped__ if isinstance(function, Compiled) else function
+
+
+def _needs_arguments(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        return True
+    return False
 
 
 def _arguments(function: Any, values: tuple[Any, ...]) -> dict[str, Any]:
@@ -122,7 +152,8 @@ def _arguments(function: Any, values: tuple[Any, ...]) -> dict[str, Any]:
     except TypeError as error:
         raise BenchmarkError(
             f"its function is {error}; it can be given only {', '.join(_PARAMETERS[:-1])} and "
-            "--batch-size, so give the rest defaults or make them inside it."
+            "--batch-size, so give the rest defaults, or name a function that makes them and "
+            "returns the step."
         ) from None
     return given
 
@@ -130,6 +161,10 @@ def _arguments(function: Any, values: tuple[Any, ...]) -> dict[str, Any]:
 def _explain(path: Path, error: BaseException, trace: TracebackType | None) -> None:
     """Put the error, and the user's line, on the one line that the parent process reports."""
     lines = [each.lineno for each in traceback.extract_tb(trace) if each.filename == str(path)]
-    place = f" (at {path.name}:{lines[-1]})" if lines else ""
-    kind = "" if isinstance(error, BenchmarkError) else f"{type(error).__name__}: "
-    print(f"{kind}{' '.join(str(error).split())}{place}", file=sys.stderr)
+    text = " ".join(str(error).split())
+    if isinstance(error, Unreplayable):  # Its remedy is for one who has asked for `fullgraph`.
+        text = text.partition(" Change that")[0]
+    elif not isinstance(error, BenchmarkError):
+        text = f"{type(error).__name__}: {text}"
+    place = f" (at {path.name}:{lines[-1]})" if lines and str(path) not in text else ""
+    print(f"\n{text}{place}", file=sys.stderr)  # A progress bar may have left its line open.

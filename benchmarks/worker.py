@@ -13,12 +13,12 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
 from autograd_core.benchmarks.agreement import fingerprint, norm
-from autograd_core.benchmarks.contenders import JAX, OURS, PEER, Contender
+from autograd_core.benchmarks.contenders import JAX, OURS, PEER, BenchmarkError, Contender
 from autograd_core.benchmarks.gpu_timer import GpuTimer
 from autograd_core.benchmarks.jax_trainer import JaxTrainer
 from autograd_core.benchmarks.memory import PeakGrowth
@@ -71,17 +71,19 @@ class Worker:
         with np.load(start_file) as saved:
             self._memory = PeakGrowth()
             workload = watch.time(Task.from_json(task).build, library, contender.device)
-            read_start(saved, workload, library)
+            with self._memory.paused():
+                read_start(saved, workload, library)
         self._units_per_step = workload.units_per_step
         self._trainer = trainer = watch.time(self._trainer_for, workload)
 
-        def checked_step() -> float:
-            return fingerprint(watch.time(lambda: trainer.outcome(trainer.step())))
+        def checked_step() -> list[float]:
+            return list(map(fingerprint, watch.time(lambda: trainer.outcome(trainer.step()))))
 
-        results = [checked_step()]
+        results = checked_step()
         # Later gradients will not do: a rounding error that flips a ReLU sends them apart.
         gradient_norm = norm(trainer.gradients())
-        results += [checked_step() for _ in range(CHECKED_STEPS - 1)]
+        for _ in range(CHECKED_STEPS - 1):
+            results += checked_step()
         self._first_steps = [*results, gradient_norm]
         if contender.device == "cuda":
             self._gpu = GpuTimer(library.cuda, trainer.step)
@@ -140,14 +142,28 @@ def wait_until_idle(patience: float = 1.0, glance: float = 0.02) -> None:
             return
 
 
-def serve(make_worker: Callable[[Contender], object], requests: Iterable[str] = sys.stdin) -> None:
-    # Keep the pipe for answers, and send whatever a library prints to standard error.
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+def _set_aside(descriptor: int, mode: str) -> IO[str]:
+    """Return a standard stream for our use alone, and leave other code the null device."""
+    stream = os.fdopen(os.dup(descriptor), mode)
+    with open(os.devnull, mode) as nothing:
+        os.dup2(nothing.fileno(), descriptor)
+    return stream
+
+
+def serve(
+    make_worker: Callable[[Contender], object], requests: Iterable[str] | None = None
+) -> None:
+    answers, requests = _set_aside(1, "w"), requests or _set_aside(0, "r")
     worker = make_worker(Contender(*json.loads(sys.argv[1])))
     for line in requests:
         method, *arguments = json.loads(line)
-        answer = getattr(worker, method)(*arguments)
+        try:
+            answer = getattr(worker, method)(*arguments)
+        except SystemExit as stop:
+            raise BenchmarkError(
+                f"it called sys.exit({stop.code!r}); keep a script's own work, such as parsing "
+                'its arguments, under `if __name__ == "__main__":`.'
+            ).with_traceback(stop.__traceback__) from None
         wait_until_idle()
         print(json.dumps(answer), file=answers, flush=True)
 

@@ -14,12 +14,14 @@ from autograd_core import __version__
 from autograd_core.backends.collectives.launch import announce_as_torchrun, announced_size
 from autograd_core.cli import _bench_commands
 from autograd_core.cli._bench_commands import (
+    Backends,
     HtmlFile,
     JsonFile,
     MarkdownFile,
     Only,
     ScaleBatch,
     ScaleDepth,
+    Threads,
 )
 from autograd_core.cli._errors import DEFERENCE_SECONDS, CommandError
 from autograd_core.cli._terminal import replace_closed_streams, say
@@ -190,12 +192,7 @@ def bench(
             "FILE.py:FUNCTION.",
         ),
     ] = None,
-    backends: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--backend", metavar="NAMES", help="Of native, numpy, cuda, cupy and the plug-ins."
-        ),
-    ] = None,
+    backends: Backends = None,
     device: Annotated[
         str | None, typer.Option(help="cpu, cuda or a plug-in: time that device's backends alone.")
     ] = None,
@@ -215,12 +212,7 @@ def bench(
         str | None,
         typer.Option(help="float32 or float64; or float16 or bfloat16, for mixed precision."),
     ] = None,
-    threads: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=256, help="For every contender.", show_default="each library's own"
-        ),
-    ] = None,
+    threads: Threads = None,
     batch_size: Annotated[int | None, typer.Option(min=1, help="For every workload.")] = None,
     scale_batch: ScaleBatch = 1,
     scale_depth: ScaleDepth = 1,

@@ -16,7 +16,7 @@ from autograd_core.benchmarks.workloads import UNSCALED, Scale
 from autograd_core.cli import _bench_choice
 from autograd_core.cli._bench_choice import Lineup
 from autograd_core.cli._bench_output import Output
-from autograd_core.cli._bench_shared import usable, warn_if_busy
+from autograd_core.cli._bench_shared import stopping_cleanly, usable, warn_if_busy
 from autograd_core.cli._errors import CommandError
 from autograd_core.cli._terminal import progress_bar, say
 
@@ -45,7 +45,7 @@ def run(
     warn_if_busy()
 
     session = _Session(lineup, wanted, schedule, tasks)
-    with session.bar:
+    with stopping_cleanly(), session.bar:
         for place, task in enumerate(tasks):
             remaining = [each.name for each in tasks[place:]]
             deadlines = None if budget is None else budget.deadlines(remaining)
@@ -94,7 +94,11 @@ class _Session:
             return self.fail(task, str(error))
         self._measurements += found
         if not found:
-            self.fail(task, f"{task.name} was not timed, because no contender could run it")
+            tried = {each.contender for each in self._dropped if each.workload == task.name}
+            scopes = "".join(
+                f"; {x.name}: {x.scope}" for x in self._contenders if x.name not in tried
+            )
+            self.fail(task, f"{task.name} was not timed, because no contender could run it{scopes}")
 
     def fail(self, task: Task, reason: str) -> None:
         self._failed[task.name] = reason
@@ -102,10 +106,22 @@ class _Session:
 
     def findings(self) -> dict[str, Any]:
         _, scale, dtype = self._tasks[0]
-        parts = self._measurements, self._unavailable, self._failed, self._dropped
+        parts = (
+            self._measurements,
+            self._unavailable | self._unsuited(),
+            self._failed,
+            self._dropped,
+        )
         return report.report(
             "steps", *parts, scale=scale, dtype=dtype, threads=self._lineup.threads
         )
+
+    def _unsuited(self) -> dict[str, str]:
+        """Return why each contender that can run here has had nothing to do."""
+        timed = {each.contender.name for each in self._measurements if each.unit != "import"}
+        seen = timed | {each.contender for each in self._dropped}
+        idle = [each for each in self._contenders if each.name not in seen]
+        return {each.name: each.scope for each in idle} if timed and not self._failed else {}
 
     def _drop(self, task: Task, contender: Contender, reason: str) -> None:
         self._dropped.append(report.Dropped(task.name, contender.name, reason))

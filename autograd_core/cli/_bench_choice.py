@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from autograd_core.backends import settings
 from autograd_core.benchmarks import timing, user_step
@@ -14,6 +14,7 @@ from autograd_core.benchmarks.workloads import (
     INFERENCE,
     LARGE,
     STANDARD,
+    UNSCALED,
     VARIANTS,
     Scale,
 )
@@ -47,18 +48,25 @@ class Lineup:
         }
         return [each._replace(threads=self.threads) for each in known if each in wanted]
 
+    def among(self, is_able: Callable[[Contender], bool], command: str) -> list[Contender]:
+        """Return the contenders of a narrower command, whose only peer is plain PyTorch."""
+        named = replace(self, peers=False).contenders()
+        if self.only and (unable := [each.name for each in named if not is_able(each)]):
+            raise CommandError(f"`{command}` cannot time {unable[0]!r}; leave it out of --only.")
+        return [x for x in self.contenders() if is_able(x) and (x in named or not x.fused)]
+
     def _named(self, known: Sequence[Contender]) -> list[Contender]:
         if self.backends or self.modes:
             raise CommandError(
                 "--only names the contenders itself; leave out --backend and --mode."
             )
-        names = chosen("contender", self.only, [each.name for each in known], {})
+        names = chosen(self._kind("contender"), self.only, [each.name for each in known], {})
         return [each for each in known if each.name in names]
 
     def _ours(self, known: Sequence[Contender]) -> list[Contender]:
         families = list(dict.fromkeys(each.backend for each in known if each.backend))
         usual = [name for name in families if name != "cupy" or settings.is_native_off()]
-        backends = chosen("backend", self.backends, families, {}) or usual
+        backends = chosen(self._kind("backend"), self.backends, families, {}) or usual
         modes = chosen("mode", self.modes, _MODES, {})
 
         def is_wanted(each: Contender) -> bool:
@@ -68,6 +76,9 @@ class Lineup:
             return not each.compiled or each.backend in ("native", "cuda")
 
         return [each for each in known if each.backend in backends and is_wanted(each)]
+
+    def _kind(self, noun: str) -> str:
+        return noun if self.device is None else f"{self.device} {noun}"
 
     def _is_peer(self, contender: Contender) -> bool:
         if contender.library == PEER and contender.compiled:
@@ -99,4 +110,6 @@ def tasks(
             names.append(word)
         else:
             names += chosen("workload", [word], timing.NAMES, groups)
+    if set(names) == {"import"} and (dtype or scale != UNSCALED):
+        raise CommandError("an import has no dtype or size; leave those flags out.")
     return [Task(name, scale, dtype) for name in dict.fromkeys(names)]

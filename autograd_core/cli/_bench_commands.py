@@ -20,6 +20,17 @@ Only = Annotated[
     list[str] | None,
     typer.Option("--only", metavar="NAMES", help="Time only these contenders, as in native,torch."),
 ]
+Backends = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--backend", metavar="NAMES", help="Of native, numpy, cuda, cupy and the plug-ins."
+    ),
+]
+Threads = Annotated[
+    int | None,
+    typer.Option(min=1, max=256, help="For every contender.", show_default="each library's own"),
+]
+_Peers = Annotated[bool, typer.Option("--peers", help="Add PyTorch, if it is installed.")]
 ScaleBatch = Annotated[int, typer.Option(min=1, help="Multiply each batch size by this.")]
 ScaleDepth = Annotated[int, typer.Option(min=1, help="Multiply each depth by this.")]
 
@@ -43,24 +54,34 @@ def ops(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[OP]...", help="By default, all forty.")
     ] = None,
+    backends: Backends = None,
     device: Annotated[str | None, typer.Option(help="cpu, cuda or a plug-in.")] = None,
+    peers: _Peers = False,
     only: Only = None,
+    threads: Threads = None,
     json_file: JsonFile = None,
     markdown_file: MarkdownFile = None,
     html_file: HtmlFile = None,
 ) -> None:
-    """Time single operators, forward and backward, beside PyTorch if it is installed."""
+    """Time single operators, forward and backward."""
     from autograd_core.cli import _bench_ops
+    from autograd_core.cli._bench_choice import Lineup
     from autograd_core.cli._bench_output import Output
 
-    _bench_ops.run(names or [], Output(json_file, markdown_file, html_file), device, only or [])
+    lineup = Lineup(backends or (), device, peers=peers, only=only or (), threads=threads)
+    _bench_ops.run(names or [], lineup, Output(json_file, markdown_file, html_file))
 
 
 def scaling(
     workloads: Annotated[
         list[str] | None, typer.Argument(metavar="[WORKLOAD]...", help="By default, resnet.")
     ] = None,
+    backends: Annotated[
+        list[str] | None, typer.Option("--backend", metavar="NAMES", help="Of native and numpy.")
+    ] = None,
+    peers: _Peers = False,
     only: Only = None,
+    threads: Annotated[int, typer.Option(min=1, max=256, help="For each rank.")] = 1,
     scale_batch: ScaleBatch = 1,
     scale_depth: ScaleDepth = 1,
     json_file: JsonFile = None,
@@ -70,10 +91,12 @@ def scaling(
     """Time two ranks against one, on the CPU."""
     from autograd_core.benchmarks.workloads import Scale
     from autograd_core.cli import _bench_scaling
+    from autograd_core.cli._bench_choice import Lineup
     from autograd_core.cli._bench_output import Output
 
     output = Output(json_file, markdown_file, html_file)
-    _bench_scaling.run(workloads or [], output, only or [], Scale(scale_batch, scale_depth))
+    lineup = Lineup(backends or (), "cpu", peers=peers, only=only or (), threads=threads)
+    _bench_scaling.run(workloads or [], lineup, output, Scale(scale_batch, scale_depth))
 
 
 def compare(

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import signal
+import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from autograd_core.backends import plugins
 from autograd_core.benchmarks import report
@@ -26,6 +29,18 @@ def warn_if_busy() -> None:
             "stall and the figures will mislead.",
             stacklevel=1,
         )
+
+
+@contextlib.contextmanager
+def stopping_cleanly() -> Iterator[None]:
+    """Unwind when a job is cancelled or a terminal closed, since no worker gets that signal."""
+    with contextlib.ExitStack() as stack:
+        for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
+            if number is not None and signal.getsignal(number) == signal.SIG_DFL:
+                with contextlib.suppress(ValueError):  # Only the main thread may.
+                    signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+                    stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def chosen(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import importlib
 
-import numpy as np
-
+from autograd_core.benchmarks.agreement import fingerprint
 from autograd_core.benchmarks.contenders import Contender
 from autograd_core.benchmarks.gpu_timer import GpuTimer
 from autograd_core.benchmarks.ops.cases import CASES, SIZES, Inputs
@@ -15,6 +14,8 @@ from autograd_core.benchmarks.worker import serve, time_steps
 class OpWorker:
     def __init__(self, contender: Contender) -> None:
         self._device, self._lib = contender.device, importlib.import_module(contender.library)
+        if contender.threads is not None:
+            self._lib.set_num_threads(contender.threads)
 
     def get_ready(self, op: str, size: str) -> list[float]:
         """Take one step, and return figures that depend on every value and on where it is."""
@@ -31,14 +32,14 @@ class OpWorker:
         step()
         self._step = step
         self._gpu = GpuTimer(self._lib.cuda, step) if self._device == "cuda" else None
-        results = [each.numpy(force=True).ravel() for each in (out, *[x.grad for x in leaves])]
-        return [float(np.abs(each) @ np.linspace(1, 2, len(each))) for each in results]
+        results = out, *(leaf.grad for leaf in leaves)
+        return [fingerprint([each.numpy(force=True)]) for each in results]
 
     def time_slot(self, seconds: float) -> float:
         return self._gpu.time_slot(seconds) if self._gpu else time_steps(self._step, seconds)
 
-    def threads(self) -> int:
-        return int(self._lib.get_num_threads())
+    def threads(self) -> int | None:
+        return None if self._device == "cuda" else int(self._lib.get_num_threads())
 
 
 if __name__ == "__main__":

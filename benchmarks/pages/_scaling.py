@@ -6,7 +6,7 @@ from functools import partial
 
 from autograd_core.benchmarks.pages import _common
 from autograd_core.benchmarks.pages._common import bar, grouped, verdicts, versus
-from autograd_core.benchmarks.pages.figures import ratio
+from autograd_core.benchmarks.pages.figures import counted, ratio
 from autograd_core.benchmarks.pages.model import Chart, Page, Section, Table
 from autograd_core.benchmarks.saved import Scaling, ScalingRun
 
@@ -35,6 +35,7 @@ def describe(run: ScalingRun) -> Page:
         for ranks, rate in (("one rank", one), ("two ranks", two)):
             rates.append((row.workload, bar(row, rate, _rate, f"{row.contender}, {ranks}")))
     headings = ["one\nrank", "two\nranks", "scaling", "two\napart", "two vs\nPyTorch"]
+    threads = counted(run.settings.threads or 1, "thread")
     sections = [
         Section(
             "Two ranks against one",
@@ -43,7 +44,7 @@ def describe(run: ScalingRun) -> Page:
         ),
         Section(
             "Samples per second",
-            "With one thread and the same batch on each rank. Longer is better.",
+            f"With {threads} and the same batch on each rank. Longer is better.",
             Chart(grouped(rates)),
             Table(["workload", "contender"], headings, cells),
         ),

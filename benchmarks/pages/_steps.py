@@ -173,8 +173,8 @@ def _readiness(rows: Sequence[Timing]) -> Section:
             bars.append((row.workload, bar(row, cold, duration, f"{row.contender}, cold")))
     return Section(
         "Time to first step",
-        "From building the model to the end of its first steps, with the kernel cache filled, or "
-        "cold with an empty one. Shorter is better.",
+        "From building the model to the end of its third step, so that all compiling is over: "
+        "with the kernel cache filled, or cold with an empty one. Shorter is better.",
         Chart(grouped(bars)),
         Table(["workload", "contender"], ["cold cache", "warm cache"], cells),
     )

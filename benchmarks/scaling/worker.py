@@ -36,7 +36,7 @@ class Rank:
     def __init__(self, contender: Contender) -> None:
         self._plain, self._replica = Worker(contender), _Replica(contender)
         self._library = sys.modules[contender.library]
-        self._library.set_num_threads(1)
+        self._library.set_num_threads(contender.threads or 1)
 
     def get_ready(self, task: list[Any], start_file: str) -> list[list[float]]:
         """Return what the first steps gave, without the wrapper and with it."""

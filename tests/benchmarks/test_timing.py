@@ -11,6 +11,8 @@ import autograd_core as ag
 from autograd_core.benchmarks import agreement, budget, report, timing, worker
 from autograd_core.benchmarks.contenders import CONTENDERS, OURS, BenchmarkError, Contender
 from autograd_core.benchmarks.gpu_timer import GpuTimer
+from autograd_core.benchmarks.ops.cases import CASES
+from autograd_core.benchmarks.ops.worker import OpWorker
 from autograd_core.benchmarks.tasks import Task
 from autograd_core.benchmarks.workloads import WORKLOADS
 from tests.benchmarks import BRIEF
@@ -31,11 +33,27 @@ def test_contenders_take_turns_and_each_goes_first():
         {"a": [2.0, 1.0], "b": [2.0, 1.0], "c": [2.0, 1.01]},
         {"a": [2.0, 1.0], "b": [2.0, math.nan]},
         {"a": [2.0, math.inf]},
+        {"a": [2.0, 1.0], "b": [2.0]},
     ],
 )
 def test_different_or_non_finite_results_are_not_timed(values):
-    with pytest.raises(BenchmarkError, match=r"mlp was not timed.* a \[2.0, "):
+    with pytest.raises(BenchmarkError, match=r"mlp was not timed.* a \[2, "):
         agreement.check_agreement("mlp", values)
+
+
+def test_an_op_with_the_wrong_sign_is_caught(monkeypatch):
+    runner = OpWorker(NAMED["numpy"])
+    found = {"right": runner.get_ready("add", "small")}
+    add = CASES["add"]
+
+    def negated(inputs):
+        call = add(inputs)
+        return lambda: -call()
+
+    monkeypatch.setitem(CASES, "add", negated)
+    found["wrong"] = runner.get_ready("add", "small")
+    with pytest.raises(BenchmarkError, match="differ between contenders"):
+        agreement.check_agreement("add", found)
 
 
 def test_a_slow_contender_sits_out_once_it_has_had_the_fewest_turns(monkeypatch):
@@ -188,6 +206,8 @@ from autograd_core.benchmarks.memory import PeakGrowth
 numpy.ones({96 * MIB}, "u1")
 growth = PeakGrowth()
 numpy.ones({32 * MIB}, "u1")
+with growth.paused():
+    numpy.ones({96 * MIB}, "u1")
 subprocess.run([sys.executable, "-c", "b'x' * {96 * MIB}"], check=True)
 print(growth.read())
 """

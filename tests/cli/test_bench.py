@@ -1,5 +1,6 @@
 import json
 import re
+import signal
 import sys
 
 import numpy as np
@@ -13,6 +14,7 @@ from autograd_core.benchmarks.scaling import timing as scaling
 from autograd_core.benchmarks.workloads import UNSCALED
 from autograd_core.cli import _bench, _files
 from autograd_core.cli._bench_choice import Lineup, tasks
+from autograd_core.cli._bench_shared import stopping_cleanly
 from tests.benchmarks import BRIEF
 from tests.distributed.jobs import needs_mpi
 
@@ -64,7 +66,7 @@ def test_a_failed_workload_fails_the_run_but_keeps_the_others(command, monkeypat
         raise contenders.BenchmarkError(f"{workload} differs")
 
     monkeypatch.setattr(timing, "check_agreement", disagree)
-    outcome = command("bench", "add", "import", "--json", "figures.json")
+    outcome = command("bench", "add", "import", "--only=numpy", "--json", "figures.json")
     assert outcome.exit_code == 1
     assert "error: add differs" in outcome.err
     saved = json.loads((tmp_path / "figures.json").read_text())
@@ -81,10 +83,11 @@ def test_mistakes_are_refused_before_timing(command):
     assert "no backend 'gpu'; choose from native" in command("bench", "--backend=gpu").refusal
     assert "choose from eager, compiled" in command("bench", "--mode=jit").refusal
     assert "choose from float32" in command("bench", "--dtype=int8").refusal
+    assert "has no dtype or size" in command("bench", "import", "--dtype=float64").refusal
     assert "give only one" in command("bench", "--batch-size=2", "--scale-batch=2").refusal
     assert "leave out --backend" in command("bench", "--only=numpy", "--mode=eager").refusal
     assert "use cpu or cuda" in command("bench", "--device", "cuda:1").refusal
-    assert "no contender 'numpy'" in command("bench", "--device=cuda", "--only=numpy").refusal
+    assert "no cuda contender 'numpy'" in command("bench", "--device=cuda", "--only=numpy").refusal
     assert "cuda-compiled was not timed: there" in command("bench", "--device=cuda").refusal
 
 
@@ -107,6 +110,23 @@ def test_mistakes_are_refused_before_timing(command):
 )
 def test_flags_choose_contenders(lineup, names):
     assert [each.name for each in lineup.contenders()] == names.split()
+
+
+def test_a_contender_that_suits_no_workload_is_listed(command):
+    outcome = command("bench", "tiny", "--backend=numpy,strict", "--dtype=float16")
+    assert "strict was not timed: a plug-in's device has no mixed precision" in outcome.out
+
+
+@pytest.mark.parametrize(("peers", "names"), [(False, ["numpy"]), (True, ["numpy", "torch"])])
+def test_narrower_commands_add_only_plain_pytorch(peers, names):
+    found = Lineup(["numpy"], peers=peers, threads=3).among(lambda x: x.name != "jax", "bench ops")
+    assert [(each.name, each.threads) for each in found] == [(name, 3) for name in names]
+
+
+def test_a_cancelled_job_unwinds_so_that_its_workers_are_killed():
+    with pytest.raises(SystemExit, match="143"), stopping_cleanly():
+        signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 def test_the_large_workloads_are_for_a_gpu():

@@ -26,11 +26,12 @@ def step():
 def broken():
     return model(x.T)
 
-def needy(x):
-    return x
+def asking():
+    print("Which?")
+    input()
 
-def empty():
-    pass
+def leaving():
+    raise SystemExit(0)
 
 if __name__ == "__main__":
     raise SystemExit("the script itself ran")
@@ -69,12 +70,10 @@ def test_a_step_that_cannot_be_compiled_is_still_timed_eagerly(command):
     [
         (["factory.py"], "write it as factory.py:step"),
         (["nowhere.py:step"], "there is no file nowhere.py"),
-        (["My Work/a,b.py:stpe"], "no function stpe; it has: step, broken"),
+        (["C:\\work\\a.py"], "write it as C:\\work\\a.py:step"),
         (["My Work/a,b.py:broken"], "(at a,b.py:18)"),
-        (["My Work/a,b.py:needy"], "missing a required argument: 'x'"),
-        (["My Work/a,b.py:empty"], "return the loss"),
-        (["factory.py:make", "--dtype=float16"], "needs a `dtype` parameter"),
-        (["factory.py:make", "--scale-depth=2"], "cannot be scaled"),
+        (["My Work/a,b.py:asking"], "EOFError"),
+        (["My Work/a,b.py:leaving"], "it called sys.exit(0)"),
     ],
 )
 def test_a_mistake_is_explained(command, arguments, message):

@@ -12,6 +12,7 @@ from autograd_core.benchmarks.ops.worker import OpWorker
 from autograd_core.benchmarks.tasks import Task
 from autograd_core.benchmarks.workloads import STANDARD, VARIANTS, WORKLOADS
 from autograd_core.cli import _bench_ops
+from autograd_core.cli._bench_choice import Lineup
 from autograd_core.cli._bench_output import Output
 from tests.benchmarks import BRIEF, FACTORY
 
@@ -55,7 +56,9 @@ def test_inference_computes_the_same_in_both_libraries(name, sizes, monkeypatch,
 def test_pytorch_starts_a_users_step_from_our_weights(tmp_path):
     (tmp_path / "mine.py").write_text(FACTORY)
     found = timing.measure(Task(f"{tmp_path}/mine.py:make"), [OURS, NAMED["torch"]], BRIEF)
-    assert [each.contender.library for each in found] == ["autograd_core", "torch"]
+    ours, theirs = report.results(found)
+    assert (ours["library"], theirs["library"]) == ("autograd_core", "torch")
+    assert ours["speedup"] == theirs["median_seconds"] / ours["median_seconds"]
 
 
 def test_tuned_pytorch_computes_the_same(tmp_path):
@@ -78,11 +81,9 @@ def test_torch_compile_gets_its_mode(name, monkeypatch, tmp_path):
     assert modes == ["reduce-overhead" if name.endswith("overhead") else None]
 
 
-def test_pytorch_is_timed_beside_us():
+def test_pytorch_is_found():
     assert NAMED["torch"].problem() is None
     assert (NAMED["torch-cuda"].problem() is None) == torch.cuda.is_available()
-    ours, theirs = report.results(timing.measure(Task("tiny"), [OURS, NAMED["torch"]], BRIEF))
-    assert ours["speedup"] == theirs["median_seconds"] / ours["median_seconds"]
 
 
 def test_each_op_computes_the_same_in_both_libraries():
@@ -95,7 +96,7 @@ def test_each_op_computes_the_same_in_both_libraries():
 
 def test_bench_ops_compares_with_pytorch(monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(op_timing, "SCHEDULE", BRIEF)
-    _bench_ops.run(["Add"], Output(tmp_path / "ops.json"), None, [OURS.name, "torch"])
+    _bench_ops.run(["Add"], Lineup([OURS.name], peers=True), Output(tmp_path / "ops.json"))
     saved = json.loads((tmp_path / "ops.json").read_text())
     small, their_small, large, their_large = (row["median_seconds"] for row in saved["results"])
     mean = math.sqrt(their_small / small * their_large / large)
