@@ -1,6 +1,6 @@
 """`compile`: record a call, optimise its graph, and replay it.
 
-Internal, but for `compile` itself.
+Its submodules are internal.
 """
 
 from __future__ import annotations

@@ -57,7 +57,7 @@ NAMESPACES = (
 
 # Ported programs also import from these modules of PyTorch's, so public names stay within them.
 _SUBMODULES = """
-    autograd.function autograd.grad_mode compiler distributions.bernoulli distributions.beta
+    autograd.function autograd.grad_mode distributions.bernoulli distributions.beta
     distributions.categorical distributions.cauchy distributions.chi2 distributions.dirichlet
     distributions.distribution distributions.exp_family distributions.exponential
     distributions.gamma distributions.geometric distributions.gumbel distributions.half_normal
