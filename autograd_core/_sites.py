@@ -96,6 +96,8 @@ class Profiling:
 here = _Here()
 FOLLOWERS: list[object] = []
 """Who asks. A Module call, a backward pass and a replay each test that this is empty."""
+SURVEYING = fork_safe_lock()
+"""Held while a profiler refers to every tensor, which keeps alive those that others let go."""
 _lock = fork_safe_lock()
 
 

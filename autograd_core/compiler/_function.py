@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from autograd_core._sites import compiling
+from autograd_core._sites import SURVEYING, compiling
 from autograd_core._state import state
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._anomaly import Anomalies
@@ -301,5 +301,6 @@ def _as_refusal(error: Exception) -> Unreplayable:
 def _is_any_alive(arrays: Sequence[weakref.ref[Any]]) -> bool:
     if all(array() is None for array in arrays):
         return False
-    gc.collect()  # The user's code may have left them in a cycle.
-    return any(array() is not None for array in arrays)
+    with SURVEYING:
+        gc.collect()  # The user's code may have left them in a cycle.
+        return any(array() is not None for array in arrays)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd_core._sites import SURVEYING
 from autograd_core._tensor import Tensor
 from autograd_core.backends.base import Allocation, Backend
 from autograd_core.backends.devices import backend_for
@@ -34,6 +35,10 @@ class Ledger:
 
     def survey(self) -> None:
         """Enter the tensors that were made unobserved."""
+        with SURVEYING:
+            self._enter_all()
+
+    def _enter_all(self) -> None:
         kinds = [Tensor]
         for kind in kinds:
             kinds += kind.__subclasses__()

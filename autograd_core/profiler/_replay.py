@@ -29,17 +29,16 @@ class Replay:
         first = step.nodes[0] if step.nodes else None  # A change of layout has none.
         if first and (self._labels or first.site.labels):
             self.label(first.site.labels)
-        span = session.open(Kind.OP, step.label)
+        nodes = step.nodes if session.options.with_modules else ()
+        sites = list(dict.fromkeys([self._replayed(node.site) for node in nodes]))
+        sharing = 1 if first and first.kind == "matmul" else len(sites)
+        span = session.open(Kind.OP, step.label, *sites[:sharing], riders=sites[sharing:])
         if span is None:
             return run()
         result = session.time(span, first.backend if first else self._backend, run, ())
         if first is None:
             return result
         session.describe(span, first.kind, first.args)
-        if session.options.with_modules:
-            sites = list(dict.fromkeys([self._replayed(node.site) for node in step.nodes]))
-            sharing = 1 if first.kind == "matmul" else len(sites)
-            span.sites, span.riders = sites[:sharing], sites[sharing:]
         if session.ledger and step.results:
             slots = [each.slot for each in step.results if each and each.slot is not None]
             session.ledger.charge(span, first.backend, [self._table[slot] for slot in slots], ())

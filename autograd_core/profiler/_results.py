@@ -66,9 +66,10 @@ class Results:
 
     def _event(self, span: Span, session: Session) -> FunctionEvent:
         end = min(span.end or session.end, session.end)
+        start = min(span.start, end)  # Its thread may only now have begun the call.
         event = FunctionEvent(span.name, count=1, flops=span.flops, thread=span.track.thread)
-        event.time_range = Interval(self.microseconds(span.start), self.microseconds(end))
-        event.cpu_time_total = (end - span.start) / 1000
+        event.time_range = Interval(self.microseconds(start), self.microseconds(end))
+        event.cpu_time_total = (end - start) / 1000
         event.self_cpu_time_total = 0 if span.is_async else event.cpu_time_total
         event.cpu_memory_usage = event.self_cpu_memory_usage = span.host_bytes
         event.device_memory_usage = event.self_device_memory_usage = span.device_bytes

@@ -77,7 +77,8 @@ class Session:
                 mark.wait()
                 self.clocks[backend] = mark, now()
 
-    def open(self, kind: Kind, name: str, site: Site | None = None) -> Span | None:
+    def open(self, kind: Kind, name: str, *sites: Site, riders: Sequence[Site] = ()) -> Span | None:
+        """Begin a span. Its sites are final, as another thread may read it before it closes."""
         track = self._tracks.own
         if track.is_muted or self.is_full:
             return None
@@ -87,7 +88,9 @@ class Session:
                 self.ledger.close()
             return None
         stack = _user_stack() if self.options.with_stack else None
-        span = Span(kind, name, site or here.site, track)
+        span = Span(kind, name, sites or (here.site,), track)
+        if riders:
+            span.riders = riders
         if stack:
             span.stack = stack
         self.spans.append(span)

@@ -48,8 +48,8 @@ class Span:
     flops = host_bytes = device_bytes = 0
     marks: tuple[Backend, Mark, Mark] | None = None
 
-    def __init__(self, kind: Kind, name: str, site: Site, track: Track) -> None:
-        self.kind, self.name, self.sites, self.track = kind, name, (site,), track
+    def __init__(self, kind: Kind, name: str, sites: Sequence[Site], track: Track) -> None:
+        self.kind, self.name, self.sites, self.track = kind, name, sites, track
         self.parent = track.open[-1] if track.open else None
         track.open.append(self)
         self.start = now()

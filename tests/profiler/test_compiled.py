@@ -1,13 +1,17 @@
 """Profiles of plans. The tests share one model's loops, which are costly to build."""
 
 import copy
+import threading
 import time
 
 import pytest
 
 import autograd_core as ag
 from autograd_core import nn
+from autograd_core.compiler import _function
 from autograd_core.profiler import profile, record_function
+from autograd_core.profiler._memory import Ledger
+from autograd_core.profiler._session import Session
 from tests.profiler.scripts import (
     assert_times_add_up,
     by_key,
@@ -112,3 +116,47 @@ def test_what_cannot_be_replayed_is_still_refused(act, reason):
         step = ag.compile(record_function("label")(lambda x: (act(prof), x)[1]), fullgraph=True)
         with pytest.raises(RuntimeError, match=reason):
             step(ag.ones(2))
+
+
+def test_a_profile_that_is_read_in_the_middle_of_a_step_stays_whole(monkeypatch):
+    model, x = small_model(ag), ag.randn(5, 8)
+    step, timed = ag.compile(training_step(ag, model)), Session.time
+    step(x)
+
+    def stop_first(session, span, *args):  # As another thread may.
+        if "matmul" in span.name:
+            prof.stop()
+            prof.events()
+        return timed(session, span, *args)
+
+    monkeypatch.setattr(Session, "time", stop_first)
+    with profile(with_modules=True) as prof:
+        step(x)
+    assert_times_add_up(prof.events())
+    assert "body.0" in by_key(prof.module_averages())
+
+
+def test_a_profile_begun_on_another_thread_is_not_taken_for_a_leak(monkeypatch):
+    prof, surveys, collected = profile(profile_memory=True), threading.Event(), threading.Event()
+    thread, plan_from = threading.Thread(target=prof.start), _function.Compiled._plan_from
+
+    def dawdle(*_):
+        if not surveys.is_set():
+            surveys.set()
+            collected.wait(0.3)
+
+    def start_first(*args):
+        thread.start()
+        surveys.wait(60)
+        return plan_from(*args)
+
+    monkeypatch.setattr(Ledger, "_enter", dawdle)
+    monkeypatch.setattr(_function.Compiled, "_plan_from", start_first)
+    step = ag.compile(training_step(ag, small_model(ag)))
+    try:
+        step(ag.randn(5, 8))
+    finally:
+        collected.set()
+        thread.join()
+        prof.stop()
+    assert step.stats.fallbacks == 0
