@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import enum
 import json
@@ -82,7 +83,35 @@ def _validated(cls: type[T], values: Any) -> T:
             "plain types, and define classes at the top of a module."
         ) from error
     check_choices(cls, values)
+    _check_distinct_keys(values, config, ())
     return config
+
+
+def _check_distinct_keys(written: Any, loaded: Any, place: Place) -> None:
+    """Refuse two spellings of one key, such as 1 and 01, of which pydantic keeps the last."""
+    ours, theirs = _parts(written), _parts(loaded)
+    if not ours or not theirs:
+        return
+    if isinstance(loaded, Mapping):
+        for kind in set(map(type, theirs)) - {str}:
+            if lost := _overridden(list(ours), kind):
+                raise ValueError(
+                    f"{dotted((*place, lost[0]))} is given twice, in two spellings; keep one."
+                )
+        theirs = dict(zip(ours, theirs.values(), strict=False))
+    for key, item in ours.items():
+        _check_distinct_keys(item, theirs.get(key), (*place, key))
+
+
+def _overridden(keys: list[str], kind: Any) -> list[str]:
+    """Return the keys that a later one equals, once they are read as this type."""
+    pydantic = require("pydantic", "config")
+    # A `__post_init__` may have made keys of a type that the file's are not.
+    with contextlib.suppress(pydantic.ValidationError, pydantic.PydanticUserError):
+        text = json.dumps({key: key for key in keys})
+        kept = set(pydantic.TypeAdapter(dict[kind, str]).validate_json(text).values())
+        return [key for key in keys if key not in kept]
+    return []
 
 
 def _parts(value: Any) -> dict[Any, Any] | None:
@@ -122,6 +151,7 @@ def _check_same(given: Any, loaded: Any, place: Place) -> None:
     """Find what the types cannot bring back, such as a Path in a field of type Any."""
     ours, theirs = _parts(given), _parts(loaded)
     is_alike = not dataclasses.is_dataclass(given) or type(given) is type(loaded)
+    is_alike &= not (isinstance(given, tuple) and isinstance(loaded, list))
     if ours is not None and theirs is not None and is_alike and ours.keys() == theirs.keys():
         for key in ours:
             _check_same(ours[key], theirs[key], (*place, key))

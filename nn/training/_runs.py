@@ -75,7 +75,7 @@ class Run:
         written = json.dumps(config, indent=2, default=_for_config)
         if len(written) > MAX_SUMMARY_BYTES // 2:
             raise ValueError("Run: the config is over 512 KiB as JSON; keep data in tracked=.")
-        self._config = json.loads(written)
+        self._config = json.loads(written, parse_constant=str)  # JSON has no NaN or infinity.
         self._saved_at = 0.0
 
     def __repr__(self) -> str:

@@ -89,6 +89,7 @@ BAD_TOML = {
     "widths = [1, 'a']": 'widths[1] is "a"; expected int or None.',
     "weights = {a = 1}": "weights.a is not a valid key; expected int.",
     "optimizer = {lr = 1, betas = [1]}": "optimizer.betas[1] is missing; expected float.",
+    "weights = {1 = 1, 01 = 2}": "weights.1 is given twice, in two spellings",
     "optimizer.lr = -1": "optimizer is refused: lr must not be negative",
     "name = 2024-01-02": "name is the date or time 2024-01-02; put it in quotes.",
     "[optimizer]\nbetas = [1, 2]\nbetas = [\n1,\n2]\n": "optimizer.betas is given twice",
@@ -134,6 +135,7 @@ def test_a_bad_file_is_explained(name, text, message, tmp_path):
         ({"epochs": "3"}, 'epochs is "3"; expected int.'),
         ({"anything": Size.SMALL}, "would load as 'small'"),
         ({"anything": {"none": True}}, "would load as None"),
+        ({"anything": {"a": (1, 2)}}, "anything.a is (1, 2), which would load as [1, 2]"),
         ({"anything": [print]}, "anything[0] is a builtin_function_or_method"),
         ({"name": "a" * 2**20}, "over the limit"),
     ],
@@ -149,3 +151,11 @@ def test_only_true_stands_for_none(tmp_path):
     counts = dataclasses.make_dataclass("Counts", [("words", dict[str, int] | None)])
     save_config(counts({"none": 1}), tmp_path / "a.toml")
     assert load_config(counts, tmp_path / "a.toml").words == {"none": 1}
+
+
+@pytest.mark.parametrize(("key", "other"), [(int, "01"), (float, "1.0"), (Path, "./1")])
+def test_two_spellings_of_a_key_are_found_at_any_depth(key, other, tmp_path):
+    nested = dataclasses.make_dataclass("Nested", [("a", int | dict[int, list[dict[key, int]]])])
+    (tmp_path / "a.json").write_text(f'{{"a": {{"7": [{{"1": 1, "{other}": 2}}]}}}}')
+    with pytest.raises(ValueError, match=re.escape("a.7[0].1 is given twice")):
+        load_config(nested, tmp_path / "a.json")

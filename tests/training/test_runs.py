@@ -367,3 +367,9 @@ def test_a_checkpoint_of_a_later_release_is_not_taken_for_a_damaged_one(tmp_path
 def test_a_bad_interval_is_refused_before_training(seconds):
     with pytest.raises(ValueError, match="every_seconds"):
         Run("one", every_seconds=seconds)
+
+
+def test_a_summary_is_valid_json_whatever_the_config(tmp_path):
+    run = Run("one", tmp_path, config={"limits": [float("-inf"), float("inf"), float("nan")]})
+    trainer_for(network(), run=run).fit(batches(20))
+    assert run.summary()["config"] == {"limits": ["-Infinity", "Infinity", "NaN"]}
