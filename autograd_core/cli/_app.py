@@ -12,7 +12,7 @@ import typer
 
 from autograd_core import __version__
 from autograd_core.backends.collectives.launch import announce_as_torchrun, announced_size
-from autograd_core.cli import _bench_commands
+from autograd_core.cli import _bench_commands, _parsers
 from autograd_core.cli._bench_commands import (
     Backends,
     HtmlFile,
@@ -85,8 +85,9 @@ def train(
     data: Annotated[
         Path | None,
         typer.Option(
+            parser=_parsers.path,
             help="A folder of IDX files for fashion-mnist, of class folders for images, or of WAV "
-            "files for speech; a text file for gpt."
+            "files for speech; a text file for gpt.",
         ),
     ] = None,
     epochs: Annotated[
@@ -104,7 +105,11 @@ def train(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Keep the checkpoints, weights and metrics here."),
+        typer.Option(
+            parser=_parsers.path,
+            metavar="DIR",
+            help="Keep the checkpoints, weights and metrics here.",
+        ),
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, with its settings.")
@@ -112,6 +117,7 @@ def train(
     config: Annotated[
         Path | None,
         typer.Option(
+            parser=_parsers.path,
             metavar="FILE",
             help="TOML or JSON settings, such as learning_rate, which flags override.",
         ),
@@ -142,7 +148,9 @@ def train(
 
 @app.command()
 def predict(
-    run: Annotated[Path, typer.Argument(help="The folder that `train --out` filled.")],
+    run: Annotated[
+        Path, typer.Argument(parser=_parsers.path, help="The folder that `train --out` filled.")
+    ],
     given: Annotated[
         str,
         typer.Argument(
@@ -154,7 +162,12 @@ def predict(
     device: Annotated[str, typer.Option(help=_DEVICES)] = "auto",
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="For speech.", show_default="INPUT-cleaned.wav"),
+        typer.Option(
+            parser=_parsers.path,
+            metavar="FILE",
+            help="For speech.",
+            show_default="INPUT-cleaned.wav",
+        ),
     ] = None,
     seed: Annotated[
         int | None,
@@ -172,7 +185,9 @@ def predict(
 
 @app.command()
 def runs(
-    folder: Annotated[Path, typer.Argument(help="The folder that the runs are in.")] = Path("runs"),
+    folder: Annotated[
+        Path, typer.Argument(parser=_parsers.path, help="The folder that the runs are in.")
+    ] = Path("runs"),
 ) -> None:
     """List runs, with how far each has come and its score."""
     from autograd_core.cli import _runs

@@ -6,15 +6,28 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from autograd_core.cli import _parsers
+
 JsonFile = Annotated[
     Path | None,
-    typer.Option("--json", metavar="FILE", help="Save every figure, for compare and report."),
+    typer.Option(
+        "--json",
+        parser=_parsers.path,
+        metavar="FILE",
+        help="Save every figure, for compare and report.",
+    ),
 ]
 MarkdownFile = Annotated[
-    Path | None, typer.Option("--markdown", metavar="FILE", help="Write the tables as Markdown.")
+    Path | None,
+    typer.Option(
+        "--markdown", parser=_parsers.path, metavar="FILE", help="Write the tables as Markdown."
+    ),
 ]
 HtmlFile = Annotated[
-    Path | None, typer.Option("--html", metavar="FILE", help="Write one page with charts.")
+    Path | None,
+    typer.Option(
+        "--html", parser=_parsers.path, metavar="FILE", help="Write one page with charts."
+    ),
 ]
 Only = Annotated[
     list[str] | None,
@@ -100,8 +113,16 @@ def scaling(
 
 
 def compare(
-    old: Annotated[Path, typer.Argument(metavar="OLD", help="The baseline, saved by --json.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="A later run of the same command.")],
+    old: Annotated[
+        Path,
+        typer.Argument(parser=_parsers.path, metavar="OLD", help="The baseline, saved by --json."),
+    ],
+    new: Annotated[
+        Path,
+        typer.Argument(
+            parser=_parsers.path, metavar="NEW", help="A later run of the same command."
+        ),
+    ],
     threshold: Annotated[
         float, typer.Option(min=0, metavar="PERCENT", help="The least slowdown that counts.")
     ] = 10,
@@ -116,11 +137,16 @@ def compare(
 
 
 def report(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A file that --json saved.")],
+    run: Annotated[
+        Path, typer.Argument(parser=_parsers.path, metavar="RUN", help="A file that --json saved.")
+    ],
     markdown_file: MarkdownFile = None,
     html_file: HtmlFile = None,
     svg_file: Annotated[
-        Path | None, typer.Option("--svg", metavar="FILE", help="Write the first chart alone.")
+        Path | None,
+        typer.Option(
+            "--svg", parser=_parsers.path, metavar="FILE", help="Write the first chart alone."
+        ),
     ] = None,
 ) -> None:
     """Show a saved run again, in any format."""

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from autograd_core import cli
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause", "remedy"),
@@ -37,3 +39,21 @@ def test_closed_output(command, monkeypatch):
         patch.setattr(sys, "stdout", None)
         assert command("--version") == (0, "", "")
         sys.stdout.close()
+
+
+@pytest.mark.parametrize(
+    "before",
+    ["train --out", "train --data", "train --config", "runs", "bench --json", "bench report"],
+)
+def test_an_empty_path_is_not_this_folder(command, before):
+    assert "it is empty" in command(*before.split(), "").refusal
+    assert os.listdir() == []
+
+
+def test_ctrl_c_while_the_commands_load(command, monkeypatch):
+    def interrupt(name):
+        raise KeyboardInterrupt
+
+    monkeypatch.delattr(cli, "_app", raising=False)
+    monkeypatch.setattr(cli, "__getattr__", interrupt, raising=False)
+    assert command("info") == (130, "", "")

@@ -90,3 +90,12 @@ def test_digits_are_labelled_as_in_training_and_also_as_ink_on_paper(command):
         picture.save(f"in/{index}.png")
     labels = [line.split("\t")[1] for line in command("predict", "run", "in").out.splitlines()]
     assert labels == [*map(str, model(images / 16).argmax(1).tolist())]
+
+
+def test_no_label_is_given_for_an_empty_path_or_from_nan(command):
+    write_run(GOLDEN["digits"])
+    answer(command, "digits")
+    assert "INPUT is empty" in command("predict", "run", "").refusal
+    weights = ag.load("run/weights.safetensors")
+    ag.save({key: each * math.nan for key, each in weights.items()}, "run/weights.safetensors")
+    assert "NaN for in.png" in command("predict", "run", "in.png", "--json").refusal

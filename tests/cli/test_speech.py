@@ -68,3 +68,11 @@ def test_pieces_give_what_the_whole_would(monkeypatch):
     model, noisy = nn.models.SpeechEnhancer(8), ag.randn(1001)
     with ag.no_grad():
         ag.testing.assert_close(speech.enhance(model, noisy), model(noisy))
+
+
+@pytest.mark.parametrize("silent", [0, 1], ids=["held out", "trained on"])
+def test_a_silent_recording_is_named(command, silent):
+    Path("data").mkdir()
+    for index in range(2):
+        wavfile.write(f"data/{index}.wav", 1000, tone(1000) * (index != silent))
+    assert f"{silent}.wav is silent" in command("train", "speech", "--data", "data").refusal

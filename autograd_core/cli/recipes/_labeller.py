@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -24,6 +25,8 @@ class Labeller(Predictor):
         self.model, self._classes, self._prepare = model, classes, prepare
 
     def answers(self, given: str) -> Iterator[Answer]:
+        if not given:  # `Path` would take it for this folder.
+            raise CommandError("INPUT is empty; give a picture, or a folder of them.")
         paths, unread = _pictures(Path(given)), 0
         for path in paths:
             try:
@@ -42,6 +45,8 @@ class Labeller(Predictor):
     def _label(self, path: Path, picture: Any) -> Answer:
         chances = self.model(self._prepare(picture)[None].to(self.device))[0].softmax(0)
         label, chance = self._classes[int(chances.argmax())], float(chances.max())
+        if math.isnan(chance):
+            raise CommandError(f"the model gives NaN for {path}; train it again.")
         return Answer(
             f"{one_line(str(path))}\t{one_line(label)}\t{chance:.3f}",
             {"file": str(path), "label": label, "probability": chance},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +49,9 @@ class Speech(Recipe):
             self.sample_rate = rate = sample_rate or min(folder.sample_rate, HIGHEST_DEFAULT_RATE)
             if len(folder) < 2:
                 raise CommandError(f"{data} has one recording; speech needs another to hold out.")
-            held_out = [read_wav(path, rate)[0] for path in folder.paths[::HOLD_OUT_EVERY]]
+            held_out = _recordings(folder.paths[::HOLD_OUT_EVERY], [rate], "hold out")
             paths = [path for index, path in enumerate(folder.paths) if index % HOLD_OUT_EVERY]
-            training = [read_wav(path, int(rate * by))[0] for by in SLOWDOWNS for path in paths]
+            training = _recordings(paths, [int(rate * by) for by in SLOWDOWNS], "train on")
             self.samples = NoisySpeech(training, CROP_SECONDS * rate, snr=(-5, 10))
             self.held_out = NoisySpeech(held_out, snr=0, seed=0)
         self._checksum = checksum_of_tensors(training[: len(paths)])
@@ -79,6 +79,17 @@ class Speech(Recipe):
     def predictor(cls, description: dict[str, Any], weights: dict[str, Tensor]) -> Cleaner:
         model = nn.models.SpeechEnhancer(whole_number(description, "n_fft", 2**13))
         return Cleaner(model, whole_number(description, "sample_rate", 192_000))
+
+
+def _recordings(paths: Sequence[Path], rates: Sequence[int], purpose: str) -> list[Tensor]:
+    """Read the files at each rate in turn. One at least must have sound."""
+    waveforms = [read_wav(path, rate)[0] for rate in rates for path in paths]
+    if not any(each.any() for each in waveforms):
+        raise CommandError(
+            f"{paths[0]} is silent, and speech has no other recording with sound to {purpose}; "
+            "remove or replace the silent files."
+        )
+    return waveforms
 
 
 class Cleaner(Predictor):
