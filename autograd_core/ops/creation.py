@@ -226,13 +226,26 @@ def positions(count: int, backend: Backend, dtype: dtypes.dtype = dtypes.int64) 
 
 
 def arange(
-    start: Operand = 0, end: Operand | None = None, step: Operand = 1, **options: Unpack[Options]
+    bound: Operand | None = None,
+    /,
+    end: Operand | None = None,
+    step: Operand = 1,
+    *,
+    start: Operand | None = None,
+    **options: Unpack[Options],
 ) -> Tensor:
-    """Return `start`, `start + step`, ... up to but without `end`. One argument is the end.
+    """Return `start`, `start + step`, ... up to but without `end`.
 
-    For an integer dtype the three are truncated first.
+    `bound` is the start, or alone the end. For an integer dtype the three are truncated first.
     """
-    given = (0, start, step) if end is None else (start, end, step)
+    if bound is not None and start is not None:
+        raise TypeError("arange: start is given twice; write arange(start, end).")
+    if end is None:
+        bound, end = None, bound
+    if end is None:
+        raise TypeError("arange: the end is missing; write arange(end) or arange(start, end).")
+    start = start if bound is None else bound
+    given = 0 if start is None else start, end, step
     numbers: list[Any] = [as_number("arange", each) for each in given]
     integral = not any(isinstance(each, float) for each in numbers)
     backend, dtype = resolve("arange", options, dtypes.int64 if integral else get_default_dtype())

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 MAX_NESTING = 64  # NumPy's limit on dimensions.
 
 
+class _NotNumbers(TypeError, ValueError, RuntimeError):
+    """PyTorch raises each of these, according to what it finds and where."""
+
+
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     """Return a copy of numbers, nested sequences, an array or a tensor, with no history.
 
@@ -69,7 +73,7 @@ def _exact_array(plain: Any, found: set[dtypes.dtype]) -> HostArray:
     elif array.dtype.kind == "f" and found == {dtypes.int64} and array.size and array.min() >= 0:
         array = np.array(plain, np.uint64)  # NumPy rounds a mix of small and huge integers.
     if array.dtype.kind in "OSU":
-        raise TypeError(
+        raise _NotNumbers(
             f"tensor: the data must be numbers that fit in 64 bits, but got {reprlib.repr(plain)}; "
             "encode text as numbers, and convert an array of objects with astype(float)."
         )

@@ -11,6 +11,10 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 
+class MissingFolderError(FileNotFoundError, RuntimeError):
+    """A file has no folder to be written in. PyTorch raises the second base for this."""
+
+
 def write_all(stream: IO[bytes], data: bytes | memoryview) -> None:
     remaining = memoryview(data)
     while remaining:
@@ -85,8 +89,10 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         if isinstance(error, OSError) and error.errno is not None:
-            renamed = OSError(error.errno, error.strerror, path)  # The name that was given.
-            if not os.path.exists(folder):
+            is_missing = error.errno == errno.ENOENT and not os.path.exists(folder)
+            kind = MissingFolderError if is_missing else OSError
+            renamed = kind(error.errno, error.strerror, path)  # The name that was given.
+            if is_missing:
                 renamed.add_note(f"The folder {folder!r} is missing; make it with os.makedirs().")
             raise renamed from None
         raise

@@ -27,6 +27,14 @@ def test_arange(any_device, start, distance, step):
     assert_equal(got, np.arange(start, end, step))
 
 
+def test_arange_by_name():
+    assert ag.arange(end=2).tolist() == ag.arange(2).tolist() == [0, 1]
+    assert ag.arange(start=1, end=3).tolist() == ag.arange(1, end=3).tolist() == [1, 2]
+    for args, named in [((), {}), ((), {"start": 3}), ((5,), {"start": 3})]:
+        with pytest.raises(TypeError, match=r"arange\(start, end\)"):
+            ag.arange(*args, **named)
+
+
 @given(st.floats(-9, 9), st.floats(-9, 9), st.integers(0, 9))
 def test_linspace(any_device, start, end, steps):
     got = ag.linspace(start, end, steps, dtype=ag.float64, device=any_device)

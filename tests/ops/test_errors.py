@@ -45,8 +45,9 @@ def test_a_list_in_place_of_a_tensor(name):
 
 @pytest.mark.parametrize("data", ["abc", [None], {1: 2}, [2**64], np.array(["a"]), [1.0, "2"]])
 def test_tensor_refuses_what_is_not_numbers(data):
-    with pytest.raises(TypeError, match="tensor: the data must be numbers"):
+    with pytest.raises(TypeError, match="tensor: the data must be numbers") as caught:
         ag.tensor(data)
+    assert isinstance(caught.value, ValueError) and isinstance(caught.value, RuntimeError)
 
 
 def test_tensor_refuses_a_list_that_holds_itself():

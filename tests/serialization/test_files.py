@@ -107,6 +107,8 @@ def test_errors_name_the_path_that_was_given(tmp_path):
         with pytest.raises(FileNotFoundError) as caught:
             action()
         assert caught.value.filename == missing
+    with pytest.raises(RuntimeError):  # As in PyTorch.
+        ag.save(1, missing)
     for folder in (tmp_path, f"{tmp_path}/new/"):
         with pytest.raises(OSError, match="directory"):
             ag.save(1, folder)
