@@ -8,7 +8,7 @@ import pytest
 
 import autograd_core as ag
 from autograd_core import nn
-from autograd_core.compiler import _function
+from autograd_core.compiler import _recording
 from autograd_core.profiler import profile, record_function
 from autograd_core.profiler._memory import Ledger
 from autograd_core.profiler._session import Session
@@ -138,7 +138,7 @@ def test_a_profile_that_is_read_in_the_middle_of_a_step_stays_whole(monkeypatch)
 
 def test_a_profile_begun_on_another_thread_is_not_taken_for_a_leak(monkeypatch):
     prof, surveys, collected = profile(profile_memory=True), threading.Event(), threading.Event()
-    thread, plan_from = threading.Thread(target=prof.start), _function.Compiled._plan_from
+    thread, undo = threading.Thread(target=prof.start), _recording.Recording.undo
 
     def dawdle(*_):
         if not surveys.is_set():
@@ -148,15 +148,16 @@ def test_a_profile_begun_on_another_thread_is_not_taken_for_a_leak(monkeypatch):
     def start_first(*args):
         thread.start()
         surveys.wait(60)
-        return plan_from(*args)
+        return undo(*args)
 
     monkeypatch.setattr(Ledger, "_enter", dawdle)
-    monkeypatch.setattr(_function.Compiled, "_plan_from", start_first)
-    step = ag.compile(training_step(ag, small_model(ag)))
+    monkeypatch.setattr(_recording.Recording, "undo", start_first)
+    square, x = ag.compile(lambda x: x @ x), ag.ones(2, 2)
     try:
-        step(ag.randn(5, 8))
+        square(x)
     finally:
         collected.set()
         thread.join()
         prof.stop()
-    assert step.stats.fallbacks == 0
+    square(x)
+    assert square.stats.fallbacks == 0
