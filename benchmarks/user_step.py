@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import os
 import random
@@ -109,7 +108,9 @@ def _function_in(path: Path, name: str) -> Any:
     module.__package__ = _make_importable(path.parent)
     sys.argv = [str(path)]
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    function = functools.reduce(lambda x, word: getattr(x, word, None), name.split("."), module)
+    function: Any = module
+    for word in name.split("."):
+        function = getattr(function, word, None)
     if not callable(function):
         defined = vars(module).items()
         own = [key for key, x in defined if callable(x) and getattr(x, "__module__", "") == _MODULE]
