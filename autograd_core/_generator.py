@@ -43,6 +43,7 @@ class Generator:
         return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
 
     def initial_seed(self) -> int:
+        """Return the seed that the stream last started from."""
         refuse_replay(_USES_STATE)
         return self._seed
 

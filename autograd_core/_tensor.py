@@ -142,10 +142,12 @@ class Tensor:
 
     @property
     def shape(self) -> Size:
+        """The size of each dimension."""
         return Size(self._array.shape)
 
     @property
     def ndim(self) -> builtins.int:
+        """The number of dimensions."""
         return self._array.ndim  # type: ignore[no-any-return]
 
     @overload
@@ -162,6 +164,7 @@ class Tensor:
         return shape[wrap_dim("size", dim, len(shape))]
 
     def dim(self) -> builtins.int:
+        """Return the number of dimensions."""
         return self.ndim
 
     def numel(self) -> builtins.int:
@@ -173,13 +176,16 @@ class Tensor:
 
     @property
     def itemsize(self) -> builtins.int:
+        """The bytes that one element takes."""
         return self.dtype.itemsize
 
     def element_size(self) -> builtins.int:
+        """Return the bytes that one element takes."""
         return self.dtype.itemsize
 
     @property
     def nbytes(self) -> builtins.int:
+        """The number of elements times `itemsize`. A view's storage may be larger or smaller."""
         return self.numel() * self.dtype.itemsize
 
     def data_ptr(self) -> builtins.int:
@@ -194,22 +200,27 @@ class Tensor:
 
     @property
     def device(self) -> devices.device:
+        """The device that holds the elements."""
         return self._backend.device
 
     @property
     def is_cpu(self) -> builtins.bool:
+        """Whether the tensor is on the CPU."""
         return self._backend.device.type == "cpu"
 
     @property
     def is_cuda(self) -> builtins.bool:
+        """Whether the tensor is on a CUDA device."""
         return self._backend.device.type == "cuda"
 
     @property
     def is_mps(self) -> builtins.bool:
+        """Whether the tensor is on an "mps" device. No built-in backend has one."""
         return self._backend.device.type == "mps"
 
     @property
     def is_meta(self) -> builtins.bool:
+        """Always False: every tensor has data."""
         return False
 
     def get_device(self) -> builtins.int:
@@ -219,10 +230,12 @@ class Tensor:
 
     @property
     def layout(self) -> _strided.layout:
+        """Always `strided`: every tensor is dense."""
         return _strided.strided
 
     @property
     def is_sparse(self) -> builtins.bool:
+        """Always False: every tensor is dense."""
         return False
 
     def is_signed(self) -> builtins.bool:
@@ -248,6 +261,7 @@ class Tensor:
 
     @property
     def requires_grad(self) -> builtins.bool:
+        """Whether ops on the tensor are recorded, so that gradients can reach it."""
         return self._requires_grad if self._view is None else edge_of(self) is not None
 
     @requires_grad.setter
@@ -256,6 +270,7 @@ class Tensor:
 
     @property
     def grad(self) -> Tensor | None:
+        """The gradient that `backward` has added up, or None. A non-leaf needs `retain_grad`."""
         if self._grad is None and self._node is not None:
             _attributes.warn_unless_retained(self)
         return self._grad
@@ -279,10 +294,12 @@ class Tensor:
 
     @property
     def grad_fn(self) -> Node | None:
+        """The node that recorded the op which made this tensor, or None for a leaf."""
         return self._node if self.requires_grad else None
 
     @property
     def is_leaf(self) -> builtins.bool:
+        """Whether the tensor has no history, as a parameter or a detached tensor has none."""
         return self.grad_fn is None
 
     backward = _attributes.backward
@@ -389,28 +406,34 @@ class Tensor:
 
     @property
     def T(self) -> Tensor:
+        """A view with all dimensions reversed. For a batch of matrices, use `mT`."""
         return self.permute(tuple(reversed(range(self.ndim))))
 
     @property
     def H(self) -> Tensor:
+        """The conjugate transpose of one matrix. For a batch, use `mH`."""
         if self.ndim not in (0, 2):
             raise RuntimeError(f"H: shape {self._array.shape} is no matrix; use .mH for a batch.")
         return self.adjoint()
 
     @property
     def mT(self) -> Tensor:
+        """A view with the last two dimensions swapped."""
         return self.transpose(-2, -1)
 
     @property
     def mH(self) -> Tensor:
+        """The conjugate transpose of each matrix in the last two dimensions."""
         return self.mT.conj()
 
     @property
     def real(self) -> Tensor:
+        """A view of the real parts, or the tensor itself if it is not complex."""
         return complex_numbers.real(self)
 
     @property
     def imag(self) -> Tensor:
+        """A view of the imaginary parts. The tensor must be complex."""
         return complex_numbers.imag(self)
 
     # Ops

@@ -204,24 +204,31 @@ class GradScaler:
         return float((self._progress or self._start)[0]) if self._enabled else 1.0
 
     def get_growth_factor(self) -> float:
+        """Return what the scale is multiplied by after `growth_interval` clean steps."""
         return self._growth_factor
 
     def set_growth_factor(self, new_factor: float) -> None:
+        """Set what the scale is multiplied by after `growth_interval` clean steps."""
         self._growth_factor = new_factor
 
     def get_backoff_factor(self) -> float:
+        """Return what the scale is multiplied by after a step that overflowed."""
         return self._backoff_factor
 
     def set_backoff_factor(self, new_factor: float) -> None:
+        """Set what the scale is multiplied by after a step that overflowed."""
         self._backoff_factor = new_factor
 
     def get_growth_interval(self) -> int:
+        """Return how many steps in a row must not overflow for the scale to grow."""
         return self._growth_interval
 
     def set_growth_interval(self, new_interval: int) -> None:
+        """Set how many steps in a row must not overflow for the scale to grow."""
         self._growth_interval = new_interval
 
     def is_enabled(self) -> bool:
+        """Tell whether losses are scaled. If not, `step` only calls the optimizer's."""
         return self._enabled
 
     def state_dict(self) -> dict[str, Any]:

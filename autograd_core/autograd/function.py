@@ -43,6 +43,7 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
+        """The tensors given to `save_for_backward`, or in `jvp` to `save_for_forward`."""
         return self._saved
 
     def mark_dirty(self, *tensors: Tensor) -> None:
@@ -74,10 +75,12 @@ class Function:
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
+        """Override this to compute the outputs. The ops in it are not recorded."""
         raise NotImplementedError("Function: a subclass must define the static method forward.")
 
     @staticmethod
     def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        """Override this to turn a gradient for each output into one, or None, for each input."""
         raise NotImplementedError("Function: define the static method backward to get gradients.")
 
     @classmethod

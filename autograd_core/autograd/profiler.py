@@ -48,13 +48,16 @@ class profile(profiler.profile):
 
     @property
     def function_events(self) -> EventList[FunctionEvent]:
+        """The recorded events, as `events` returns them."""
         return self.events()
 
     @property
     def self_cpu_time_total(self) -> float:
+        """The CPU time of all events in microseconds, with nested ones counted once."""
         return self.events().self_cpu_time_total
 
     def total_average(self) -> FunctionEventAvg:
+        """Return the sum of all events, as one row."""
         return self.events().total_average()
 
     def table(self, *args: Any, **kwargs: Any) -> str:

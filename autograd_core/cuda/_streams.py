@@ -31,6 +31,7 @@ class Stream:
 
     @property
     def device(self) -> devices.device:
+        """The GPU that runs this stream's work."""
         return self._backend.device
 
     @property
@@ -124,6 +125,7 @@ class Event:
 
     @property
     def device(self) -> devices.device | None:
+        """The GPU that the event was recorded on, or None before its first `record`."""
         return None if self._backend is None else self._backend.device
 
     def record(self, stream: Stream | None = None) -> None:

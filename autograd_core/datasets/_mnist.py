@@ -67,6 +67,7 @@ class MNIST(PicturesInMemory):
 
     @property
     def raw_folder(self) -> str:
+        """The path `root/<class name>/raw`, where torchvision keeps the files."""
         return str(entry(entry(Path(self.root), type(self).__name__), "raw"))
 
     def _find(self, half: str) -> dict[str, Path] | None:

@@ -63,6 +63,7 @@ class STL10(PicturesInArchive):
 
     @property
     def labels(self) -> Any:
+        """Another name for `targets`: each image's class, or -1 if it has none."""
         return self.targets
 
     @labels.setter

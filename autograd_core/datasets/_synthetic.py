@@ -23,10 +23,12 @@ class _Points(TensorDataset):
 
     @property
     def data(self) -> Tensor:
+        """The coordinates, with a row for each point."""
         return self.tensors[0]
 
     @property
     def targets(self) -> Tensor:
+        """The target of each row of `data`."""
         return self.tensors[1]
 
 

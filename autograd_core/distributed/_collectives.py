@@ -21,9 +21,11 @@ class Work:
     """What `async_op=True` returns. The result is in place already, or on a GPU, queued."""
 
     def wait(self, timeout: Any = None) -> bool:
+        """Return True at once, since there is nothing left for the host to wait for."""
         return True
 
     def is_completed(self) -> bool:
+        """Return True: any later op sees the result."""
         return True
 
 

@@ -164,16 +164,19 @@ class ComposeTransform(Transform):
 
     @constraints.dependent_property
     def domain(self) -> Constraint:
+        """The first part's domain, with as many event dimensions as the whole chain needs."""
         first = self.parts[0].domain if self.parts else constraints.real
         return with_event_dim(first, self._event_dims()[0])
 
     @constraints.dependent_property
     def codomain(self) -> Constraint:
+        """The last part's codomain, with as many event dimensions as the whole chain gives."""
         last = self.parts[-1].codomain if self.parts else constraints.real
         return with_event_dim(last, self._event_dims()[-1])
 
     @property
     def bijective(self) -> bool:  # type: ignore[override]
+        """Whether every part is bijective."""
         return all(part.bijective for part in self.parts)
 
     @property

@@ -124,34 +124,42 @@ class Array(Exits):
 
     @property
     def shape(self) -> Shape:
+        """The size of each dimension, as a plain tuple."""
         return self._tensor._array.shape  # type: ignore[no-any-return]
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return self._tensor.ndim
 
     @property
     def size(self) -> int:
+        """The number of elements, as in NumPy."""
         return math.prod(self.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type of the elements, as a NumPy dtype."""
         return self._tensor.dtype.numpy
 
     @property
     def itemsize(self) -> int:
+        """The bytes that one element takes."""
         return self._tensor.itemsize
 
     @property
     def nbytes(self) -> int:
+        """The number of elements times `itemsize`."""
         return self._tensor.nbytes
 
     @property
     def strides(self) -> Shape:
+        """The step along each dimension, in bytes."""
         return tuple(step * self.itemsize for step in self._tensor.stride())
 
     @property
     def device(self) -> devices.device:
+        """The device that holds the elements."""
         return self._tensor.device
 
     def to_device(self, device: devices.DeviceLike, /, *, stream: None = None) -> Array:
@@ -171,6 +179,7 @@ class Array(Exits):
 
     @property
     def real(self) -> Array:
+        """A view of the real parts. Assigning to it writes them."""
         return _call(np.real, self)  # type: ignore[no-any-return]
 
     @real.setter
@@ -179,6 +188,7 @@ class Array(Exits):
 
     @property
     def imag(self) -> Array:
+        """A view of the imaginary parts, or zeros if the array is not complex."""
         return _call(np.imag, self)  # type: ignore[no-any-return]
 
     @imag.setter
@@ -211,10 +221,12 @@ class Array(Exits):
         return bool((self == element).any())
 
     def fill(self, value: Any) -> None:
+        """Set every element to `value`, in place."""
         self[...] = value
 
     @property
     def flat(self) -> Flat:
+        """The elements in row-major order, to iterate over, index or assign to."""
         return Flat(self)
 
     @flat.setter
@@ -268,6 +280,7 @@ class Array(Exits):
     argpartition, argsort = _method(np.argpartition), _method(np.argsort)
     choose, dot, nonzero = _method(np.choose), _method(np.dot), _method(np.nonzero)
     conj = conjugate = _unary(np.conjugate)
+    conj.__doc__ = "Return the complex conjugate of each element."
     cumprod, cumsum = _method(np.cumprod), _method(np.cumsum)
     diagonal, trace = _method(np.diagonal), _method(np.trace)
     max, min = _method(np.max), _method(np.min)
@@ -292,30 +305,39 @@ class Array(Exits):
         subok: bool = True,
         copy: bool = True,
     ) -> Array:
+        """Return a copy as `dtype`. With `copy=False`, copy only if a conversion needs it."""
         check_casting("astype", self._tensor.dtype, as_dtype(dtype), casting)
         out = _call(np.array, self, dtype, copy=copy or None, order=order)
         return faced(out._tensor, not self._is_scalar)  # type: ignore[no-any-return]
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Array:
+        """Like `numpy.clip`."""
         return _call(np.clip, self, min, max, out=out)  # type: ignore[no-any-return]
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Array:
+        """Return the slices along `axis` where `condition` holds, like `numpy.compress`."""
         return _call(np.compress, condition, self, axis, out=out)  # type: ignore[no-any-return]
 
     def copy(self, order: str = "C") -> Array:
+        """Return an array that shares this one's history but not its memory."""
         return self.astype(self.dtype, order)
 
     def flatten(self, order: str = "C") -> Array:
+        """Return a copy with one dimension. `ravel` avoids the copy where it can."""
         return self.ravel(order).copy()  # type: ignore[no-any-return]
 
     def partition(self, *args: Any, **kwargs: Any) -> None:
+        """Like `numpy.partition`, in place."""
         self[...] = _call(np.partition, self, *args, **kwargs)
 
     def reshape(self, *shape: Any, **options: Any) -> Array:
+        """Like `numpy.reshape`. The sizes come as one tuple or as separate arguments."""
         return _call(np.reshape, self, _packed(shape), **options)  # type: ignore[no-any-return]
 
     def sort(self, *args: Any, **kwargs: Any) -> None:
+        """Like `numpy.sort`, in place."""
         self[...] = _call(np.sort, self, *args, **kwargs)
 
     def transpose(self, *axes: Any) -> Array:
+        """Return a view with the axes in the given order, or else reversed."""
         return _call(np.transpose, self, _packed(axes) if axes else None)  # type: ignore[no-any-return]

@@ -31,12 +31,15 @@ class Exits(Face):
         return host_values(self._tensor)
 
     def item(self, *position: Any) -> Any:
+        """Return one element as a Python number. Refused if that would lose a gradient."""
         return self._plain("item").item(*position)
 
     def tolist(self) -> Any:
+        """Return the elements as nested lists. Refused if that would lose a gradient."""
         return self._plain("tolist").tolist()
 
     def tobytes(self, order: Any = "C") -> bytes:
+        """Return a copy of the elements' bytes. Refused if that would lose a gradient."""
         return self._plain("tobytes").tobytes(order)
 
     def __float__(self) -> float:

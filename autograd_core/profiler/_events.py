@@ -50,10 +50,12 @@ class Costs:
 
     @property
     def cpu_time(self) -> float:
+        """The mean in microseconds: `cpu_time_total` divided by `count`."""
         return self.cpu_time_total / max(self.count, 1)
 
     @property
     def device_time(self) -> float:
+        """The mean in microseconds: `device_time_total` divided by `count`."""
         return self.device_time_total / max(self.count, 1)
 
     def _add(self, other: Costs) -> None:
@@ -98,10 +100,12 @@ class FunctionEvent(Costs):
 
     @property
     def name(self) -> str:
+        """Another name for `key`: what ran, or the label that it was given."""
         return self.key
 
     @property
     def is_user_annotation(self) -> bool:
+        """Whether the event is a label, such as that of a `record_function`."""
         return self._kind is Kind.LABEL
 
 
@@ -110,6 +114,7 @@ class EventList(list[R]):
 
     @property
     def self_cpu_time_total(self) -> float:
+        """The CPU time of all rows in microseconds, with nested events counted once."""
         return sum(row.self_cpu_time_total for row in self)
 
     def total_average(self) -> FunctionEventAvg:

@@ -79,11 +79,13 @@ class profile(Instrument):
 
     @property
     def step_num(self) -> int:
+        """The number of the current step: 0 at first, and one more after each `step`."""
         refuse_replay(_UNREPLAYABLE)
         return self._step
 
     @property
     def current_action(self) -> ProfilerAction:
+        """What the schedule has the profiler do in the current step."""
         refuse_replay(_UNREPLAYABLE)
         return self._action
 
@@ -95,6 +97,7 @@ class profile(Instrument):
         self.stop()
 
     def start(self) -> None:
+        """Begin profiling, as entering the `with` block does. Only one profiler runs at a time."""
         refuse_replay(_UNREPLAYABLE)
         action = self._action_at(self._step)
         with _lock:
@@ -118,6 +121,7 @@ class profile(Instrument):
             self._begin_step(action)
 
     def stop(self) -> None:
+        """End profiling, and call `on_trace_ready` if a recording was under way."""
         refuse_replay(_UNREPLAYABLE)
         if self._is_running():
             del _running[os.getpid()]

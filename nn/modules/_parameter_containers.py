@@ -122,44 +122,55 @@ class ParameterDict(_Parameters):
         return key in self._keys
 
     def keys(self) -> KeysView[str]:
+        """Return the keys, in the order in which they were added."""
         return self._keys.keys()
 
     def values(self) -> Iterator[Any]:
+        """Yield the values, in the order of `keys`."""
         return (self[key] for key in self)
 
     def items(self) -> Iterator[tuple[str, Any]]:
+        """Yield each key with its value, in the order of `keys`."""
         return ((key, self[key]) for key in self)
 
     def get(self, key: str, default: Any = None) -> Any:
+        """Return the value under `key`, or `default` if there is none."""
         return getattr(self, key) if key in self else default
 
     def setdefault(self, key: str, default: Any = None) -> Any:
+        """Return the value under `key`, after storing `default` there if there is none."""
         if key not in self:
             self[key] = default
         return self[key]
 
     def pop(self, key: str) -> Any:
+        """Remove the value under `key`, and return it."""
         value = self[key]
         del self[key]
         return value
 
     def popitem(self) -> tuple[str, Any]:
+        """Remove the entry that was added last, and return its key and value."""
         if not self._keys:
             raise KeyError("popitem: the ParameterDict is empty.")
         key = next(reversed(self))
         return key, self.pop(key)
 
     def clear(self) -> None:
+        """Remove every entry."""
         for key in list(self):
             del self[key]
 
     def copy(self) -> ParameterDict:
+        """Return a new ParameterDict that shares these parameters."""
         return ParameterDict(self)
 
     def fromkeys(self, keys: Iterable[str], default: Any = None) -> ParameterDict:
+        """Return a new ParameterDict with `default` under each of `keys`."""
         return ParameterDict((key, default) for key in keys)
 
     def update(self, parameters: _Entries) -> None:
+        """Add or replace entries: a mapping's sorted by key, unless it is an OrderedDict."""
         entries = dict(parameters)
         is_ordered = isinstance(parameters, collections.OrderedDict)
         # The order decides which parameter each entry of an optimizer's saved state belongs to.

@@ -94,6 +94,7 @@ class RNNBase(Module):
         return [[getattr(self, name) for name in names] for names in self._all_weights]
 
     def reset_parameters(self) -> None:
+        """Draw every parameter uniformly within `1 / sqrt(hidden_size)` of zero."""
         _reset_by_hidden_size(self, self.hidden_size)
 
     def flatten_parameters(self) -> None:
@@ -215,6 +216,7 @@ class RNNCellBase(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw every parameter uniformly within `1 / sqrt(hidden_size)` of zero."""
         _reset_by_hidden_size(self, self.hidden_size)
 
     def _step(self, mode: str, input: Tensor, state: State | None) -> State:

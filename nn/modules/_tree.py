@@ -61,18 +61,22 @@ def _named_tensors(
 
 
 def modules(self: Module, remove_duplicate: bool = True) -> Iterator[Module]:
+    """Yield this module and all below it, parents first."""
     return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
 
 
 def children(self: Module) -> Iterator[Module]:
+    """Yield each direct child once."""
     return (child for _, child in self.named_children())
 
 
 def parameters(self: Module, recurse: bool = True) -> Iterator[Parameter]:
+    """Yield each parameter once, with those of the modules below if `recurse`."""
     return (param for _, param in self.named_parameters(recurse=recurse))
 
 
 def buffers(self: Module, recurse: bool = True) -> Iterator[Tensor]:
+    """Yield each buffer once, with those of the modules below if `recurse`."""
     return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
 

@@ -59,6 +59,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
             self.tail.append(Sequential(*(Linear(*pair, False, device, dtype) for pair in sizes)))
 
     def reset_parameters(self) -> None:
+        """Draw new weights for the head and for each cluster's layers."""
         for layer in (self.head, *itertools.chain(*self.tail)):
             layer.reset_parameters()
 

@@ -54,12 +54,14 @@ class _NormBase(Module):
         self.reset_parameters()
 
     def reset_running_stats(self) -> None:
+        """Set the running mean and the count of batches to 0 and the variance to 1, if tracked."""
         if self.track_running_stats:
             reset_to_identity(self.running_var, self.running_mean)
             if self.num_batches_tracked is not None:
                 self.num_batches_tracked.zero_()
 
     def reset_parameters(self) -> None:
+        """Reset the running statistics, and set any weight to 1 and any bias to 0."""
         self.reset_running_stats()
         reset_to_identity(self.weight, self.bias)
 

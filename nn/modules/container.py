@@ -177,22 +177,28 @@ class ModuleDict(Module):
         return key in self._modules
 
     def keys(self) -> KeysView[str]:
+        """Return the keys, in the order in which they were added."""
         return self._modules.keys()
 
     def values(self) -> ValuesView[Any]:
+        """Return the modules, in the order of `keys`."""
         return self._modules.values()
 
     def items(self) -> ItemsView[str, Any]:
+        """Return each key with its module, in the order of `keys`."""
         return self._modules.items()
 
     def pop(self, key: str) -> Any:
+        """Remove the module under `key`, and return it."""
         return self._modules.pop(key)
 
     def clear(self) -> None:
+        """Remove every module."""
         self._modules.clear()
 
     def update(
         self, modules: Mapping[str, Module] | ModuleDict | Iterable[tuple[str, Module]]
     ) -> None:
+        """Add or replace modules, in the order given."""
         for key, module in dict(modules).items():
             self[key] = module

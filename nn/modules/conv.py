@@ -71,6 +71,7 @@ class _ConvNd(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw weight and bias uniformly within `1 / sqrt(weight[0].numel())` of zero."""
         reset_by_fan_in(self.weight, self.bias)
 
     @property

@@ -312,9 +312,11 @@ class Module:
         return self._apply(converter(*args, **kwargs))
 
     def cpu(self) -> Self:
+        """Move the parameters and buffers to the CPU, in place."""
         return self.to("cpu")
 
     def cuda(self, device: DeviceLike | None = None) -> Self:
+        """Move the parameters and buffers to a GPU, by default the current one, in place."""
         return self._apply(lambda tensor: tensor.cuda(device))
 
     def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
@@ -337,15 +339,19 @@ class Module:
         return self._apply(lambda tensor: tensor.type(dst_type))
 
     def float(self) -> Self:
+        """Cast the floating point parameters and buffers to float32, in place."""
         return self._apply(caster(dtypes.float32))
 
     def double(self) -> Self:
+        """Cast the floating point parameters and buffers to float64, in place."""
         return self._apply(caster(dtypes.float64))
 
     def half(self) -> Self:
+        """Cast the floating point parameters and buffers to float16, in place."""
         return self._apply(caster(dtypes.float16))
 
     def bfloat16(self) -> Self:
+        """Cast the floating point parameters and buffers to bfloat16, in place."""
         return self._apply(caster(dtypes.bfloat16))
 
     # Saving and showing

@@ -35,6 +35,7 @@ class LayerNorm(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Set any weight to 1 and any bias to 0."""
         reset_to_identity(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
@@ -67,6 +68,7 @@ class RMSNorm(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Set the weight to 1, if there is one."""
         reset_to_identity(self.weight, None)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -106,6 +108,7 @@ class GroupNorm(Module):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Set any weight to 1 and any bias to 0."""
         reset_to_identity(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:

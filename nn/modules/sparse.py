@@ -53,6 +53,7 @@ class _Table(Module):
 
     @no_grad()
     def reset_parameters(self) -> None:
+        """Draw the table from the standard normal, with zeros in the row `padding_idx`."""
         self.weight.normal_()
         self._fill_padding_idx_with_zero()
 

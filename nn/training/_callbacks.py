@@ -48,10 +48,11 @@ class Callback:
         """Training has ended, in whatever way: see `trainer.status`."""
 
     def state_dict(self) -> dict[str, Any]:
+        """Return what a checkpoint must keep for this callback to resume. By default, nothing."""
         return {}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        pass
+        """Take back what `state_dict` returned, when a run resumes."""
 
 
 EVENTS = tuple(name.removeprefix("on_") for name in vars(Callback) if name.startswith("on_"))

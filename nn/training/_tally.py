@@ -37,6 +37,7 @@ class Tally:
         self.reset()
 
     def reset(self) -> None:
+        """Forget every batch counted so far."""
         self._pending: list[tuple[Mapping[str, Tensor], int]] = []
         self._sums: Sums = {}
         self._recent: Sums = {}  # Since a Trainer's last record.
@@ -105,11 +106,13 @@ class Tally:
         self._measured[name] = [np.asarray(sum(joined))] if self.metrics[name].is_summed else joined
 
     def state_dict(self) -> dict[str, Any]:
+        """Return what has been counted, so that a count can go on after a restart."""
         self._settle()
         measured = {name: list(parts) for name, parts in self._measured.items()}
         return {"sums": dict(self._sums), "recent": dict(self._recent), "measured": measured}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Replace what has been counted with what `state_dict` returned."""
         self.reset()
         self._sums = dict(state_dict["sums"])
         self._recent = dict(state_dict["recent"])

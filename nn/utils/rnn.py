@@ -73,44 +73,57 @@ class PackedSequence(_PackedFields):
         return self._holding(self.data.to(*args, **kwargs))
 
     def cuda(self, *args: Any, **kwargs: Any) -> Self:
+        """Return the sequence on a GPU. `batch_sizes` stays on the CPU."""
         return self._holding(self.data.cuda(*args, **kwargs))
 
     def cpu(self, *args: Any, **kwargs: Any) -> Self:
+        """Return the sequence with its data and indices on the CPU."""
         return self._holding(self.data.cpu(*args, **kwargs))
 
     def pin_memory(self) -> Self:
+        """Return the sequence with its data and indices in page-locked host memory."""
         indices = (None if each is None else each.pin_memory() for each in self[2:])
         return type(self)(self.data.pin_memory(), self.batch_sizes, *indices)
 
     def is_pinned(self) -> bool:
+        """Tell whether the data lies in page-locked host memory."""
         return self.data.is_pinned()
 
     @property
     def is_cuda(self) -> bool:
+        """Whether the data is on a CUDA device."""
         return self.data.is_cuda
 
     def double(self) -> Self:
+        """Return the sequence with its data as float64."""
         return self.to(dtypes.float64)
 
     def float(self) -> Self:
+        """Return the sequence with its data as float32."""
         return self.to(dtypes.float32)
 
     def half(self) -> Self:
+        """Return the sequence with its data as float16."""
         return self.to(dtypes.float16)
 
     def long(self) -> Self:
+        """Return the sequence with its data as int64."""
         return self.to(dtypes.int64)
 
     def int(self) -> Self:
+        """Return the sequence with its data as int32."""
         return self.to(dtypes.int32)
 
     def short(self) -> Self:
+        """Return the sequence with its data as int16."""
         return self.to(dtypes.int16)
 
     def char(self) -> Self:
+        """Return the sequence with its data as int8."""
         return self.to(dtypes.int8)
 
     def byte(self) -> Self:
+        """Return the sequence with its data as uint8."""
         return self.to(dtypes.uint8)
 
 

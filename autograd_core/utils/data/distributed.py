@@ -46,11 +46,13 @@ class DistributedSampler(Sampler[int]):
 
     @property
     def num_samples(self) -> int:
+        """How many indices each rank gets in this epoch."""
         whole, rest = divmod(max(len(self.dataset) - self._start, 0), self.num_replicas)
         return whole + bool(rest and not self.drop_last)
 
     @property
     def total_size(self) -> int:
+        """How many indices all ranks get together, after padding or `drop_last`."""
         return self.num_samples * self.num_replicas
 
     def __len__(self) -> int:

@@ -84,6 +84,7 @@ class RandomSampler(Sampler[int]):
 
     @property
     def num_samples(self) -> int:
+        """How many indices an epoch draws: by default, as many as the dataset has now."""
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
     def _population(self) -> int:
