@@ -11,6 +11,7 @@ from typing import Any
 
 _DEEPEST = 12
 _LONGEST = 10_000  # A longer list is data, and not part of a model.
+_HELD = "model", "optimizers", "dataset", "datasets", "tensors"  # By Trainers and loaders.
 
 
 def tensors(step: object, library: Any) -> dict[str, Any]:
@@ -49,9 +50,12 @@ def _parts(value: Any, library: Any) -> Iterable[tuple[object, Any]]:
         return [("function", value.func), *enumerate(value.args), *value.keywords.items()]
     if isinstance(value, list | tuple | Mapping) and len(value) <= _LONGEST:
         return list(value.items() if isinstance(value, Mapping) else enumerate(value))
-    if inspect.ismodule(value) or inspect.isclass(value) or _is_in_a_library(type(value), library):
+    if inspect.ismodule(value) or inspect.isclass(value):
         return []
-    return sorted(getattr(value, "__dict__", {}).items())
+    attributes = sorted(getattr(value, "__dict__", {}).items())
+    if _is_in_a_library(type(value), library):
+        return [(name, each) for name, each in attributes if name in _HELD]
+    return attributes
 
 
 def _variables(function: FunctionType) -> list[tuple[str, Any]]:

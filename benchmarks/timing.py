@@ -15,7 +15,14 @@ from typing import Any, TypeVar
 
 from autograd_core.benchmarks.agreement import check_agreement, tolerance_for
 from autograd_core.benchmarks.budget import Deadlines
-from autograd_core.benchmarks.contenders import OURS, PEER, BenchmarkError, Contender, run_python
+from autograd_core.benchmarks.contenders import (
+    JAX,
+    OURS,
+    PEER,
+    BenchmarkError,
+    Contender,
+    run_python,
+)
 from autograd_core.benchmarks.process import Process, Start
 from autograd_core.benchmarks.roofline import REFEREE, Gauge, Roofline
 from autograd_core.benchmarks.tasks import Task
@@ -174,7 +181,11 @@ def _get_ready_in_turn(
                     seconds = first.call(*get_ready)
                     first.finish()
                 found.cold_ready_seconds = seconds if is_cold else None
-            found.warm_ready_seconds = worker.call(*get_ready)
+            seconds = worker.call(*get_ready)
+            if worker.contender.library == JAX:  # By default it keeps nothing that it compiles.
+                found.cold_ready_seconds = seconds
+            else:
+                found.warm_ready_seconds = seconds
 
 
 def _get_ready_at_once(field: _Field, get_ready: Sequence[object], deadlines: Deadlines) -> None:

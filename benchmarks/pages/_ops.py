@@ -33,7 +33,11 @@ def _contender(name: str, rows: Sequence[Timing]) -> Section:
         op, _, size = row.workload.partition("/")
         ops.setdefault(op, {})[size] = row
     sizes = list(dict.fromkeys(size for each in ops.values() for size in each))
-    cells = [[op, *(x for size in sizes for x in _cells(by.get(size)))] for op, by in ops.items()]
+    width = 2 if any(row.speedup for row in rows) else 1
+    headings = [each for size in sizes for each in (size, "vs PyTorch")[:width]]
+    cells = [
+        [op, *(x for size in sizes for x in _cells(by.get(size))[:width])] for op, by in ops.items()
+    ]
     bars = (
         (op, bar(row, row.speedup, speedup, size))
         for op, by_size in ops.items()
@@ -41,12 +45,12 @@ def _contender(name: str, rows: Sequence[Timing]) -> Section:
         if row.is_ours and row.speedup
     )
     chart = Chart(grouped(bars), "ratio")
+    sides = " Right of the line at 1x we are faster, and left of it slower."
     return Section(
         f"Operators on {name}{', against PyTorch' if chart.groups else ''}",
-        "One eager call and its backward pass. Right of the line at 1x we are faster, and left of "
-        "it slower.",
+        f"One eager call and its backward pass.{sides if chart.groups else ''}",
         chart,
-        Table(["op"], [each for size in sizes for each in (size, "vs PyTorch")], cells),
+        Table(["op"], headings, cells),
     )
 
 

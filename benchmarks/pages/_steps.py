@@ -165,10 +165,11 @@ def _readiness(rows: Sequence[Timing]) -> Section:
     bars, cells = [], []
     for row in rows:
         cold, warm = row.cold_ready_seconds, row.warm_ready_seconds
-        if warm is None:
+        if warm is None and cold is None:
             continue
         cells.append([row.workload, row.contender, duration(cold), duration(warm)])
-        bars.append((row.workload, bar(row, warm, duration)))
+        if warm is not None:
+            bars.append((row.workload, bar(row, warm, duration)))
         if cold is not None:
             bars.append((row.workload, bar(row, cold, duration, f"{row.contender}, cold")))
     return Section(

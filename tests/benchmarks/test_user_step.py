@@ -8,10 +8,12 @@ import pytest
 
 import autograd_core as ag
 from autograd_core.backends.devices import backend_for
-from autograd_core.benchmarks import referee, worker
+from autograd_core.benchmarks import holdings, referee, worker
 from autograd_core.benchmarks.contenders import OURS, BenchmarkError, Contender
 from autograd_core.benchmarks.tasks import Task
 from autograd_core.benchmarks.workloads import Scale
+from autograd_core.nn.training import Trainer
+from autograd_core.utils.data import DataLoader, TensorDataset
 
 FILE = """
 import dataclasses
@@ -97,6 +99,14 @@ def test_each_number_in_a_result_is_checked_by_itself(first_steps, function, che
 def test_a_mistake_is_explained(first_steps, function, options, message):
     with pytest.raises(BenchmarkError, match=message):
         first_steps(function, **options)
+
+
+def test_the_tensors_of_a_trainer_and_a_loader_are_found():
+    model, data = ag.nn.Linear(1, 1, bias=False), ag.ones(2, 1)
+    trainer = Trainer(model, ag.optim.SGD(model.parameters(), lr=0.1), ag.nn.functional.mse_loss)
+    loader = DataLoader(TensorDataset(data))
+    found = holdings.tensors(lambda: trainer.fit(loader), ag)
+    assert list(found) == ["step.loader.dataset.tensors.0", "step.trainer.model.weight"]
 
 
 def test_only_the_batch_of_a_data_set_counts_as_read():

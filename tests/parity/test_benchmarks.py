@@ -70,6 +70,7 @@ def test_jax_agrees_and_is_timed_beside_us(name):
     if problem := NAMED["jax"].problem():
         pytest.skip(problem)
     ours, theirs = report.results(timing.measure(Task(name), [OURS, NAMED["jax"]], BRIEF))
+    assert theirs["cold_ready_seconds"] > 0 and theirs["warm_ready_seconds"] is None
     assert ours["speedup_over_jax"] == theirs["median_seconds"] / ours["median_seconds"]
 
 
