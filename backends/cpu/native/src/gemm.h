@@ -271,6 +271,29 @@ struct Partition {
   }
 };
 
+inline void multiply(const Matrix& a, const Matrix& b, const float* bias, float* out,
+                     Index threads);
+
+// For a small result of long sums, such as a weight's gradient. Each thread takes a stretch of the
+// sums, so nothing is packed twice, and it reads the rows of the batch that it has just written.
+inline void multiply_by_stretches(const Matrix& a, const Matrix& b, const float* bias, float* out,
+                                  Index threads) {
+  const Index size = a.rows * b.columns;
+  const Scratch<float> others((threads - 1) * size);
+  run_parts(threads, a.columns, [&](Index part, Index begin, Index end) {
+    multiply(a.block(0, begin, a.rows, end - begin), b.block(begin, 0, end - begin, b.columns),
+             part ? nullptr : bias, part ? others + (part - 1) * size : out, 1);
+  });
+  parallel_for(size, threads, [&](Index begin, Index end) {
+    for (Index part = 0; part < threads - 1; ++part) {
+      const float* const more = others + part * size + begin;
+      for_each_vector(end - begin, [&](Index at, int lanes) INLINED {
+        store(out + begin + at, load(out + begin + at, lanes) + load(more + at, lanes), lanes);
+      });
+    }
+  });
+}
+
 // Sets the row-major matrix `out` to a @ b, plus a row `bias` unless that is null.
 inline void multiply(const Matrix& a, const Matrix& b, const float* bias, float* out,
                      Index threads) {
@@ -286,6 +309,9 @@ inline void multiply(const Matrix& a, const Matrix& b, const float* bias, float*
         out[row * b.columns + column] = turned[column * a.rows + row];
     }
     return;
+  }
+  if (threads > 1 && a.columns >= threads * larger(kMaxDepth, larger(a.rows, b.columns))) {
+    return multiply_by_stretches(a, b, bias, out, threads);
   }
   const Partition split(a.rows, b.columns, threads);
   split.for_each_block([&](Index, Index row, Index column) {

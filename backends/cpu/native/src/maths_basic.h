@@ -68,6 +68,7 @@ namespace maths {
 
 constexpr float kNaN = __builtin_nanf("");
 constexpr float kRounder = 0x1.8p23f;  // Adding it leaves the nearest integer in the low bits.
+constexpr float kBiasedRounder = kRounder + 127;  // The same, as the exponent of a float.
 constexpr float kLog2High = 0.693359375f, kLog2Low = -2.12194440e-4f;  // Their sum is log(2).
 
 }  // namespace maths

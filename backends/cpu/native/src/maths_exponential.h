@@ -84,15 +84,16 @@ ALWAYS_INLINE Vec tanh(Vec x) {
   return with_sign_of(x, above_one / (above_one + 2.0f));
 }
 
-// 2 ulp.
+// 2 ulp. As -expm1(log(erfc(x))), one polynomial serves near 0 and far from it.
 ALWAYS_INLINE Vec erf(Vec x) {
-  const Vec size = abs(x), beyond_one = select(size > 4.0f, constant(3), size - 1.0f);
-  const Vec curve = polynomial(x * x, 0.128379166f, -0.37612626f, 0.112835854f, -0.0268538129f,
-                               0.00518832775f, -0.000801019371f, 7.85386073e-05f);
-  const Vec log_complement =
-      polynomial(beyond_one, -1.84960556f, -2.63896751f, -0.843107104f, -0.0415634811f,
-                 0.0100464523f, -0.00201196643f, 0.000289527961f, -2.16867629e-05f);
-  const auto [power, rest] = maths::in_octaves(log_complement);
-  const Vec far = 1.0f - (maths::excess_of(rest) + 1.0f) * maths::two_to_the(power);
-  return with_sign_of(x, select(size < 1.0f, size + size * curve, far));
+  const Vec size = select(abs(x) > 3.95f, constant(3.95f), abs(x)), square = size * size;
+  // Two short chains of operations finish sooner than one long one.
+  const Vec low = polynomial(size, 0.128379166f, 0.636619568f, 0.102776319f, -0.0191480964f);
+  const Vec high = polynomial(size, -0.000168389539f, 0.0016739266f, -0.00063609163f,
+                              0.000118430384f, -9.33300726e-06f);
+  const Vec log_complement = -size - size * (low + square * square * high);
+  const Vec rounded = log_complement * 1.44269504f + maths::kBiasedRounder;
+  const Vec rest = log_complement - (rounded - maths::kBiasedRounder) * 0.693147182f;
+  const Vec scale = Vec(Ints(rounded) << 23);
+  return with_sign_of(x, (1.0f - scale) - scale * maths::excess_of(rest));
 }

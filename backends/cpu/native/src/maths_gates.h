@@ -18,7 +18,7 @@ struct Exponential {
 };
 
 ALWAYS_INLINE Exponential split_exp(Vec x) {
-  constexpr float kBiasedRounder = maths::kRounder + 127;
+  using maths::kBiasedRounder;
   const Vec rounded = x * 1.44269504f + kBiasedRounder, whole = rounded - kBiasedRounder;
   const Vec rest = x - whole * maths::kLog2High - whole * maths::kLog2Low;
   const Vec curve =
