@@ -16,7 +16,7 @@ from autograd_core.nn.functional._attention import _attention_with_dropout
 from autograd_core.nn.functional._dropout import _dropout
 from autograd_core.nn.functional._recurrent import RECURRENCES, LayerWeights
 from autograd_core.ops._fused import Fused
-from autograd_core.ops.random import draws_at_least
+from autograd_core.ops.random import draws_at_least, standard_normal
 
 Shape = tuple[int, ...]
 
@@ -58,6 +58,10 @@ def draw(*shape: int) -> Case:
 
 def draw_mask(*shape: int) -> Case:
     return lambda given: draws_at_least(0.3, shape, given.backend, given.generator)
+
+
+def normal_draws(given: Given) -> Tensor:
+    return standard_normal("randn", given.backend, given.dtype, (9, 501), given.generator)
 
 
 def dropout(shape: Shape, layout: Layout = "dense") -> Case:

@@ -278,6 +278,7 @@ PROBES = [
         [case.attention_with_dropout((1, 2, 75, 32))],
         has_routes=True,
     ),
+    Probe("box_muller", [case.normal_draws], dtypes=_SINGLE),
     Probe("gamma_draw", [case.gamma_draws], dtypes=(ag.float64,)),
     Probe("gamma_slope", [case.gamma_slopes], dtypes=_SINGLE),
     Probe(

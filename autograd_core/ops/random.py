@@ -20,6 +20,7 @@ from autograd_core.ops._arguments import (
     check_tensor,
     new_shape,
 )
+from autograd_core.ops._fused import Fused
 from autograd_core.ops._layout import memory_format, preserve_format
 from autograd_core.ops._primitive import Args, apply
 from autograd_core.ops._promotion import integer_range
@@ -115,6 +116,14 @@ def _standard_uniform(
     return values
 
 
+def _box_muller_by_ops(pairs: Tensor) -> Tensor:
+    radius, angle = (-2 * (1 - pairs[:, 0]).log()).sqrt(), pairs[:, 1] * (2 * math.pi)
+    return stack([radius * angle.cos(), radius * angle.sin()], 1)
+
+
+_box_muller = Fused("box_muller", _box_muller_by_ops)
+
+
 def standard_normal(
     op: str, backend: Backend, dtype: dtypes.dtype, shape: Shape, generator: Generator | None
 ) -> Tensor:
@@ -124,10 +133,8 @@ def standard_normal(
         return complex_numbers.complex(*(parts * math.sqrt(0.5)).unbind(-1))
     count = math.prod(shape)
     pairs = draw(backend, _working_dtype(op, dtype), ((count + 1) // 2, 2), generator)
-    radius, angle = (-2 * (1 - pairs[:, 0]).log()).sqrt(), pairs[:, 1] * (2 * math.pi)
-    del pairs
-    values = stack([radius * angle.cos(), radius * angle.sin()], 1)
-    return values.view(-1)[:count].view(shape).detach()
+    values: Tensor = _box_muller(pairs)
+    return (values.view(-1)[:count] if count % 2 else values).view(shape).detach()
 
 
 def rand(

@@ -145,3 +145,13 @@ def test_the_largest_in_each_bag_with_ties_nan_and_empty_bags():
 
     with never_declining("winners_of_bags"):
         assert_matches_float64(largest, [index, table, offsets])
+
+
+@given(st.integers(1, 70) | st.just(50_001), thread_counts)
+def test_normal_draws_are_box_mullers_of_the_uniform_ones(count, threads):
+    ag.set_num_threads(threads)
+    u, v = ag.rand(count, 2, generator=ag.Generator().manual_seed(count)).double().numpy().T
+    expected = np.sqrt(-2 * np.log(1 - u)) * np.exp(2j * np.pi * v)
+    with never_declining("box_muller"):
+        found = ag.randn(count, generator=ag.Generator().manual_seed(count))
+    np.testing.assert_allclose(found.numpy(), expected.view(float)[:count], rtol=0, atol=4e-6)
