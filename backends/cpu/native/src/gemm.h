@@ -221,8 +221,10 @@ inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
     for (Index first = 0; first < a.rows; first += kBand) {
       const Matrix band = a.block(first, k, kBand, depth);
       if (packs_a) pack_band(band, strips);
-      for (Index row = 0; row < band.rows; row += kRows) {
-        Matrix strip = band.block(row, 0, kRows, depth);
+      // Strips are of equal height, as a low one at the end would wait on its own sums.
+      const Index height = packs_a ? kRows : even_piece(band.rows, kRows);
+      for (Index row = 0; row < band.rows; row += height) {
+        Matrix strip = band.block(row, 0, height, depth);
         if (packs_a)
           strip = {strips + row / kRows * kStripSize, strip.rows, strip.columns, 1, kRows};
         float* const out = c.data + (first + row) * c.row_step;
