@@ -99,12 +99,12 @@ def test_the_state_of_the_generator_under_its_cuda_names():
     assert ag.equal(ag.rand(3), first)
 
 
-def test_every_attribute_of_tensor_exists_or_points_to_the_manual():
+def test_every_attribute_of_tensor_exists_or_says_what_to_do():
     x = ag.ones(2, 2, dtype=ag.complex64)
     for name in dir(torch.Tensor):
         if not (name.startswith("_") or hasattr(x, name)):
             assert name not in dir(x) and not hasattr(ag.Tensor, name)
-            with pytest.raises(AttributeError, match=rf"'{name}'; docs/compatibility\.md"):
+            with pytest.raises(AttributeError, match=rf"'{name}'; (docs/compatibility\.md|use )"):
                 getattr(x, name)
     x.name = "mine"
     assert x.name == "mine" and "name" in dir(x)
