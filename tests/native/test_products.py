@@ -25,6 +25,7 @@ sizes = st.one_of(st.integers(0, 20), st.integers(1, 140), st.integers(250, 700)
 @example(700, 300, 1, "dense", "dense", 3)
 @example(700, 300, 1, "reversed", "dense", 3)
 @example(37, 2001, 50, "reversed", "dense", 3)  # Threads split the sums.
+@example(390, 100, 530, "reversed", "dense", 3)  # As for a weight's gradient.
 def test_matmul_kernel(rows, depth, columns, left_layout, right_layout, threads):
     ag.set_num_threads(threads)
     x, y = normal(0, rows, depth), normal(1, depth, columns)

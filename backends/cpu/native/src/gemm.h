@@ -85,6 +85,12 @@ template <int Rows, int Vectors>
 __attribute__((noinline)) void multiply_tile(const Matrix& a, const float* panel, Index panel_step,
                                              Index columns, const Target& c) {
   Vec sums[Rows][Vectors] = {};
+  // Another core may hold these lines, and takes as long to give them up as the tile takes.
+  UNROLLED for (int row = 0; row < Rows; ++row) {
+    UNROLLED for (int at = 0; at < Vectors * kLanes; at += 16) {
+      __builtin_prefetch(c.data + row * c.row_step + at, 1);
+    }
+  }
   const float* column = a.data;
   const Index row_step = a.row_step, column_step = a.column_step;
   for (Index k = a.columns; k > 0; --k, column += column_step, panel += panel_step) {
@@ -197,7 +203,7 @@ inline void multiply_by_dots(const Matrix& a, const Matrix& b, const Target& c) 
   }
 }
 
-// Computes a block of the result, of up to kMaxWidth columns, on one thread.
+// Computes one block of a Partition, on one thread.
 inline void multiply_block(const Matrix& a, const Matrix& b, const Target& c,
                            const Follower& follower = {}) {
   if (a.rows <= 2 && a.column_step == 1 && b.row_step == 1 && a.columns >= kLanes) {
@@ -245,15 +251,21 @@ struct Partition {
   Index height, width, across, blocks, parts;
 
   // Threads that split the rows each pack all of B, and those that split the columns read all of A.
-  Partition(Index rows, Index columns, Index threads)
-      : height(rows), width(columns), across(1), blocks(1), parts(1) {
-    if (threads == 1 && columns <= kMaxWidth) return;
+  Partition(const Matrix& a, const Matrix& b, Index threads)
+      : height(a.rows), width(b.columns), across(1), blocks(1), parts(1) {
+    const Index rows = a.rows, columns = b.columns;
+    const Index widest = 2 * a.columns <= kMaxDepth ? 2 * kMaxWidth : kMaxWidth;
+    if (threads == 1 && columns <= widest) return;
     const Index panels = divide_up(columns, kPanelWidth);
-    across = divide_up(columns, kMaxWidth);
-    if (rows < 2 * columns) across = smaller(round_up(across, threads), panels);
+    across = divide_up(columns, widest);
+    // A weight's gradient goes by rows, as its update and its product with the next batch do. The
+    // weight then stays in the cache of one core, which may be far from the others.
+    const bool is_gradient = a.row_step == 1 && rows >= 128 * threads;
+    if (rows < 2 * columns && !is_gradient) across = smaller(round_up(across, threads), panels);
     width = round_up(divide_up(columns, across), across < panels ? kLanes : kPanelWidth);
     across = divide_up(columns, width);
     Index down = across % threads == 0 ? 1 : across > threads ? 2 : divide_up(threads, across);
+    if (is_gradient) down = threads;
     // Spare blocks let a thread that is ahead help one behind, if each repays its packing.
     if (threads > 1) down *= larger<Index>(1, smaller<Index>(4, rows / down / 256));
     height = round_up(divide_up(rows, down), kRows);
@@ -315,7 +327,7 @@ inline void multiply(const Matrix& a, const Matrix& b, const float* bias, float*
   if (threads > 1 && a.columns >= threads * larger(kMaxDepth, larger(a.rows, b.columns))) {
     return multiply_by_stretches(a, b, bias, out, threads);
   }
-  const Partition split(a.rows, b.columns, threads);
+  const Partition split(a, b, threads);
   split.for_each_block([&](Index, Index row, Index column) {
     const Target target = {out + row * b.columns + column, b.columns,
                            bias ? bias + column : nullptr, 0};

@@ -67,19 +67,24 @@ bool any_overlap(const Tensors& params) {
 }
 
 // Calls visit(parameter, start, length) for pieces that cover every parameter.
+//
+// Each thread takes the same part of every large parameter, as it does in their products. Small
+// ones are dealt out whole.
 template <typename Visit>
 void for_each_piece(const Tensors& params, Index work_per_element, const Visit& visit) {
-  Index vectors = 0;
-  for (Index each = 0; each < params.count; ++each)
-    vectors += divide_up(params[each].count(), kLanes);
-  const bool in_order = threads_for(vectors * kLanes * work_per_element) > 1 && any_overlap(params);
-  parallel_for(vectors, in_order ? 0 : kLanes * work_per_element, [&](Index begin, Index end) {
-    for (Index each = 0, before = 0; each < params.count && before < end; ++each) {
+  constexpr Index kLine = 16, kShortestPiece = 1024;
+  Index total = 0;
+  for (Index each = 0; each < params.count; ++each) total += params[each].count();
+  Index parts = threads_for(total * work_per_element);
+  if (parts > 1 && any_overlap(params)) parts = 1;
+  run_tasks(parts, [&](Index part) {
+    for (Index each = 0, turn = 0; each < params.count; ++each) {
       const Index count = params[each].count();
-      const Index start = larger<Index>(begin - before, 0) * kLanes;
-      const Index stop = smaller((end - before) * kLanes, count);
-      if (start < stop) visit(each, start, stop - start);
-      before += divide_up(count, kLanes);
+      const Index pieces = smaller(parts, larger<Index>(count / kShortestPiece, 1));
+      const Index own = (part + parts - (pieces < parts ? turn : 0)) % parts;
+      const Index length = round_up(divide_up(count, pieces), kLine), start = own * length;
+      if (start < count) visit(each, start, smaller(length, count - start));
+      turn = (turn + pieces) % parts;
     }
   });
 }

@@ -61,7 +61,7 @@ bool matmul_then(Input x, Input y, Dense<float> out, Index body, bool downwards,
                  List<Index> sum_sizes) {
   const Matrix a = last_matrix(x), b = last_matrix(y);
   const Nest nest(body, downwards, arrays, sum_sizes);
-  const gemm::Partition split(a.rows, b.columns, threads_for(gemm::work_of(a, b)));
+  const gemm::Partition split(a, b, threads_for(gemm::work_of(a, b)));
   const Nest::Totals totals(nest, split.parts);
   split.for_each_block([&](Index part, Index row, Index column) {
     const Matrix right = b.block(0, column, b.rows, split.width);
