@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from autograd_core._defaults import get_default_dtype
 from autograd_core._generator import Generator, default_generator
-from autograd_core._state import is_tensor, wrap
+from autograd_core._state import is_tensor, state, wrap
 from autograd_core.backends import dtypes
 from autograd_core.backends.base import Backend
 from autograd_core.backends.generic.creation import PHILOX_BLOCK_BYTES
@@ -32,6 +33,7 @@ from autograd_core.ops.joining import stack
 if TYPE_CHECKING:
     from autograd_core._tensor import Tensor
 
+_PIECE = 1 << 20  # Elements. It is a whole number of the generator's blocks.
 _SIGNIFICANT_BITS = {dtypes.float16: 11, dtypes.bfloat16: 8, dtypes.float32: 24, dtypes.float64: 53}
 
 
@@ -285,17 +287,24 @@ def normal_values(
     return values.to(dtype)
 
 
+def _fill_with(values: Callable[..., Tensor], x: Tensor, *rest: Any) -> Tensor:
+    """A large tensor gets the same draws in pieces, so that their temporaries stay small."""
+    is_plain = state.mode is None and not (state.grad_enabled and x.requires_grad)
+    in_pieces = x.numel() > _PIECE and is_plain and x.is_contiguous()
+    for piece in x.view(-1).split(_PIECE) if in_pieces and not any(map(is_tensor, rest)) else [x]:
+        piece.copy_(values(x._backend, x.dtype, piece._array.shape, *rest))
+    return x
+
+
 def uniform_(
     input: Tensor, low: float = 0, /, to: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
     """Fill with values drawn uniformly from `low` up to `to`."""
-    backend, shape = input._backend, input._array.shape
-    return input.copy_(uniform_values("uniform_", backend, input.dtype, shape, generator, low, to))
+    return _fill_with(partial(uniform_values, "uniform_"), input, generator, low, to)
 
 
 def normal_(
     input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
     """Fill with values drawn from a normal distribution."""
-    backend, shape = input._backend, input._array.shape
-    return input.copy_(normal_values("normal_", backend, input.dtype, shape, generator, mean, std))
+    return _fill_with(partial(normal_values, "normal_"), input, generator, mean, std)

@@ -110,3 +110,13 @@ def test_draws_without_replacement_are_distinct():
 @pytest.mark.parametrize("dtype", [ag.float16, ag.bfloat16], ids=str)
 def test_half_precision_rand_stays_below_1(dtype):
     assert ag.rand(COUNT, dtype=dtype).max() < 1
+
+
+@pytest.mark.parametrize(("fill", "draw"), [("uniform_", ag.rand), ("normal_", ag.randn)])
+def test_a_large_tensor_is_filled_with_the_values_of_one_draw(fill, draw):
+    first, second = (ag.Generator().manual_seed(3) for _ in range(2))
+    weight = ag.empty(1031, 1021, requires_grad=True)
+    with ag.no_grad():
+        getattr(weight, fill)(generator=first)
+    ag.testing.assert_close(weight.detach(), draw(1031, 1021, generator=second))
+    assert ag.equal(first.get_state(), second.get_state())
