@@ -53,7 +53,7 @@ class UserStep:
         self, name: str, library: Any, device: str, dtype: str | None, scale: Scale
     ) -> None:
         path, function_name = locate(name)
-        self._library, self._dtype = library, dtype
+        self._library = library
         sys.excepthook = lambda _, error, trace: _explain(path, error, trace)
         _set_defaults(library, device, dtype)
         function = _uncompiled(_function_in(path, function_name))

@@ -290,8 +290,10 @@ def normal_values(
 def _fill_with(values: Callable[..., Tensor], x: Tensor, *rest: Any) -> Tensor:
     """A large tensor gets the same draws in pieces, so that their temporaries stay small."""
     is_plain = state.mode is None and not (state.grad_enabled and x.requires_grad)
-    in_pieces = x.numel() > _PIECE and is_plain and x.is_contiguous()
-    for piece in x.view(-1).split(_PIECE) if in_pieces and not any(map(is_tensor, rest)) else [x]:
+    in_pieces = (
+        x.numel() > _PIECE and is_plain and x.is_contiguous() and not any(map(is_tensor, rest))
+    )
+    for piece in x.view(-1).split(_PIECE) if in_pieces else [x]:
         piece.copy_(values(x._backend, x.dtype, piece._array.shape, *rest))
     return x
 
