@@ -213,10 +213,6 @@ class Strip {
   void exponentiate(Index lane) {
     const Index end = seen(lane);
     float* const scores = weights.data + lane;
-    // A NaN may be missed here, but then reaches every result through the sum.
-    const auto larger_lanes = [](Vec a, Vec b) INLINED {
-      return select(a > b, a, b);
-    };
     Vec even = constant(-kInfinity), odd = load(scores + (end - 1) * kStrip);
     for (Index key = 0; key + 1 < end; key += 2) {
       even = larger_lanes(load(scores + key * kStrip), even);

@@ -31,15 +31,11 @@ void score(const float* query, const Matrix& keys, float* scores) {
 // Turns scores into weights, and returns the factor that makes them sum to 1. Behind a mask a query
 // may see nothing, and then gets 0.
 float exponentiate(float* scores, Index keys, bool is_masked) {
-  // A NaN may be missed here, but then reaches every result through the sum.
-  const auto larger_lanes = [](Vec a, Vec b) {
-    return select(a > b, a, b);
-  };
   Vec largest = constant(-kInfinity);
   for_each_vector(keys, [&](Index at, int lanes) INLINED {
     largest = larger_lanes(first(lanes, load(scores + at), -kInfinity), largest);
   });
-  largest = across_lanes(largest, larger_lanes);
+  largest = largest_lane(largest);
   if (is_masked) largest = select(largest == -kInfinity, Vec{}, largest);
   const float total = sum_row(keys, [&](Index at, int) INLINED {
     const Vec weight = gating::weight(load(scores + at) - largest);

@@ -71,4 +71,11 @@ constexpr float kRounder = 0x1.8p23f;  // Adding it leaves the nearest integer i
 constexpr float kBiasedRounder = kRounder + 127;  // The same, as the exponent of a float.
 constexpr float kLog2High = 0.693359375f, kLog2Low = -2.12194440e-4f;  // Their sum is log(2).
 
+// exp(rest) - 1, for a rest within log(2) / 2 of 0.
+ALWAYS_INLINE Vec excess_of(Vec rest) {
+  const Vec curve =
+      polynomial(rest, 0.49999994f, 0.166665211f, 0.041668389f, 0.00836871006f, 0.00138146128f);
+  return rest + rest * rest * curve;
+}
+
 }  // namespace maths

@@ -19,13 +19,6 @@ ALWAYS_INLINE InOctaves in_octaves(Vec x) {
 // For a power from -126 to 127.
 ALWAYS_INLINE Vec two_to_the(Ints power) { return Vec((power + 127) << 23); }
 
-// exp(rest) - 1.
-ALWAYS_INLINE Vec excess_of(Vec rest) {
-  const Vec curve =
-      polynomial(rest, 0.49999994f, 0.166665211f, 0.041668389f, 0.00836871006f, 0.00138146128f);
-  return rest + rest * rest * curve;
-}
-
 // Returns exp(x) * 2^Shift, for x from -104 up.
 template <int Shift>
 ALWAYS_INLINE Vec shifted_exp(Vec x) {
@@ -92,6 +85,7 @@ ALWAYS_INLINE Vec erf(Vec x) {
   const Vec high = polynomial(size, -0.000168389539f, 0.0016739266f, -0.00063609163f,
                               0.000118430384f, -9.33300726e-06f);
   const Vec log_complement = -size - size * (low + square * square * high);
+  // One float is enough for log(2) here: where its error grows, the complement shrinks faster.
   const Vec rounded = log_complement * 1.44269504f + maths::kBiasedRounder;
   const Vec rest = log_complement - (rounded - maths::kBiasedRounder) * 0.693147182f;
   const Vec scale = Vec(Ints(rounded) << 23);

@@ -21,9 +21,7 @@ ALWAYS_INLINE Exponential split_exp(Vec x) {
   using maths::kBiasedRounder;
   const Vec rounded = x * 1.44269504f + kBiasedRounder, whole = rounded - kBiasedRounder;
   const Vec rest = x - whole * maths::kLog2High - whole * maths::kLog2Low;
-  const Vec curve =
-      polynomial(rest, 0.49999994f, 0.166665211f, 0.041668389f, 0.00836871006f, 0.00138146128f);
-  return {Vec(Ints(rounded) << 23), rest + rest * rest * curve};
+  return {Vec(Ints(rounded) << 23), maths::excess_of(rest)};
 }
 
 // exp, for x up to 0.

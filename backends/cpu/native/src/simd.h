@@ -158,6 +158,13 @@ ALWAYS_INLINE Vec sum_lanes(Vec value) {
   return across_lanes(value, [](Vec a, Vec b) { return a + b; });
 }
 
+// Unlike `maximum` these may miss a NaN, which in a softmax reaches every result through the sum.
+ALWAYS_INLINE Vec larger_lanes(Vec a, Vec b) { return select(a > b, a, b); }
+
+ALWAYS_INLINE Vec largest_lane(Vec value) {
+  return across_lanes(value, [](Vec a, Vec b) { return larger_lanes(a, b); });
+}
+
 // Sums term(place, lanes) over the vectors of a row, lane by lane. Unused lanes must be 0.
 // Blocks are added up in double precision, so the error does not grow with the length.
 template <typename Term>

@@ -16,16 +16,12 @@ void for_each_row(const Values& x, const Body& body) {
   });
 }
 
-// A NaN may be missed here, but then reaches every result through the sum.
 float largest_in(const float* row, Index width) {
-  const auto larger_lanes = [](Vec a, Vec b) INLINED {
-    return select(a > b, a, b);
-  };
   Vec largest = constant(-kInfinity);
   for_each_vector(width, [&](Index at, int lanes) INLINED {
     largest = larger_lanes(largest, first(lanes, load(row + at, lanes), -kInfinity));
   });
-  return across_lanes(largest, larger_lanes)[0];
+  return largest_lane(largest)[0];
 }
 
 // log_softmax is x - largest - log_total. Adding those two first would lose the smaller.
