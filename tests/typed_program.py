@@ -47,6 +47,9 @@ with ag.no_grad():
     assert_type(ag.fft.rfft(inputs).abs().sum(), Tensor)
     assert_type(ag.distributions.Normal(0.0, 1.0).log_prob(inputs), Tensor)
     assert_type(ag.conv1d(inputs[None], ag.ones(1, 16, 1)), Tensor)
+    assert_type(F.max_pool1d(inputs, 2), Tensor)
+    assert_type(F.max_pool1d(inputs, 2, return_indices=True), tuple[Tensor, Tensor])
+    assert_type(F.adaptive_max_pool1d(inputs, 1, True), tuple[Tensor, Tensor])
     assert_type(inputs.max(dim=1).indices, Tensor)
 ag.save(model.state_dict(), "weights.safetensors")
 

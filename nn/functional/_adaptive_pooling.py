@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +11,12 @@ from autograd_core import Tensor
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
 from autograd_core.nn.functional._maxima import maxima
-from autograd_core.nn.functional._pooling import (
-    average_format,
-    max_pooled,
-)
+from autograd_core.nn.functional._pooling import average_format, max_pooled
+from autograd_core.nn.functional._pooling_types import AdaptiveMaxPool, OutputSize, WithPlaces
 from autograd_core.nn.functional._resampling import Axis, Taps, ragged_taps, resample
 from autograd_core.nn.functional._windows import check_spatial, named, per_dimension
 from autograd_core.ops._arguments import check_inexact, check_real
 from autograd_core.ops._fused import Fused
-
-OutputSize: TypeAlias = int | Sequence[int | None]
 
 _MOST_BY_TABLES = 1 << 14  # Up to here, the several ops of `mean` cost more than its speed saves.
 
@@ -79,7 +75,7 @@ def _avg_pool_of_rank(rank: int) -> Callable[..., Tensor]:
     return named(op, pool)
 
 
-def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
+def _max_pool_of_rank(rank: int) -> AdaptiveMaxPool:
     op = f"adaptive_max_pool{rank}d"
 
     def pool(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
@@ -99,8 +95,8 @@ def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
     return named(op, pool)
 
 
-def _with_indices(plain: Callable[..., Any]) -> Callable[..., Any]:
-    def pool(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
+def _with_indices(plain: AdaptiveMaxPool) -> Callable[..., WithPlaces]:
+    def pool(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> WithPlaces:
         """Return the maxima of adaptive windows and their places, whatever `return_indices` is."""
         return plain(input, output_size, True)
 

@@ -15,6 +15,7 @@ from autograd_core.backends.generic.indexing import Complaint
 from autograd_core.backends.layout import Shape
 from autograd_core.backends.window import Window
 from autograd_core.nn.functional._maxima import maxima
+from autograd_core.nn.functional._pooling_types import MaxPool, WithPlaces
 from autograd_core.nn.functional._resampling import Axis, Taps
 from autograd_core.nn.functional._windows import (
     check_spatial,
@@ -112,7 +113,7 @@ def average_format(x: Tensor, rank: int) -> memory_format:
     return result_format(x, rank) if rank == 2 else contiguous_format
 
 
-def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
+def _max_pool_of_rank(rank: int) -> MaxPool:
     op = f"max_pool{rank}d"
 
     def pool(
@@ -135,7 +136,7 @@ def _max_pool_of_rank(rank: int) -> Callable[..., Any]:
     return named(op, pool)
 
 
-def _max_pool_with_indices(plain: Callable[..., Any]) -> Callable[..., Any]:
+def _max_pool_with_indices(plain: MaxPool) -> Callable[..., WithPlaces]:
     def pool(
         input: Tensor,
         kernel_size: Sizes,
@@ -144,9 +145,9 @@ def _max_pool_with_indices(plain: Callable[..., Any]) -> Callable[..., Any]:
         dilation: Sizes = 1,
         ceil_mode: bool = False,
         return_indices: bool = False,
-    ) -> Any:
+    ) -> WithPlaces:
         """Return each window's largest element and its place, whatever `return_indices` is."""
-        return plain(input, kernel_size, stride, padding, dilation, ceil_mode, True)
+        return plain(input, kernel_size, stride, padding, dilation, ceil_mode, return_indices=True)
 
     return named(f"{plain.__name__}_with_indices", pool)
 
