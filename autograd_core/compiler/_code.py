@@ -18,8 +18,9 @@ _ATTRIBUTE_OPS = frozenset({"LOAD_ATTR", "STORE_ATTR", "DELETE_ATTR", "LOAD_METH
 _ATTRIBUTE_OPS |= {"LOAD_SUPER_ATTR", "STORE_NAME", "DELETE_NAME"}  # The last two in a class body.
 _LOADS_OF_ONE = frozenset({"LOAD_CONST", "LOAD_SMALL_INT", "LOAD_DEREF", "LOAD_GLOBAL"})
 _LOADS_OF_ONE |= {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW"}
-_BY_COMPUTED_NAME = frozenset({"getattr", "hasattr", "setattr"})
+_BY_COMPUTED_NAME = frozenset({"getattr", "hasattr", "setattr", "__setattr__"})
 _REFLECTION = frozenset({"vars", "__dict__", "attrgetter", "methodcaller", "asdict", "astuple"})
+_REFLECTION |= {"__getattribute__", "__getstate__", "getattr_static", "getmembers"}
 
 ANY_NAME = "*"
 """Among attributes, it stands for all. One that is only ever called has "()" after its name."""
@@ -70,7 +71,8 @@ def names_in(function_code: types.CodeType) -> Names:
             if instruction.opcode not in dis.hasname:
                 continue
             is_computed = name in _BY_COMPUTED_NAME and not _names_a_literal(instructions, place)
-            if is_computed or name in _REFLECTION:
+            is_passed_on = name == code.co_name == "__setattr__"  # Its caller names the attribute.
+            if (is_computed and not is_passed_on) or name in _REFLECTION:
                 attributes.add(ANY_NAME)
             if op == "IMPORT_NAME":
                 imports.append(name)
@@ -91,8 +93,9 @@ def _names_a_literal(instructions: list[dis.Instruction], place: int) -> bool:
     rest = list(itertools.dropwhile(lambda each: each.opname == "LOAD_ATTR", rest[1:]))
     if len(rest) < 3 or rest[0].opname != "LOAD_CONST" or type(rest[0].argval) is not str:
         return False
-    end = rest[2] if rest[1].opname in _LOADS_OF_ONE else rest[1]
-    return end.opname in ("PRECALL", "CALL")
+    count = 3 if rest[1].opname in _LOADS_OF_ONE else 2
+    # With fewer arguments it is an inner call, as in `getattr(find("a"), name)`.
+    return rest[count - 1].opname in ("PRECALL", "CALL") and rest[count - 1].arg == count
 
 
 @functools.lru_cache(maxsize=1024)

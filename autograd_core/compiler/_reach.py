@@ -50,6 +50,7 @@ _CACHED_FUNCTION: Any = type(functools.cache(len))
 _BY_ADDRESS: tuple[Any, ...] = (None, object.__hash__)  # Such a hash says nothing of the contents.
 _SEQUENCES = (list, set, collections.deque)
 _BUFFERS = (np.ndarray, bytearray, array.array, memoryview)
+_TAKE_ANY_NAME = frozenset(map(id, (getattr, hasattr, setattr, vars)))
 _WRAPPERS = {
     types.MethodType: ("__func__", "__self__"),
     types.BuiltinMethodType: ("__name__", "__self__"),
@@ -121,6 +122,8 @@ class Walk:
                 self.names.add("param_groups")
             return "again", self.seen[id(value)][0]
         self.seen[id(value)] = len(self.seen), value
+        if id(value) in _TAKE_ANY_NAME:  # Code calls it by another name, or through a partial.
+            self.names.add(ANY_NAME)
         if kind in _WRAPPERS:
             for name in _WRAPPERS[kind]:
                 self._follow(getattr(value, name), path, "", None)

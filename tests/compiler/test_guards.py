@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import functools
 import gc
+import inspect
 import pickle
 import sys
 import threading
@@ -94,6 +95,14 @@ def a_computed_name_with_a_text_as_default(monkeypatch):
 
     holder, number = types.SimpleNamespace(), 1
     return lambda: read(holder, f"w{number}"), lambda v: setattr(holder, "w1", v)
+
+
+def a_computed_name_in_what_a_function_returns(monkeypatch):
+    def find(key):
+        return holder
+
+    holder, number = types.SimpleNamespace(), 1
+    return lambda: getattr(find("first"), f"w{number}"), lambda v: setattr(holder, "w1", v)
 
 
 def a_partial(monkeypatch):
@@ -193,6 +202,46 @@ def test_reachable_state(place, monkeypatch):
         for _ in range(5):  # Enough for the native guards to take over.
             check(step(ag.ones(2)), [value] * 2)
     assert step.stats.recordings == (1 if place is a_rebound_tensor else 2)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda holder, name: holder.__getattribute__(name),
+        lambda holder, name: holder.__getstate__()[name],
+        lambda holder, name: inspect.getattr_static(holder, name),
+        lambda holder, name: dict(inspect.getmembers(holder))[name],
+        lambda holder, name, get=getattr: get(holder, name),
+        functools.partial(getattr),
+    ],
+)
+def test_other_spellings_of_getattr(read):
+    holder, number = type("Holder", (), {})(), 1
+    step = ag.compile(lambda x: x * read(holder, f"w{number}"), fullgraph=True)
+    for holder.w1 in (2, 3):
+        check(step(ag.ones(1)), [holder.w1])
+
+
+def test_a_write_by_the_special_method_is_not_lost():
+    holder, number = types.SimpleNamespace(), 1
+    step = ag.compile(lambda x: holder.__setattr__(f"w{number}", 7) or x + 1)
+    for _ in range(2):
+        holder.w1 = 0
+        step(ag.ones(1))
+        assert holder.w1 == 7
+
+
+def test_a_class_that_passes_writes_on_keeps_its_counters_unguarded():
+    class Holder:
+        def __setattr__(self, name, value):
+            super().__setattr__(name, value)
+
+    holder = Holder()
+    holder.scale = 2
+    step = ag.compile(lambda x: x * holder.scale, fullgraph=True)
+    for holder.count in range(3):
+        check(step(ag.ones(1)), [2])
+    assert step.stats.recordings == 1
 
 
 def test_state_that_no_code_names_may_change():
