@@ -71,8 +71,9 @@ def names_in(function_code: types.CodeType) -> Names:
             if instruction.opcode not in dis.hasname:
                 continue
             is_computed = name in _BY_COMPUTED_NAME and not _names_a_literal(instructions, place)
-            is_passed_on = name == code.co_name == "__setattr__"  # Its caller names the attribute.
-            if (is_computed and not is_passed_on) or name in _REFLECTION:
+            if is_computed and name == code.co_name == "__setattr__":
+                is_computed = not _passes_name_on(code, instructions, place)
+            if is_computed or name in _REFLECTION:
                 attributes.add(ANY_NAME)
             if op == "IMPORT_NAME":
                 imports.append(name)
@@ -96,6 +97,18 @@ def _names_a_literal(instructions: list[dis.Instruction], place: int) -> bool:
     count = 3 if rest[1].opname in _LOADS_OF_ONE else 2
     # With fewer arguments it is an inner call, as in `getattr(find("a"), name)`.
     return rest[count - 1].opname in ("PRECALL", "CALL") and rest[count - 1].arg == count
+
+
+def _passes_name_on(code: types.CodeType, instructions: list[dis.Instruction], place: int) -> bool:
+    """Tell whether the call that starts here sets the attribute that this method's caller named."""
+    loaded: list[str] = []
+    for each in instructions[place + 1 :]:
+        if not each.opname.startswith("LOAD_FAST"):
+            break
+        loaded += _texts([each.argval])  # One instruction may load two variables.
+    stored = _texts(other.argval for other in instructions if "STORE_FAST" in other.opname)
+    unchanged = set(code.co_varnames[1:2]).difference(stored)
+    return each.opname in ("PRECALL", "CALL") and not unchanged.isdisjoint(loaded[-2:-1])
 
 
 @functools.lru_cache(maxsize=1024)

@@ -231,6 +231,32 @@ def test_a_write_by_the_special_method_is_not_lost():
         assert holder.w1 == 7
 
 
+class RenamesInTheCall:
+    def __setattr__(self, name, value):
+        super().__setattr__("_" + name, value)
+
+
+class RenamesBeforeTheCall:
+    def __setattr__(self, name, value):
+        name = "_" + name
+        object.__setattr__(self, name, value)
+
+
+@pytest.mark.parametrize("kind", [RenamesInTheCall, RenamesBeforeTheCall])
+def test_a_write_that_its_class_renames_is_not_lost(kind):
+    holder = kind()
+
+    @ag.compile
+    def step(x):
+        holder.mark = 7
+        return x + 1
+
+    for _ in range(2):
+        holder.mark = 0
+        step(ag.ones(1))
+        assert vars(holder) == {"_mark": 7}
+
+
 def test_a_class_that_passes_writes_on_keeps_its_counters_unguarded():
     class Holder:
         def __setattr__(self, name, value):
