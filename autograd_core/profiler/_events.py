@@ -47,6 +47,7 @@ class Costs:
     input_shapes: Sequence[Sequence[int]] = ()
     stack: Sequence[str] = ()
     _is_top_level: bool = False  # For a sum, whether any of its events is.
+    _kind: Kind = Kind.OP
 
     @property
     def cpu_time(self) -> float:
@@ -94,7 +95,6 @@ class FunctionEvent(Costs):
     cpu_children: list[FunctionEvent] = dataclasses.field(default_factory=list)
     is_async: bool = False
     modules: Sequence[str] = ()  # The paths of those that it comes from.
-    _kind: Kind = Kind.OP
     _args: str | None = None
     _device_work: DeviceWork | None = None
 
@@ -133,9 +133,12 @@ class EventList(list[R]):
             key = "ProfilerStep*" if row.key.startswith("ProfilerStep#") else row.key
             shapes = list(row.input_shapes) if group_by_input_shapes else []
             stack = list(row.stack[:group_by_stack_n])
-            group = key, tuple(map(tuple, shapes)), *stack
+            # A label such as "attention" may have the name of the very kernel inside it.
+            group = key, row._kind, tuple(map(tuple, shapes)), *stack
             if group not in sums:
-                sums[group] = FunctionEventAvg(key, input_shapes=shapes, stack=stack)
+                sums[group] = FunctionEventAvg(
+                    key, input_shapes=shapes, stack=stack, _kind=row._kind
+                )
             sums[group]._add(row)
         return EventList(sums.values())
 

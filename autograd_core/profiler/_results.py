@@ -149,18 +149,21 @@ def _lineage(place: Place | None) -> Iterator[Place]:
 def _paths_of(places: Iterable[Place | None]) -> dict[Place, str]:
     """Name places as `named_modules` does, parents first. An outermost one goes by its class.
 
-    If several of those have children, as a generator and a critic do, paths begin with that.
+    Paths begin with that if several of those have children, as a generator and a critic do, or if
+    a child is named as one of them is.
     """
     ordered = dict.fromkeys(
         each for place in dict.fromkeys(places) for each in reversed(list(_lineage(place)))
     )
     parents = {id(p.parent.module) for p in ordered if p.parent and not p.parent.parent}
+    children = {p.name for p in ordered if p.parent and not p.parent.parent}
+    is_clear = len(parents) == 1 and children.isdisjoint(p.kind for p in ordered if not p.parent)
     namesakes = collections.Counter[str]()
     roots: dict[int, str] = {}
     paths: dict[Place, str] = {}
     for place in ordered:
         if place.parent is not None:
-            is_bare = place.parent.parent is None and len(parents) == 1
+            is_bare = place.parent.parent is None and is_clear
             paths[place] = place.name if is_bare else f"{paths[place.parent]}.{place.name}"
             continue
         if id(place.module) not in roots:

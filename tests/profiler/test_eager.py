@@ -3,6 +3,7 @@
 import gc
 import sys
 import threading
+from collections import OrderedDict
 
 import pytest
 
@@ -115,6 +116,23 @@ def test_two_models_keep_their_rows_apart():
         first(second(first(ag.ones(2)))), first.train()
     counts = {row.key: row.count for row in prof.module_averages()}
     assert (counts["Sequential.0"], counts["Sequential#2.0"]) == (2, 1)
+
+
+def test_a_child_named_as_its_parents_class_has_its_own_row():
+    model = nn.Sequential(OrderedDict(Sequential=nn.Tanh(), last=nn.Sigmoid()))
+    with profile(with_modules=True) as prof:
+        model(ag.ones(2))
+    counts = {row.key: row.count for row in prof.module_averages() if row.type_name}
+    assert counts == {"Sequential": 2, "Sequential.Sequential": 1, "Sequential.last": 1}
+
+
+def test_a_label_is_not_summed_with_the_op_of_its_name():
+    x = ag.ones(2)
+    with profile() as prof, record_function("add"):
+        x + x + x
+    rows = prof.key_averages()
+    assert [(row.key, row.count) for row in rows.key_averages()] == [("add", 1), ("add", 2)]
+    assert rows[0].cpu_time_total == pytest.approx(rows.self_cpu_time_total)
 
 
 @pytest.fixture
