@@ -6,7 +6,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
-from types import FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 _DEEPEST = 12
@@ -63,8 +63,17 @@ def _variables(function: FunctionType) -> list[tuple[str, Any]]:
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # It has no value yet.
             found[name] = cell.cell_contents
-    found |= {name: function.__globals__.get(name) for name in code.co_names}
-    return sorted((found | {"defaults": function.__defaults__}).items())
+    found |= {name: function.__globals__.get(name) for name in _names(code)}
+    defaults = {"defaults": function.__defaults__} | (function.__kwdefaults__ or {})
+    return sorted((found | defaults).items())
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    """Yield the names in some code, and in its comprehensions, lambdas and inner functions."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
 
 
 def _is_in_a_library(definition: Any, library: Any) -> bool:

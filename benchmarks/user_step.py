@@ -8,8 +8,9 @@ import random
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from types import MethodType, ModuleType, TracebackType
+from types import FunctionType, MethodType, ModuleType, TracebackType
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,7 @@ class UserStep:
         sys.excepthook = lambda _, error, trace: _explain(path, error, trace)
         _set_defaults(library, device, dtype)
         function = _uncompiled(_function_in(path, function_name))
+        dtype = dtype or _own_dtype(function)
         offered = library, library.device(device), getattr(library, dtype or "float32")
         given = _arguments(function, (*offered, scale.batch_size))
         if dtype in HALF_TYPES and "dtype" not in given:
@@ -71,6 +73,15 @@ class UserStep:
         if isinstance(made, library.nn.Module) and _needs_arguments(made.forward):
             raise BenchmarkError(
                 "its function returns a model; return a step that calls it, as `lambda: model(x)`."
+            )
+        if isinstance(made, tuple | list) and any(map(_is_function, made)):
+            raise BenchmarkError(
+                "its function returns a step among other things; return the step alone."
+            )
+        if _is_function(made) and _needs_arguments(made):
+            raise BenchmarkError(
+                "the step that it returns takes arguments; return one that gives them, as "
+                "`lambda: step(x, y)`."
             )
         self._step = _uncompiled(made) if self._is_fresh else lambda: function(**given)
         self.traits = Traits(dtype=dtype or "float32", runs_in_torch="library" in given)
@@ -136,9 +147,20 @@ def _uncompiled(function: Any) -> Any:
     return function.__wrapped__ if isinstance(function, Compiled) else function
 
 
+def _own_dtype(function: Any) -> str | None:
+    """Return the name of the default of its `dtype` parameter, which may be either library's."""
+    parameter = inspect.signature(function).parameters.get("dtype")
+    name = str(parameter.default).rpartition(".")[2] if parameter else None
+    return name if name in ("float64", *HALF_TYPES) else None
+
+
+def _is_function(value: Any) -> bool:
+    return isinstance(value, FunctionType | MethodType | partial | Compiled)
+
+
 def _needs_arguments(function: Any) -> bool:
-    try:
-        inspect.signature(function).bind()
+    try:  # A decorator may supply the arguments of what it wraps.
+        inspect.signature(_uncompiled(function), follow_wrapped=False).bind()
     except TypeError:
         return True
     return False

@@ -43,6 +43,9 @@ mixed = lambda: {"loss": ag.tensor(0.5), "total": np.float32(1e6), "name": "a"}
 empty = lambda: None
 needy = lambda x: x
 model = lambda: ag.nn.Linear(1, 1)
+pair = lambda: (job.step, ag.ones(1))
+unfed = lambda: ag.compile(needy)
+width = lambda dtype=ag.float16: ag.ones(1, dtype=dtype).element_size()
 single = lambda: ag.ones(1, dtype=ag.float32)
 """
 
@@ -90,6 +93,8 @@ def test_each_number_in_a_result_is_checked_by_itself(first_steps, function, che
         ("needy", {}, "missing a required argument: 'x'"),
         ("empty", {}, "return the loss"),
         ("model", {}, "returns a model"),
+        ("pair", {}, "return the step alone"),
+        ("unfed", {}, "takes arguments"),
         ("single", {"dtype": "float16"}, "needs a `dtype` parameter"),
         ("single", {"dtype": "float64"}, "did not run in float64"),
         ("single", {"scale": Scale(depth=2)}, "cannot be scaled"),
@@ -101,12 +106,23 @@ def test_a_mistake_is_explained(first_steps, function, options, message):
         first_steps(function, **options)
 
 
+@pytest.mark.parametrize(("dtype", "nbytes"), [(None, 2), ("float32", 4)])
+def test_a_default_dtype_holds_unless_another_is_asked_for(first_steps, dtype, nbytes):
+    assert first_steps("width", dtype=dtype)[0] == nbytes
+
+
 def test_the_tensors_of_a_trainer_and_a_loader_are_found():
     model, data = ag.nn.Linear(1, 1, bias=False), ag.ones(2, 1)
     trainer = Trainer(model, ag.optim.SGD(model.parameters(), lr=0.1), ag.nn.functional.mse_loss)
     loader = DataLoader(TensorDataset(data))
     found = holdings.tensors(lambda: trainer.fit(loader), ag)
     assert list(found) == ["step.loader.dataset.tensors.0", "step.trainer.model.weight"]
+
+
+def test_tensors_are_found_in_inner_code_and_keyword_defaults():
+    names = {"weight": ag.ones(1), "shift": ag.ones(1)}
+    exec("def step(*, bias=shift): return sum(weight + bias for _ in 'ab')", names)
+    assert list(holdings.tensors(names["step"], ag)) == ["step.bias", "step.weight"]
 
 
 def test_only_the_batch_of_a_data_set_counts_as_read():
