@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from autograd_core.benchmarks import report, timing
+from autograd_core.benchmarks import report, timing, user_step
 from autograd_core.benchmarks.budget import Budget, Deadlines
 from autograd_core.benchmarks.contenders import OURS, PEER, BenchmarkError, Contender
 from autograd_core.benchmarks.tasks import Task
@@ -41,7 +41,7 @@ def run(
     if budget is not None:
         rounds = min(schedule.rounds, _ROUNDS_ON_A_BUDGET)
         schedule = dataclasses.replace(schedule, cold_starts=False, rounds=rounds)
-    output.prepare()
+    output.prepare(*(user_step.locate(each.name)[0] for each in tasks if each.is_users))
     warn_if_busy()
 
     session = _Session(lineup, wanted, schedule, tasks)

@@ -28,7 +28,7 @@ class Output:
 
     def prepare(self, *inputs: Path) -> None:
         """Fail now, before any work, if a file could not be written or would replace another."""
-        taken = {path.resolve(): "a run to read" for path in inputs}
+        taken = {path.resolve(): "a file to read" for path in inputs}
         for option, path in vars(self).items():
             if path is None:
                 continue

@@ -69,6 +69,7 @@ def test_a_step_that_cannot_be_compiled_is_still_timed_eagerly(command):
     ("arguments", "message"),
     [
         (["factory.py"], "write it as factory.py:step"),
+        (["factory.py:make", "--json=factory.py"], "is also a file to read"),
         (["nowhere.py:step"], "there is no file nowhere.py"),
         (["C:\\work\\a.py"], "write it as C:\\work\\a.py:step"),
         (["My Work/a,b.py:broken"], "(at a,b.py:18)"),

@@ -64,7 +64,7 @@ def test_report_writes_each_format(command):
 
 def test_no_output_replaces_the_run_or_another_output(command):
     name = save("run.json", run(ROW))
-    assert "also a run to read" in command("bench", "report", name, "--html", name).refusal
+    assert "also a file to read" in command("bench", "report", name, "--html", name).refusal
     assert "also the file of --json" in command("bench", "--json=a", "--html=./a").refusal
     assert "no chart" in command("bench", "report", save("empty.json", run()), "--svg=a").err
 

@@ -50,6 +50,12 @@ def test_an_empty_path_is_not_this_folder(command, before):
     assert os.listdir() == []
 
 
+@pytest.mark.parametrize("line", ["bench --json --peers", "bench --html -", "train --out --resume"])
+def test_a_flag_is_not_taken_for_a_path(command, line):
+    assert "it needs a path" in command(*line.split()).refusal
+    assert os.listdir() == []
+
+
 def test_ctrl_c_while_the_commands_load(command, monkeypatch):
     def interrupt(name):
         raise KeyboardInterrupt
