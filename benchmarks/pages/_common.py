@@ -33,11 +33,10 @@ def setting(run: AnyRun) -> list[str]:
     lines = [", ".join(str(each) for each in chosen if each)]
     if any(row.device == "cuda" for row in run.results):
         lines.append(f"GPU: {next(iter(hardware.gpus), 'one that only PyTorch finds')}")
-    if (settings.scale_batch, settings.scale_depth) != (1, 1):
-        lines.append(
-            f"Batches are {settings.scale_batch} times as large, and models "
-            f"{settings.scale_depth} times as deep."
-        )
+    if settings.scale_batch != 1:
+        lines.append(f"Batches are {settings.scale_batch} times as large.")
+    if settings.scale_depth != 1:
+        lines.append(f"Models are {settings.scale_depth} times as deep.")
     return lines
 
 

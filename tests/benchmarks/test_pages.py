@@ -163,3 +163,8 @@ def test_bars_are_in_proportion_and_only_one_far_out_is_cut():
 )
 def test_durations_have_a_fitting_unit(seconds, shown):
     assert figures.duration(seconds) == shown
+
+
+def test_only_what_was_scaled_is_said_to_be():
+    settings = run()["settings"] | {"scale_depth": 2, "batch_size": 7}
+    assert described(settings=settings).setting[1:] == ["Models are 2 times as deep."]
