@@ -24,9 +24,12 @@ _FIRST_DEVICE = 1 << 30  # Devices appear as processes, with numbers that no pro
 
 
 def write_trace(results: Results, path: str) -> None:
-    from autograd_core.serialization._files import replacing
+    from autograd_core.serialization._files import can_replace, replacing
 
-    with replacing(path) as raw, contextlib.ExitStack() as stack:
+    with (
+        replacing(path) if can_replace(path) else open(path, "wb") as raw,
+        contextlib.ExitStack() as stack,
+    ):
         file: Any = raw
         if path.lower().endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=6, fileobj=raw))

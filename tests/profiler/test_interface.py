@@ -1,5 +1,6 @@
 """Schedules, tables, files and mistakes."""
 
+import json
 import os
 
 import pytest
@@ -157,3 +158,14 @@ def test_a_mistake_is_explained(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake()
     assert names_of(finished().events()) == ["full"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_trace_is_written_into_a_pipe_and_does_not_replace_it(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with profile() as prof, record_function("block"):
+        pass
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        prof.export_chrome_trace(pipe)
+        assert pipe.is_fifo()
+        assert json.load(reader)["traceEvents"][-1]["name"] == "block"
