@@ -18,7 +18,7 @@ import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core.datasets._folders import find_files
 from autograd_core.ops._arguments import check_tensor
-from autograd_core.serialization._files import can_replace, replacing
+from autograd_core.serialization._files import replacing
 from autograd_core.utils.data import Dataset
 
 _MOST_BYTES = _MOST_SAMPLES = 2**30
@@ -87,9 +87,7 @@ def write_wav(
                 "the waveform, or pass dtype=float32."
             )
         samples = np.minimum(np.rint(samples * 2**15), 2**15 - 1).astype(np.int16)
-    if not can_replace(path := os.fspath(path)):
-        raise ValueError(f"{op}: {path!r} is a folder, a pipe or a device; name a file.")
-    with replacing(path) as file:
+    with replacing(os.fspath(path)) as file:
         wavfile.write(file, sample_rate, samples)
 
 

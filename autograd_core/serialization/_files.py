@@ -72,6 +72,8 @@ def can_replace(path: str) -> bool:
 @contextlib.contextmanager
 def replacing(path: str) -> Iterator[IO[bytes]]:
     """Give a new file, which takes the place of `path` only once it is whole and on disk."""
+    if not can_replace(path):
+        raise ValueError(f"{path!r} is a folder, a pipe or a device; name a file.")
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")

@@ -1,6 +1,7 @@
 import dataclasses
 import enum
 import math
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -159,3 +160,10 @@ def test_two_spellings_of_a_key_are_found_at_any_depth(key, other, tmp_path):
     (tmp_path / "a.json").write_text(f'{{"a": {{"7": [{{"1": 1, "{other}": 2}}]}}}}')
     with pytest.raises(ValueError, match=re.escape("a.7[0].1 is given twice")):
         load_config(nested, tmp_path / "a.json")
+
+
+def test_a_named_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "a.toml")
+    with pytest.raises(ValueError, match=r"a\.toml' is a folder, a pipe or a device"):
+        save_config(Config(), pipe)
+    assert pipe.is_fifo()
