@@ -121,6 +121,11 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, params)
 
 
+@pytest.fixture
+def on_each_device(device):
+    ag.set_default_device(device)
+
+
 @pytest.fixture(autouse=True)
 def every_kernel_builds(caplog):
     """NumPy takes over from a kernel that fails to compile, so no other check would see it."""

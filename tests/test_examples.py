@@ -18,13 +18,13 @@ SHORT_RUNS = {
 }
 
 
-def run_briefly(name, library="autograd_core", device="cpu"):
+def run_briefly(name, library="autograd_core"):
     """Return an example's losses, with its import lines changed to this library."""
     path = ROOT / "examples" / f"{name}.py"
     source = re.sub(r"(?m)^(import|from) autograd_core", rf"\1 {library}", path.read_text("utf-8"))
     program = {"__name__": name}
     exec(compile(source, path, "exec"), program)
-    program["device"] = device
+    program["device"] = "cpu"
     return program["main"](**SHORT_RUNS[name])
 
 

@@ -9,14 +9,11 @@ import numpy as np
 import autograd_core as ag
 from autograd_core.backends.cuda import calls
 from autograd_core.backends.devices import backend_for
+from tests.autograd.helpers import normal
 
 FLOATS = [ag.float32, ag.float16, ag.bfloat16]
 # As shares of the largest expected value: a few roundings of each type.
 TOLERANCES = {ag.float64: 1e-12, ag.float32: 1e-5, ag.float16: 2e-3, ag.bfloat16: 1.6e-2}
-
-
-def normal(seed, *shape):
-    return np.asarray(np.random.default_rng(seed).standard_normal(shape), np.float32)
 
 
 def thread_orders():

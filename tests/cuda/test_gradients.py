@@ -105,8 +105,8 @@ def test_unscaling_finds_one_bad_element(place, dtype):
             assert_close(param.grad, grad / 8, 0)
 
 
-def training_step(make_optimizer, dtype=ag.float32):
-    model = nn.Sequential(nn.Embedding(6, 4), nn.Linear(4, 3)).to("cuda", dtype)
+def training_step(make_optimizer):
+    model = nn.Sequential(nn.Embedding(6, 4), nn.Linear(4, 3)).cuda()
     optimizer, scaler = make_optimizer(model.parameters()), ag.GradScaler(growth_interval=2)
 
     def step(tokens, labels):

@@ -2,9 +2,6 @@
 
 import dataclasses
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +18,7 @@ from autograd_core.utils.data import (
     default_collate,
     get_batches,
 )
+from tests.interpreter import run_source
 
 
 class Count(IterableDataset):
@@ -37,8 +35,7 @@ def as_lists(loader):
 
 def test_one_import_is_enough():
     script = "import autograd_core as ag; print(*ag.utils.data.DataLoader([1, 2], 2))"
-    root = Path(ag.__file__).parent.parent
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=root) == b"tensor([1, 2])\n"
+    assert run_source(script).stdout == "tensor([1, 2])\n"
 
 
 @pytest.mark.parametrize("dataset", [range(5), Count()], ids=["indexed", "stream"])

@@ -1,6 +1,5 @@
 """A resumed loader gives what the unbroken one goes on to give."""
 
-import io
 import itertools
 import random
 
@@ -10,6 +9,7 @@ import pytest
 import autograd_core as ag
 from autograd_core.utils import data
 from autograd_core.utils.data import DataLoader, IterableDataset, Subset
+from tests.serialization.support import round_trip
 
 SIZE = 10
 
@@ -75,16 +75,9 @@ def make(name, num_workers=0, **options):
     return DataLoader(num_workers=num_workers, **options)
 
 
-def through_a_file(state):
-    file = io.BytesIO()
-    ag.save(state, file)
-    file.seek(0)
-    return ag.load(file)
-
-
 def resumed(loader, name, *args, **options):
     fresh = make(name, *args, **options)
-    fresh.load_state_dict(through_a_file(loader.state_dict()))
+    fresh.load_state_dict(round_trip(loader.state_dict()))
     return fresh
 
 

@@ -7,15 +7,14 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import autograd_core as ag
 from autograd_core.utils.data import DataLoader, IterableDataset, TensorDataset, get_worker_info
+from tests.interpreter import ROOT
 
-ROOT = Path(ag.__file__).parent.parent
 PATIENCE = 120  # Seconds after which a wait counts as a hang.
 
 

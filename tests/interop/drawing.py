@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
+import autograd_core as ag
+
 CASES = []
 _DTYPES = {
     "f": ["float64", "float32", "float16"],
@@ -21,6 +23,11 @@ class Plain(NamedTuple):
     """An array that is passed as it is, and not as a tensor."""
 
     array: np.ndarray
+
+
+def lifted(values, dtype=None):
+    """Return an Array of a copy of the values, with the dtype that NumPy gives them."""
+    return ag.Array(ag.asarray(np.array(values, dtype)))
 
 
 def call(*args, **kwargs):

@@ -6,14 +6,11 @@ from numpy import linalg
 
 import autograd_core as ag
 from autograd_core.interop.functions import convolution
+from tests.interop.drawing import lifted
 
 rng = np.random.default_rng(0)
 SQUARE, WIDE = rng.standard_normal((3, 3)), rng.standard_normal((2, 3))
 ONES = np.ones((3, 3))
-
-
-def lifted(array):
-    return ag.Array(ag.asarray(np.array(array)))
 
 
 @pytest.mark.parametrize(

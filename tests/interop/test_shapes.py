@@ -6,12 +6,9 @@ from numpy.exceptions import AxisError
 from numpy.lib.stride_tricks import sliding_window_view
 
 import autograd_core as ag
+from tests.interop.drawing import lifted
 
 MATRIX = np.arange(6.0).reshape(2, 3)
-
-
-def array_of(values):
-    return ag.Array(ag.asarray(np.array(values)))
 
 
 REFUSED_BY_BOTH = [
@@ -84,7 +81,7 @@ def test_bad_input_raises_what_numpy_does(error, words, function):
     with pytest.raises(error):
         function(MATRIX.copy())
     with pytest.raises(error, match=words):
-        function(array_of(MATRIX))
+        function(lifted(MATRIX))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +94,7 @@ def test_bad_input_raises_what_numpy_does(error, words, function):
 )
 def test_what_cannot_be_honoured_is_refused(words, function):
     with pytest.raises(ValueError, match=words):
-        function(array_of(MATRIX))
+        function(lifted(MATRIX))
 
 
 def test_arange_is_differentiable_in_its_start_and_step():
@@ -117,18 +114,18 @@ def test_a_diagonal_may_lie_any_distance_outside():
 
 
 def test_pad_takes_widths_by_axis():
-    padded = np.pad(array_of(MATRIX), {-1: (1, 2)}, "edge")
+    padded = np.pad(lifted(MATRIX), {-1: (1, 2)}, "edge")
     np.testing.assert_array_equal(padded.tolist(), np.pad(MATRIX, ((0, 0), (1, 2)), "edge"))
 
 
 def test_put_along_no_axis_writes_to_the_array_itself():
-    x = array_of(MATRIX)
+    x = lifted(MATRIX)
     np.put_along_axis(x.T, np.array([1, -1]), 9, None)
     assert x.tolist() == [[0, 1, 2], [9, 4, 9]]
 
 
 def test_a_taken_element_is_a_scalar():
-    first = second = array_of(MATRIX).take(1)
+    first = second = lifted(MATRIX).take(1)
     second += 1
     assert (first.item(), second.item()) == (1, 2)
 

@@ -4,12 +4,9 @@ import numpy as np
 import pytest
 
 import autograd_core as ag
+from tests.interop.drawing import lifted
 
 NAN, INF = np.nan, np.inf
-
-
-def array(values, dtype=None):
-    return ag.Array(ag.asarray(np.array(values, dtype)))
 
 
 REFUSED_AS_BY_NUMPY = [
@@ -69,7 +66,7 @@ REFUSED_AS_BY_NUMPY = [
 @pytest.mark.parametrize(("error", "function"), REFUSED_AS_BY_NUMPY)
 def test_bad_arguments_raise_what_numpy_raises(error, function):
     values = np.arange(1.0, 7).reshape(2, 3)
-    for x in (values, array(values)):
+    for x in (values, lifted(values)):
         with pytest.raises(error):
             function(x)
 
@@ -86,7 +83,7 @@ def test_bad_arguments_raise_what_numpy_raises(error, function):
 )
 def test_calls_with_no_sound_answer_are_refused(message, function):
     with pytest.raises((TypeError, ValueError), match=message):
-        function(array([1.0, 2.0]))
+        function(lifted([1.0, 2.0]))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +109,7 @@ def test_gradients_at_gaps_ties_and_knots(function, values, expected):
 )
 def test_a_result_is_a_scalar_that_augmented_assignment_replaces(function):
     values = [1.0, 2.0, 4.0]
-    result = kept = function(array(values))
+    result = kept = function(lifted(values))
     result += 1
     assert float(kept) == pytest.approx(function(values))
 
@@ -128,9 +125,9 @@ def test_a_result_is_a_scalar_that_augmented_assignment_replaces(function):
     ],
 )
 def test_narrow_types_do_not_overflow_on_the_way(function, values, expected):
-    assert float(function(array(values))) == expected
+    assert float(function(lifted(values))) == expected
 
 
 def test_isin_compares_signed_and_unsigned_integers_exactly():
     known = np.array([2**60, 2**64 - 1], np.uint64)
-    assert np.isin(array([2**60, 2**60 + 1, -1]), known).tolist() == [True, False, False]
+    assert np.isin(lifted([2**60, 2**60 + 1, -1]), known).tolist() == [True, False, False]

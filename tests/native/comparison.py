@@ -10,13 +10,10 @@ import autograd_core as ag
 from autograd_core.backends.base import FusedKernel
 from autograd_core.backends.cpu import fused
 from autograd_core.backends.devices import backend_for
+from tests.autograd.helpers import normal
 
 thread_counts = st.sampled_from([1, 2, 3, 8])
 layouts = st.sampled_from(["dense", "dense", "reversed", "channels_last", "spaced", "flipped"])
-
-
-def normal(seed, *shape):
-    return np.asarray(np.random.default_rng(seed).standard_normal(shape), np.float32)
 
 
 def laid_out(values, layout):
@@ -32,6 +29,11 @@ def laid_out(values, layout):
     if layout == "channels_last" and values.ndim > 2:
         return np.moveaxis(np.moveaxis(values, 1, -1).copy(), -1, 1)
     return np.asfortranarray(values)
+
+
+def unreachable(*_):
+    """Stand in for the fallback of a kernel that must take the call."""
+    raise AssertionError("the native kernel declined")
 
 
 @contextlib.contextmanager

@@ -9,7 +9,13 @@ from numpy.testing import assert_array_equal
 
 import autograd_core as ag
 from autograd_core.backends.cpu.native import reductions, sorting
-from tests.native.comparison import assert_matches_float64, laid_out, never_declining, normal
+from tests.native.comparison import (
+    assert_matches_float64,
+    laid_out,
+    never_declining,
+    normal,
+    unreachable,
+)
 
 # Shape, dimension, layout and threads: rows and columns, each short, ragged, and cut into parts.
 LINES = [
@@ -29,10 +35,6 @@ def lines(request):
     shape, dim, layout, threads = request.param
     ag.set_num_threads(threads)
     return normal(0, *shape), dim, layout
-
-
-def unreachable(*_):
-    raise AssertionError("the kernel declined")
 
 
 def with_ties_and_special_values(x):

@@ -18,13 +18,10 @@ from tests.native.comparison import (
     never_declining,
     normal,
     thread_counts,
+    unreachable,
 )
 
 shapes = st.lists(st.one_of(st.integers(1, 5), st.integers(15, 20)), min_size=1, max_size=4)
-
-
-def unreachable(*_):
-    pytest.fail("the native kernel declined")
 
 
 def indices(count, size):

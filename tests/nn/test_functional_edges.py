@@ -8,10 +8,7 @@ import pytest
 import autograd_core as ag
 from autograd_core.nn import functional as F
 
-
-@pytest.fixture(autouse=True)
-def on_device(device):
-    ag.set_default_device(device)
+pytestmark = pytest.mark.usefixtures("on_each_device")
 
 
 def test_one_hot():

@@ -2,13 +2,12 @@
 
 import doctest
 import importlib
-from pathlib import Path
 
 import pytest
 
 import autograd_core as ag
+from tests.interpreter import ROOT
 
-ROOT = Path(__file__).parents[2]
 MODULES = sorted(
     ".".join(["autograd_core", *path.relative_to(ROOT).with_suffix("").parts])
     .replace("autograd_core.autograd_core", "autograd_core")

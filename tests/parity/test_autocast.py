@@ -9,12 +9,12 @@ from tests.amp.ops import CALLS
 torch = pytest.importorskip("torch")
 
 
-def maker(fw, dtype, device="cpu"):
+def maker(fw, dtype):
     rng = np.random.default_rng(0)
 
     def new(*shape):
         values = np.asarray(rng.uniform(0.2, 0.9, shape))
-        return fw.tensor(values, dtype=getattr(fw, dtype), device=device)
+        return fw.tensor(values, dtype=getattr(fw, dtype))
 
     return new
 

@@ -14,20 +14,7 @@ torch = pytest.importorskip("torch")
 
 ATTRIBUTES = "mean mode variance stddev probs logits covariance_matrix precision_matrix scale_tril"
 METHODS = {
-    **{
-        name: lambda d, x, name=name: getattr(d, name)
-        for name in [
-            "mean",
-            "mode",
-            "variance",
-            "stddev",
-            "probs",
-            "logits",
-            "covariance_matrix",
-            "precision_matrix",
-            "scale_tril",
-        ]
-    },
+    **{name: lambda d, x, name=name: getattr(d, name) for name in ATTRIBUTES.split()},
     "entropy": lambda d, x: d.entropy(),
     "perplexity": lambda d, x: d.perplexity(),
     "log_prob": lambda d, x: d.log_prob(x),

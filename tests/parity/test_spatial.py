@@ -7,13 +7,10 @@ import pytest
 
 import autograd_core as ag
 from autograd_core.nn import functional as F
+from tests.parity.test_layers import normal
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore:.*upsample.* is deprecated")
-
-
-def normal(*shape):
-    return np.random.default_rng(shape).standard_normal(shape)
 
 
 def results(fw, name, args, options, dtype, convert):

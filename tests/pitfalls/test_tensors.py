@@ -46,10 +46,7 @@ def test_numpy_on_the_left_keeps_the_graph():
     x = leaf([1, 2], "cpu")  # Where arrays are.
     (np.float32(3) * x).sum().backward()
     check(x.grad, [3, 3])
-    try:
-        y = np.array([5, 7], dtype=np.float32) * x
-    except TypeError:
-        return  # Refusing is fine. An object array or a detached result is not.
+    y = np.array([5, 7], dtype=np.float32) * x
     assert isinstance(y, ag.Tensor) and y.requires_grad
     check(y, [5, 14])
 

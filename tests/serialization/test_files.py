@@ -6,8 +6,6 @@ import io
 import os
 import signal
 import stat
-import subprocess
-import sys
 import threading
 import tracemalloc
 from pathlib import Path
@@ -15,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import autograd_core as ag
+from tests.interpreter import run_python
 from tests.serialization.support import assert_same, saved
 
 VALUE = {"w": ag.arange(6.0).view(2, 3).t(), "epoch": 3}
@@ -178,12 +177,11 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 save(data, sys.argv[1])
 """
-    root = Path(ag.__file__).parent.parent
-    run = subprocess.run([sys.executable, "-c", script, old], cwd=root, capture_output=True)
+    run = run_python("-c", script, old)
     assert run.returncode == code, run.stderr
     assert ag.load(old) == "old"
     if response == "SIG_IGN":
-        assert b"best.pt'" in run.stderr and os.listdir(old.parent) == [old.name]
+        assert "best.pt'" in run.stderr and os.listdir(old.parent) == [old.name]
 
 
 @pytest.mark.parametrize("view", [ag.detach, ag.t])

@@ -6,16 +6,13 @@ import scipy.special
 import autograd_core as ag
 from autograd_core.nn import functional as F
 from autograd_core.nn.functional._ctc import _either
+from tests.nn.references import softplus
 from tests.ops import sampling as given
 from tests.ops.case import named
 
 
 def _case(name, function, reference, arguments=given.unary):
     return named(name, function, reference, arguments, (ag.float64,), domain=(-4, 4))
-
-
-def _softplus(x):
-    return np.logaddexp(0, x)
 
 
 def _same_shape(count):
@@ -34,8 +31,8 @@ def _with_slope(s):
 
 BATCHABLE = [
     _case("celu", lambda x: F.celu(x, 2), lambda x: np.where(x > 0, x, 2 * np.expm1(x / 2))),
-    _case("softplus", lambda x: F.softplus(x, 2), lambda x: _softplus(2 * x) / 2),
-    _case("mish", F.mish, lambda x: x * np.tanh(_softplus(x))),
+    _case("softplus", lambda x: F.softplus(x, 2), lambda x: softplus(2 * x) / 2),
+    _case("mish", F.mish, lambda x: x * np.tanh(softplus(x))),
     _case("softsign", F.softsign, lambda x: x / (1 + abs(x))),
     _case("tanhshrink", F.tanhshrink, lambda x: x - np.tanh(x)),
     _case("prelu", F.prelu, lambda x, slope: np.where(x > 0, x, x * slope), _with_slope),
@@ -53,7 +50,7 @@ BATCHABLE = [
     _case(
         "binary_cross_entropy_with_logits",
         lambda x, y, w: F.binary_cross_entropy_with_logits(x, y, reduction="none", pos_weight=w),
-        lambda x, y, w: (1 - y) * _softplus(x) + w * y * _softplus(-x),
+        lambda x, y, w: (1 - y) * softplus(x) + w * y * softplus(-x),
         _same_shape(3),
     ),
     _case(

@@ -39,4 +39,3 @@ BATCHABLE = [
         dtypes=(ag.float64,),
     ),
 ]
-UNBATCHABLE = []

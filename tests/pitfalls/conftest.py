@@ -1,8 +1,0 @@
-import pytest
-
-import autograd_core as ag
-
-
-@pytest.fixture
-def on_each_device(device):
-    ag.set_default_device(device)
