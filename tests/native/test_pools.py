@@ -122,6 +122,18 @@ def test_freed_memory_is_reused():
     assert len({(x + 1).data_ptr() for _ in range(20)}) == 1
 
 
+def test_a_lone_long_line_takes_no_scratch_for_empty_lanes():
+    source = """
+import numpy as np, autograd_core as ag
+from autograd_core.backends.cpu.native import runtime
+line = np.arange(1 << 20, dtype=np.float32)
+padded = ag.nn.functional.pad(ag.from_numpy(line[None]), (9, 9), "reflect")
+assert np.array_equal(padded.numpy()[0], np.pad(line, 9, "reflect"))
+print(sum(runtime.pool_usage()) / line.nbytes)
+"""
+    assert float(run_source(source).stdout) < 8  # Four lanes of input and result would take 8.
+
+
 def test_numpy_outside_the_library_keeps_its_own_allocator():
     x = ag.ones(300_000) + 1
     assert np._core.multiarray.get_handler_name(x.numpy().base) == "autograd_core"

@@ -94,7 +94,11 @@ bool resample(Dense<const float> x, Dense<const int64_t> sources, Optional<const
     });
     return true;
   }
-  const Index most = given + made <= 256 ? 4 * kLanes : kLanes;  // To stay in the level-1 cache.
+  // Short lines are few enough to stay in the level-1 cache. Very long ones get no room for
+  // empty lanes, which would take many times the memory of a lone line.
+  const Index most = given + made <= 256       ? 4 * kLanes
+                     : given + made <= 1 << 20 ? kLanes
+                                               : lanes_of(outer);
   parallel_for(divide_up(outer, most), work * most, [&](Index begin, Index end) {
     const Scratch<float> from(given * most), to(made * most);
     for (Index line = begin * most; line < smaller(end * most, outer); line += most) {
