@@ -23,7 +23,7 @@ struct PyMethodDef {
 
 extern "C" {
 #pragma GCC visibility push(default)
-extern PyObject _Py_NoneStruct, PyFloat_Type, PyLong_Type, PyBool_Type, PyList_Type;
+extern PyObject _Py_NoneStruct, PyFloat_Type, PyBool_Type, PyList_Type;
 void Py_IncRef(PyObject*);
 void Py_DecRef(PyObject*);
 PyObject* PyBool_FromLong(long);
