@@ -29,8 +29,8 @@ class Stale(Exception):
     """A `.grad` that the plan reads is not laid out as it was. Nothing has been changed."""
 
 
-class Overlap(Exception):
-    """Something that the plan writes shares memory with another input. Nothing has been changed."""
+class Unwritable(Exception):
+    """The plan cannot write to one of its inputs, for this reason. Nothing has been changed."""
 
 
 class PlainGrad(NamedTuple):
@@ -120,7 +120,7 @@ class Binding:
             table[slot] = sources[number]._array
             is_suspect = is_suspect or _owner_of(sources[number]) in self.written_owners
         if is_suspect:
-            self._check_overlap(sources)
+            self._check_writes(sources)
         renewed = [each for each in self.plain_grads if not _recycle(each, sources, table)]
         for version in self.versions:
             version[0] += 1
@@ -213,7 +213,7 @@ class Binding:
                 reason = "returned by a compiled function"
                 made[number]._view = ViewOf(sources[recipe.source], None, reason)
 
-    def _check_overlap(self, sources: Sequence[Any]) -> None:
+    def _check_writes(self, sources: Sequence[Any]) -> None:
         plan = self.plan
         by_owner: dict[int, list[Any]] = {}
         for number in plan.input_slots:
@@ -221,9 +221,12 @@ class Binding:
         for number in plan.written:
             tensor = sources[number]  # type: ignore[index]
             others = [sources[other] for other in by_owner[_owner_of(tensor)] if other != number]
-            is_read_only = not getattr(tensor._array.flags, "writeable", True)
-            if is_read_only or any(_overlap(tensor, other) for other in others):
-                raise Overlap
+            if not getattr(tensor._array.flags, "writeable", True):
+                raise Unwritable("it writes to a tensor whose memory is read-only")
+            if any(_overlap(tensor, other) for other in others):
+                raise Unwritable(
+                    "it writes to a tensor that shares memory with another that it uses"
+                )
         self.is_checked = True
 
 

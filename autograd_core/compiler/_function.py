@@ -18,7 +18,7 @@ from autograd_core._state import state
 from autograd_core._tensor import Tensor
 from autograd_core.autograd._anomaly import Anomalies
 from autograd_core.compiler._arguments import Arguments, Key
-from autograd_core.compiler._binding import Binding, Overlap, Stale
+from autograd_core.compiler._binding import Binding, Stale, Unwritable
 from autograd_core.compiler._explain import Log, Stats
 from autograd_core.compiler._graph import Graph
 from autograd_core.compiler._members import Wrapper
@@ -97,7 +97,7 @@ class Compiled(Wrapper, Generic[P, R]):
                 self._add_shortcut(binding, snapshot, args)
             try:
                 result: R = binding.replay(arguments.tensors)
-            except (Stale, Overlap):
+            except (Stale, Unwritable):
                 pass
             else:
                 self.stats.replays += 1
@@ -193,9 +193,8 @@ class Compiled(Wrapper, Generic[P, R]):
         binding = snapshot.bindings[key] = Binding(plan, snapshot)
         try:
             result = binding.replay(arguments.tensors)
-        except Overlap:
-            reason = "it writes to a tensor that shares memory with another that it uses"
-            raise _FallBack(Unreplayable(reason)) from None
+        except Unwritable as error:
+            raise _FallBack(Unreplayable(str(error))) from None
         self.stats.replays += 1
         return result
 

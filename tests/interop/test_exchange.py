@@ -67,6 +67,13 @@ def _clip(x):
     ag.nn.utils.clip_grad_norm_([leaf], 0.1)
 
 
+def _replay(x):
+    step = ag.compile(lambda x: x.add_(1))
+    step(x + 1), step(x + 1)
+    with pytest.warns(UserWarning, match="whose memory is read-only"):
+        step(x)
+
+
 WRITES = {
     "operator": lambda x: x.add_(1),
     "copy": lambda x: x.copy_(ag.zeros(64, 64).t()),
@@ -76,7 +83,7 @@ WRITES = {
     "optimizer": _optimize,
     "gradient": _accumulate,
     "clipping": _clip,
-    "plan": lambda x: [f(y) for f in [ag.compile(lambda x: x.add_(1))] for y in (x + 1, x + 1, x)],
+    "plan": _replay,
     "statistics": lambda x: ag.nn.functional.batch_norm(x * 2, x[0], x[1], training=True),
 }
 
