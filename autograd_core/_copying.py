@@ -6,6 +6,7 @@ import copy
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from autograd_core.autograd._tape import live_view, replay
+from autograd_core.backends import dtypes
 from autograd_core.backends.base import HostArray
 from autograd_core.backends.devices import device
 from autograd_core.ops.from_data import from_numpy
@@ -24,11 +25,19 @@ def _alias_of_type(kind: type[T], source: Tensor, requires_grad: bool) -> T:
 
 
 def reduce(self: Tensor) -> tuple[Any, ...]:
-    state = type(self), self.numpy(force=True), self.device, self.requires_grad
+    values = self.numpy(force=True)
+    # NumPy's pickle of this dtype, once loaded, corrupts it in another version of ml_dtypes.
+    if self.dtype is dtypes.bfloat16:
+        values = values.view(dtypes.int16.numpy)
+    state = type(self), values, self.dtype, self.device, self.requires_grad
     return rebuild, state, vars(self) or None
 
 
-def rebuild(kind: type[T], values: HostArray, where: device, requires_grad: bool) -> T:
+def rebuild(
+    kind: type[T], values: HostArray, dtype: dtypes.dtype, where: device, requires_grad: bool
+) -> T:
+    if dtype is dtypes.bfloat16:
+        values = values.view(dtype.numpy)
     owned = values if values.flags.writeable else values.copy("K")
     return _alias_of_type(kind, from_numpy(owned).to(where), requires_grad)
 

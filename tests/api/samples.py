@@ -74,7 +74,8 @@ def tensors():
     grid = ag.tensor([[0.0, 1, 2], [3, 4, 5]])
     return {
         "transposed": grid.t(),
-        "half": grid.bfloat16(),
+        "half": grid.bfloat16().t(),
+        "scalar": grid.sum().bfloat16(),
         "parameter": nn.Parameter(grid),
         "buffer": nn.Buffer(grid.long()),
         "plain": [ag.float16, ag.device("cuda:1"), ag.Size([2, 3])],

@@ -88,6 +88,10 @@ def test_pickles_name_no_further_modules():
     assert modules_in(pickle.dumps(samples.tensors(), 4)) <= modules_in(golden)
 
 
+def test_pickles_do_not_depend_on_the_version_of_ml_dtypes():
+    assert b"ml_dtypes" not in pickle.dumps([samples.tensors(), ag.Array(ag.ones(1).bfloat16())])
+
+
 @pytest.mark.parametrize("name", ["config_1.json", "config_1.toml"])
 def test_a_saved_config_loads(name):
     assert load_config(samples.Config, GOLDEN / name) == samples.CONFIG
