@@ -53,7 +53,7 @@ def test_flags_choose_the_contenders_and_the_scale(command, monkeypatch, tmp_pat
     )
     flags = "bench", "add", "--only", "numpy", "--torch-compile", "--json", "figures.json"
     assert command(*flags).exit_code == 0
-    assert "models 3 times as deep" in command(*flags, "--scale-depth", 3).out
+    assert "Models are 3 times as deep" in command(*flags, "--scale-depth", 3).out
     saved = json.loads((tmp_path / "figures.json").read_text())
     assert [row["contender"] for row in saved["results"]] == ["numpy"]
     assert saved["unavailable"]["torch-compile"] == "PyTorch is not installed"
