@@ -60,6 +60,14 @@ def test_linear(leading, features, outputs, biased, tracked, layout, threads):
         assert_matches_float64(F.linear, arrays, layout=layout, tracked=tracked)
 
 
+@pytest.mark.parametrize("outputs", [1, 2, 3, 5, 6, 9, 259])
+@pytest.mark.parametrize("batch", [1, 2])
+def test_few_rows_reach_every_output_of_uneven_streams(batch, outputs):
+    arrays = [normal(0, batch, 37), normal(1, outputs, 37), normal(2, outputs)]
+    with never_declining("linear"):
+        assert_matches_float64(F.linear, arrays)
+
+
 def test_infinity_stays_in_its_row_and_column():
     x, weight = normal(0, 20, 37), normal(1, 70, 37)
     x[3, 5], weight[69, 36] = np.inf, np.nan

@@ -177,27 +177,36 @@ inline void pack_band(const Matrix& a, float* strips) {
 }
 
 // For a few rows against a transposed B, where packing would cost more than the product.
+// The columns that are read together lie far apart. Each then runs on into its neighbour, and
+// memory serves a few long streams faster than many short ones.
 inline void multiply_by_dots(const Matrix& a, const Matrix& b, const Target& c) {
-  constexpr int kColumns = 4;
-  for (Index column = 0; column < b.columns; column += kColumns) {
-    const int count = smaller<Index>(kColumns, b.columns - column);
+  constexpr int kStreams = 4;
+  constexpr Index kFloatsAhead = 256;
+  const Index apart = divide_up(b.columns, kStreams);
+  for (Index leftmost = 0; leftmost < apart; ++leftmost) {
+    const float* streams[kStreams];
+    UNROLLED for (int each = 0; each < kStreams; ++each) {
+      streams[each] = b.at(0, smaller(leftmost + each * apart, b.columns - 1));
+    }
     for (Index row = 0; row < a.rows; ++row) {
-      Vec totals[kColumns] = {};
+      Vec totals[kStreams] = {};
       for (Index start = 0; start < a.columns; start += kLanes * kMaxDepth) {
-        Vec sums[kColumns] = {};
+        Vec sums[kStreams] = {};
         const Index length = smaller(kLanes * kMaxDepth, a.columns - start);
         for_each_vector(length, [&](Index k, int lanes) INLINED {
           const Vec left = load(a.at(row, 0) + start + k, lanes);
-          UNROLLED for (int each = 0; each < kColumns; ++each) {
-            sums[each] +=
-                left * load(b.at(0, column + smaller(each, count - 1)) + start + k, lanes);
+          UNROLLED for (int each = 0; each < kStreams; ++each) {
+            __builtin_prefetch(streams[each] + start + k + kFloatsAhead, 0, 2);
+            sums[each] += left * load(streams[each] + start + k, lanes);
           }
         });
-        UNROLLED for (int each = 0; each < kColumns; ++each) totals[each] += sums[each];
+        UNROLLED for (int each = 0; each < kStreams; ++each) totals[each] += sums[each];
       }
-      for (int each = 0; each < count; ++each) {
-        const float addend = c.addend ? c.addend[column + each] : 0;
-        c.data[row * c.row_step + column + each] = sum_lanes(totals[each])[0] + addend;
+      UNROLLED for (int each = 0; each < kStreams; ++each) {
+        const Index column = leftmost + each * apart;
+        if (column >= b.columns) break;
+        const float addend = c.addend ? c.addend[column] : 0;
+        c.data[row * c.row_step + column] = sum_lanes(totals[each])[0] + addend;
       }
     }
   }
