@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -66,6 +67,12 @@ def pytest_collection_modifyitems(config, items):
         left_out = set(filterfalse(_is_in_its_share, items))
         config.hook.pytest_deselected(items=list(left_out))
         items[:] = filterfalse(left_out.__contains__, items)
+
+
+def pytest_collection_finish():
+    # The tests and their imports live to the end, and every full collection would walk them.
+    gc.collect()
+    gc.freeze()
 
 
 def _is_in_its_share(item):
