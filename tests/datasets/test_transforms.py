@@ -124,6 +124,24 @@ def test_normalize_and_grayscale():
     np.testing.assert_allclose(x.permute(1, 2, 0), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [ag.float16, ag.bfloat16, ag.float32, ag.float64], ids=str)
+@pytest.mark.parametrize("holder", [list, tuple, np.array, lambda v: ag.tensor(np.array(v))])
+def test_normalize_rounds_its_values_to_the_dtype_whatever_holds_them(device, dtype, holder):
+    x, mean, std = (PLANES / 255).to(device, dtype), [0.1, -1, 0.3], [0.7, 0.2, 3]
+    shift, scale = (x.new_tensor(values).view(3, 1, 1) for values in (mean, std))
+    result = T.Normalize(holder(mean), holder(std))(x)
+    assert result.dtype == dtype and ag.equal(result, (x - shift) / scale)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_normalize_follows_a_change_to_its_list(compiled):
+    normalize = T.Normalize([1.0, 2.0], [2, 4])
+    call = ag.compile(normalize, fullgraph=True) if compiled else normalize
+    for mean in (1.0, 1.0, 1.0, 3.0, 3.0):
+        normalize.mean[0] = mean
+        assert call(ag.full((2, 1, 1), 6.0)).flatten().tolist() == [(6 - mean) / 2, 1]
+
+
 def test_a_compiled_chain_draws_anew_and_as_for_pictures():
     chain = nn.Sequential(T.RandomCrop(6, 1), T.RandomHorizontalFlip())
     compiled = ag.compile(chain, fullgraph=True)
