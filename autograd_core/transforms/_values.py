@@ -110,14 +110,11 @@ class Normalize(Transform):
 
 
 def _beside(image: Tensor, name: str, given: PerChannel) -> Tensor:
-    if isinstance(given, list | tuple) and set(map(type, given)) <= {float, int}:
-        # This runs for each sample, where `as_tensor` would take longer than the arithmetic.
-        dtype = np.float32 if image.dtype is ag.float32 else np.float64
-        planes = from_host(np.array(given, dtype).reshape(-1, 1, 1), is_shared=False)
-        values = planes.to(image.dtype).to(image.device)
-    else:
-        values = ag.as_tensor(given, dtype=image.dtype, device=image.device)
-        values = values.view(-1, 1, 1) if values.ndim == 1 else values
+    if isinstance(given, list | tuple) and set(map(type, given)) == {float}:
+        # This runs for each sample, where parsing and a view would take longer than the arithmetic.
+        given = from_host(np.array(given).reshape(-1, 1, 1), is_shared=False)
+    values = ag.as_tensor(given, dtype=image.dtype, device=image.device)
+    values = values.view(-1, 1, 1) if values.ndim == 1 else values
     if values.ndim >= 3 and values.shape[-3] not in (1, image.shape[-3]):
         raise RuntimeError(
             f"Normalize: {name} has {values.shape[-3]} values, but the image, of shape "

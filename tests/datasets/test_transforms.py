@@ -127,10 +127,16 @@ def test_normalize_and_grayscale():
 @pytest.mark.parametrize("dtype", [ag.float16, ag.bfloat16, ag.float32, ag.float64], ids=str)
 @pytest.mark.parametrize("holder", [list, tuple, np.array, lambda v: ag.tensor(np.array(v))])
 def test_normalize_rounds_its_values_to_the_dtype_whatever_holds_them(device, dtype, holder):
-    x, mean, std = (PLANES / 255).to(device, dtype), [0.1, -1, 0.3], [0.7, 0.2, 3]
+    x, mean, std = (PLANES / 255).to(device, dtype), [0.1, -1, 0.3], [0.7, 0.2, 3.0]
     shift, scale = (x.new_tensor(values).view(3, 1, 1) for values in (mean, std))
     result = T.Normalize(holder(mean), holder(std))(x)
     assert result.dtype == dtype and ag.equal(result, (x - shift) / scale)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("mean", "rounded"), [(1e40, np.inf), (2**60 + 2**36 + 1, 2**60 + 2**37)])
+def test_normalize_rounds_extreme_values_once_and_quietly(mean, rounded):
+    assert T.Normalize([mean], [1.0])(ag.zeros(1, 1, 1)).item() == -rounded
 
 
 @pytest.mark.parametrize("compiled", [False, True])
